@@ -15,6 +15,7 @@ use std::{env, fmt};
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, Command};
 use ergscope_adapter_common::rocm::variables::Backend;
+use ergscope_wire::gpu::PcSampling;
 
 use options::{Definition, OPTIONS};
 pub use values::{BareNumber, duration, expand_tilde};
@@ -70,6 +71,16 @@ pub struct Settings {
     pub amd_tracer: Backend,
     /// Whether the HSA runtime's calls become regions.
     pub hsa_calls: bool,
+    /// Whether the arguments of GPU calls are recorded.
+    pub gpu_arguments: bool,
+    /// The GPU's hardware counters to record.
+    pub gpu_counters: Vec<String>,
+    /// A regular expression for the kernels to count in; without it, all.
+    pub kernels: Option<String>,
+    /// Whether and how the GPU's instructions are sampled.
+    pub pc_sampling: Option<PcSampling>,
+    /// The interval between those samples, in the method's unit; never zero.
+    pub pc_interval: Option<u64>,
     /// Whether kernels are repeated, or launches spaced, to tell their joules apart.
     pub separate: bool,
     /// How much time that may add to a process; never zero.
@@ -97,6 +108,11 @@ impl Default for Settings {
             // The SDK's memory grows with every call that it traces.
             amd_tracer: Backend::Hip,
             hsa_calls: false,
+            gpu_arguments: false,
+            gpu_counters: Vec::new(),
+            kernels: None,
+            pc_sampling: None,
+            pc_interval: None,
             separate: false,
             separate_limit: Duration::from_secs(50),
             clock: Clock::Auto,

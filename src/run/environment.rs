@@ -9,7 +9,7 @@ use ergscope_adapter_common::rocm::variables::{Backend, HSA_TOOLS, SDK_TOOLS, fo
 use ergscope_collector::clock::boot_ns;
 use ergscope_model::{Warning, code};
 use ergscope_wire::adapter::Separation;
-use ergscope_wire::hello;
+use ergscope_wire::{gpu, hello};
 
 use super::amd;
 use crate::prefix::Prefix;
@@ -75,6 +75,7 @@ impl Environment {
             ("ASAN_OPTIONS", sanitizer),
         ];
         variables.extend(amd::variables(prefix, orders));
+        variables.extend(gpu_orders(settings));
         let mut environment = Self {
             variables,
             warnings: Vec::from_iter(amd::warning(settings)),
@@ -140,6 +141,20 @@ impl Environment {
         }
         self.variables
     }
+}
+
+/// Left out where it neither asks for anything nor has to overrule an outer `ergscope run`.
+fn gpu_orders(settings: &Settings) -> Option<(&'static str, OsString)> {
+    let orders = gpu::Orders {
+        arguments: settings.gpu_arguments,
+        pc_sampling: settings.pc_sampling,
+        pc_interval: settings.pc_interval,
+        counters: &settings.gpu_counters.join(","),
+        kernels: settings.kernels.as_deref().unwrap_or_default(),
+    };
+    let name = gpu::Orders::VARIABLE;
+    let is_needed = orders != gpu::Orders::default() || inherited(name).is_some();
+    is_needed.then(|| (name, orders.to_string().into()))
 }
 
 fn orders(settings: &Settings) -> String {

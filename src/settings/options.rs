@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 
 use anyhow::{Result, ensure};
 use clap::{Arg, ValueHint, value_parser};
+use ergscope_wire::gpu::PcSampling;
 
 use super::values::{self, BareNumber};
 use super::{Backend, Clock, Mode, Settings};
@@ -19,6 +20,8 @@ const CLOCKS: &[(&str, Clock)] = &[("auto", Clock::Auto), ("boot", Clock::Boot)]
 enum Takes {
     /// Nothing, or `=off` to overrule a variable or the file.
     Nothing,
+    /// Nothing, or `=` and one of these.
+    Perhaps(&'static str),
     Folder,
     Text(&'static str),
 }
@@ -170,6 +173,58 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| Some(values::show_switch(settings.hsa_calls)),
     },
     Definition {
+        name: "gpu-arguments",
+        short: None,
+        takes: Takes::Nothing,
+        help: "Record the arguments of CUDA and HIP calls",
+        apply: |settings, text| values::switch(text).map(|on| settings.gpu_arguments = on),
+        show: |settings| Some(values::show_switch(settings.gpu_arguments)),
+    },
+    Definition {
+        name: "gpu-counters",
+        short: None,
+        takes: Takes::Text("A,B"),
+        help: "Record these hardware counters of each kernel, named as `ergscope list` does",
+        apply: |settings, text| values::list(text).map(|names| settings.gpu_counters = names),
+        show: |settings| Some(settings.gpu_counters.join(",")).filter(|names| !names.is_empty()),
+    },
+    Definition {
+        name: "kernels",
+        short: None,
+        takes: Takes::Text("REGEX"),
+        help: "Count only in kernels whose name matches",
+        apply: |settings, text| values::pattern(text).map(|it| settings.kernels = Some(it)),
+        show: |settings| settings.kernels.clone(),
+    },
+    Definition {
+        name: "pc-sampling",
+        short: None,
+        takes: Takes::Perhaps("stochastic|host-trap"),
+        help: "Sample the instructions that the GPU runs, for the source view",
+        apply: |settings, text| {
+            settings.pc_sampling = match values::switch(text) {
+                Ok(on) => on.then_some(PcSampling::Any),
+                Err(_) => {
+                    let method = text.to_string_lossy().replace(['_', ' '], "-");
+                    Some(values::choice(method.as_ref(), PcSampling::NAMES)?)
+                }
+            };
+            Ok(())
+        },
+        show: |settings| match settings.pc_sampling {
+            Some(method) => values::show_choice(method, PcSampling::NAMES),
+            None => Some(values::show_switch(false)),
+        },
+    },
+    Definition {
+        name: "pc-interval",
+        short: None,
+        takes: Takes::Text("N"),
+        help: "Cycles between those samples, or microseconds with host-trap",
+        apply: |settings, text| values::count(text).map(|it| settings.pc_interval = Some(it)),
+        show: |settings| settings.pc_interval.map(|interval| interval.to_string()),
+    },
+    Definition {
         name: "separate",
         short: None,
         takes: Takes::Nothing,
@@ -218,7 +273,7 @@ impl Definition {
     /// The flag. Its value stays text, so that all three sources share one parser.
     pub fn argument(&self) -> Arg {
         let help = match (&self.takes, (self.show)(&Settings::default())) {
-            (Takes::Nothing, _) | (_, None) => self.help.to_owned(),
+            (Takes::Nothing | Takes::Perhaps(_), _) | (_, None) => self.help.to_owned(),
             (_, Some(default)) => format!("{} [default: {default}]", self.help),
         };
         let flag = Arg::new(self.name)
@@ -226,12 +281,13 @@ impl Definition {
             .short(self.short)
             .help(help)
             .value_parser(value_parser!(OsString));
+        let perhaps = |flag: Arg, name| {
+            let flag = flag.value_name(name).num_args(0..=1);
+            flag.require_equals(true).default_missing_value("on")
+        };
         match self.takes {
-            Takes::Nothing => flag
-                .value_name("off")
-                .num_args(0..=1)
-                .require_equals(true)
-                .default_missing_value("on"),
+            Takes::Nothing => perhaps(flag, "off"),
+            Takes::Perhaps(name) => perhaps(flag, name),
             Takes::Folder => flag.value_name("DIR").value_hint(ValueHint::DirPath),
             Takes::Text(name) => flag.value_name(name).allow_negative_numbers(true),
         }

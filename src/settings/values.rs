@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 /// Nanoseconds in each unit, largest first. The first spelling is the one shown.
 const TIME_UNITS: &[(&[&str], u64)] = &[
@@ -79,6 +79,22 @@ pub fn list(text: &OsStr) -> Result<Vec<String>> {
     let names = Vec::from_iter(items.filter(|name| !name.is_empty()).map(str::to_owned));
     ensure!(!names.is_empty(), "give names with commas between them");
     Ok(names)
+}
+
+/// A regular expression.
+pub fn pattern(text: &OsStr) -> Result<String> {
+    let text = text.to_string_lossy().into_owned();
+    regex_lite::Regex::new(&text).map_err(|cause| {
+        anyhow!("{cause}; give a regular expression, with a backslash before a literal bracket")
+    })?;
+    Ok(text)
+}
+
+/// A whole number above zero.
+pub fn count(text: &OsStr) -> Result<u64> {
+    let count = word(text).replace('_', "").parse().ok();
+    let count = count.filter(|&count| count > 0);
+    count.context("give a whole number above zero, such as 4096")
 }
 
 pub fn switch(text: &OsStr) -> Result<bool> {

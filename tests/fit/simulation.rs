@@ -266,6 +266,7 @@ fn activities(works: &[&Work], device: NameId) -> Activities {
     for work in works {
         let start_ns = nanoseconds(work.span_s.start);
         batch.list.push(Activity {
+            shape: None,
             process: 0,
             name: work.name,
             device,

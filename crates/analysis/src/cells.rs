@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use ergscope_model::{
-    Activities, Cell, Cursor, Event, Fold, Gate, Kind, NameId, PathId, Paths, Profile, Reading,
-    Schedule, Sink, Slice, Stint, Thread, ThreadProfile, size_class,
+    Activities, Cell, Cursor, Detail, Details, Event, Fold, Gate, Kind, NameId, PathId, Paths,
+    Profile, Reading, Schedule, Sink, Slice, Stint, Thread, ThreadProfile, size_class,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -68,6 +68,8 @@ pub trait Visitor {
     fn range(&mut self, _: &Placed<'_>, _: &mut Totals) {}
     /// Follows the cells of a selected rank's stint, which may start outside the selected time.
     fn stint(&mut self, _: &ThreadProfile, _starts_inside: bool, _: &Paths, _: &mut Totals) {}
+    /// `selected` is its path in the totals, unless its time, rank or region is left out.
+    fn detail(&mut self, _: &Detail, _selected: Option<PathId>, _: &mut Totals) {}
     fn readings(&mut self, _sensor: usize, _readings: &[Reading]) {}
 }
 
@@ -325,6 +327,16 @@ impl<V: Visitor> Sink for Cells<'_, V> {
         // A thread's stints stay in order across the change from trace to totals.
         self.pass_folded(1);
         self.visit(&profile);
+    }
+
+    fn details(&mut self, details: Details) {
+        let paths = self.place(&details.paths);
+        for detail in &details.list {
+            let is_selected =
+                self.within_ns.contains(&detail.time_ns) && self.rank(detail.process).is_some();
+            let path = paths[detail.path.index()].path.filter(|_| is_selected);
+            self.visitor.detail(detail, path, self.totals);
+        }
     }
 
     fn readings(&mut self, sensor: usize, readings: &[Reading]) {

@@ -188,7 +188,9 @@ pub fn gpu(totals: &Totals) -> Option<Gpu> {
     let (mut gpu, mut copies) = (None::<Gpu>, BTreeMap::new());
     for (path, _, _) in totals.paths.iter() {
         let (own, name) = (&totals.own[path.index()], totals.name_of(path));
-        if matches!(name.kind, Kind::User | Kind::Range) || own.visits == 0 && own.busy_ns == 0.0 {
+        if !(name.kind == Kind::GpuApi || name.kind.runs_on_device())
+            || own.visits == 0 && own.busy_ns == 0.0
+        {
             continue;
         }
         let gpu = gpu.get_or_insert_default();

@@ -2,16 +2,18 @@
 
 use std::io;
 
-use ergscope_model::{Activities, Fold, PathId};
+use ergscope_model::{Activities, Activity, CodePart, Fold, PathId, Paths};
 use ergscope_store::{Packer, TraceEncoder};
 use rustc_hash::FxHashMap;
 
+use crate::details::Sums;
 use crate::names::ProcessNames;
 use crate::notes::Notes;
 use crate::output::Output;
 
 /// Frames stay near 1 MiB: large enough to compress well, small enough to stay in cache.
 const TRACE_BYTES: usize = 512 << 10;
+const DETAIL_BYTES: usize = 2 << 20;
 const RECORDS: usize = 32 << 10;
 
 /// How much of what is read gets kept.
@@ -27,18 +29,18 @@ pub enum Events {
     Folded(Box<Fold>),
 }
 
-/// GPU work, with the launch paths that it has brought in so far.
+/// The call paths that processes have named in a batch.
 #[derive(Default)]
-pub struct GpuWork {
-    pub activities: Activities,
+pub struct KnownPaths {
+    pub paths: Paths,
     /// By process and its own id for the path.
-    known_paths: FxHashMap<(u32, u32), PathId>,
+    ids: FxHashMap<(u32, u32), PathId>,
 }
 
-impl GpuWork {
-    pub fn launch_path(&mut self, process: u32, path: u32, names: &ProcessNames) -> PathId {
-        let paths = &mut self.activities.paths;
-        *self.known_paths.entry((process, path)).or_insert_with(|| {
+impl KnownPaths {
+    pub fn id(&mut self, process: u32, path: u32, names: &ProcessNames) -> PathId {
+        let paths = &mut self.paths;
+        *self.ids.entry((process, path)).or_insert_with(|| {
             let outward: Vec<_> = names.path_outward(path).collect();
             outward
                 .iter()
@@ -48,9 +50,17 @@ impl GpuWork {
     }
 }
 
+/// GPU work, with the paths that launched it.
+#[derive(Default)]
+pub struct GpuWork {
+    pub list: Vec<Activity>,
+    pub paths: KnownPaths,
+}
+
 pub struct Batch {
     pub events: Events,
     pub gpu: GpuWork,
+    pub sums: Sums,
     pub notes: Notes,
     packer: Packer,
 }
@@ -67,6 +77,7 @@ impl Batch {
         Ok(Self {
             events,
             gpu: GpuWork::default(),
+            sums: Sums::default(),
             notes: Notes::default(),
             packer: Packer::new()?,
         })
@@ -77,14 +88,34 @@ impl Batch {
             Events::Kept(encoder) => encoder.bytes() >= TRACE_BYTES,
             Events::Folded(fold) => fold.size() >= RECORDS,
         };
-        if events_full || self.gpu.activities.list.len() >= RECORDS {
+        if events_full || self.gpu.list.len() >= RECORDS || self.sums.bytes() >= DETAIL_BYTES {
             self.write(output);
+        }
+    }
+
+    fn write_details(&mut self, output: &Output) {
+        let mut sums = std::mem::take(&mut self.sums);
+        for ([code, total_bytes, offset], bytes) in sums.code.drain(..) {
+            let part = CodePart {
+                code,
+                total_bytes,
+                offset,
+                bytes: &bytes,
+            };
+            output.append(self.packer.code(part), 0);
+        }
+        let details = sums.finish();
+        if !details.list.is_empty() {
+            output.append(self.packer.details(&details), 0);
         }
     }
 
     pub fn write(&mut self, output: &Output) {
         std::mem::take(&mut self.notes).write(output);
-        let activities = std::mem::take(&mut self.gpu).activities;
+        self.write_details(output);
+        let GpuWork { list, paths } = std::mem::take(&mut self.gpu);
+        let paths = paths.paths;
+        let activities = Activities { paths, list };
         let gpu_records = activities.list.len() as u64;
         match &mut self.events {
             Events::Kept(encoder) => {

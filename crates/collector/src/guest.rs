@@ -192,6 +192,7 @@ impl Guest {
             thread,
             context: &self.parts(within, clock).1,
             gpu: &mut batch.gpu,
+            sums: &mut batch.sums,
             notes: &mut batch.notes,
         };
         for start in open {

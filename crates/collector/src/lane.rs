@@ -198,12 +198,17 @@ impl Lane {
     /// Passes `words` through a gate of their own.
     fn pass(&mut self, words: &[AtomicU64], stop: Stop, context: &Context<'_>, batch: &mut Batch) {
         let Batch {
-            events, gpu, notes, ..
+            events,
+            gpu,
+            sums,
+            notes,
+            ..
         } = batch;
         let mut reader = Reader {
             thread: self.cursor.thread,
             context,
             gpu,
+            sums,
             notes,
         };
         match events {
@@ -249,13 +254,8 @@ impl Lane {
                 rest = after;
                 records -= payload.len();
                 let event;
-                (ticks, event) = reader.rare_record(
-                    op,
-                    word.argument(),
-                    payload,
-                    ticks,
-                    gate.regions().last().copied(),
-                );
+                (ticks, event) =
+                    reader.rare_record(op, word.argument(), payload, ticks, gate.regions());
                 if let Some(event) = event {
                     gate.event(ticks, event);
                 }

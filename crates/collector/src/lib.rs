@@ -7,6 +7,7 @@ mod batch;
 pub mod clock;
 mod collector;
 pub mod control;
+mod details;
 mod door;
 mod guest;
 mod lane;

@@ -164,6 +164,9 @@ impl ProcessNames {
             NameKind::Upkeep => Kind::Upkeep,
             NameKind::Added => Kind::Added,
             NameKind::Range => Kind::Range,
+            NameKind::Label => Kind::Label,
+            NameKind::Function => Kind::Function,
+            NameKind::OpenMp => Kind::OpenMp,
             NameKind::Kept => return Some(()),
             NameKind::Path => {
                 let step = rest.first()?.load(Relaxed);

@@ -1,14 +1,19 @@
 //! The rarer records of a lane: all but plain enters and exits.
 
+use std::array::from_fn;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{MutexGuard, PoisonError};
 
-use ergscope_model::{Activity, Event, Launch, NameId, Thread};
-use ergscope_wire::record::{Op, activity_from};
+use ergscope_model::{Activity, Event, Launch, NameId, PathId, Shape, Subject, Thread};
+use ergscope_wire::adapter;
+use ergscope_wire::detail::Detail;
+use ergscope_wire::record::{ACTIVITY_WORDS, CODE_HEAD_WORDS, Op, activity_from, shape_from};
 
 use crate::batch::GpuWork;
+use crate::details::{self, Sums};
 use crate::lane::Context;
+use crate::names::readable;
 use crate::notes::Notes;
 use crate::ranges::{Ranges, Start};
 
@@ -17,6 +22,7 @@ pub struct Reader<'a> {
     pub thread: Thread,
     pub context: &'a Context<'a>,
     pub gpu: &'a mut GpuWork,
+    pub sums: &'a mut Sums,
     pub notes: &'a mut Notes,
 }
 
@@ -29,16 +35,17 @@ impl Reader<'_> {
         argument: u32,
         payload: &[AtomicU64],
         ticks: u64,
-        innermost: Option<NameId>,
+        open: &[NameId],
     ) -> (u64, Option<Event>) {
         let name = self.context.names.on_node(argument);
         let word = |index: usize| payload[index].load(Relaxed);
-        let text = || -> Vec<u8> {
-            (0..payload.len())
+        let bytes_from = |first: usize| -> Vec<u8> {
+            (first..payload.len())
                 .flat_map(|index| word(index).to_le_bytes())
                 .take(argument as usize)
                 .collect()
         };
+        let text = || bytes_from(0);
         match op {
             Op::Time => return (word(0), None),
             Op::Enter => return (ticks, Some(Event::Enter(name))),
@@ -46,10 +53,23 @@ impl Reader<'_> {
             Op::Reopen => return (ticks, Some(Event::Reopen(name))),
             Op::Mark => return (ticks, Some(Event::Mark(name))),
             Op::Metric => return (ticks, Some(Event::Metric(name, f64::from_bits(word(0))))),
-            Op::Activity => self.activity(activity_from(std::array::from_fn(word))),
+            Op::Activity => self.activity(activity_from(from_fn(word)), None),
+            Op::Kernel => {
+                let shape = shape_from(from_fn(|index| word(ACTIVITY_WORDS + index)));
+                self.activity(activity_from(from_fn(word)), Some(known_shape(shape)));
+            }
+            Op::Detail => match Detail::from_words(from_fn(word)) {
+                Some(detail) => self.detail(detail, ticks),
+                None => self.notes.overwritten(self.thread, 1),
+            },
+            Op::Arguments => self.arguments(&text(), open, ticks),
+            Op::Code => {
+                let part = (from_fn(word), bytes_from(CODE_HEAD_WORDS));
+                self.sums.code.push(part);
+            }
             Op::Metadata => self.notes.metadata(ticks, &text()),
             Op::Warning => self.notes.warning(&text()),
-            Op::EndedOuter => self.notes.mismatch(name, innermost),
+            Op::EndedOuter => self.notes.mismatch(name, open.last().copied()),
             Op::EndedNothing => self.notes.mismatch(name, None),
             Op::RangeStart => {
                 let tid = self.thread.tid;
@@ -75,7 +95,7 @@ impl Reader<'_> {
         let (schedule, clock) = (self.context.schedule_of(start.tid), self.context.clock);
         let mut rest = start.ticks..stop_ticks.max(start.ticks);
         while let Some(part) = schedule.first_part(rest.clone()) {
-            self.gpu.activities.list.push(Activity {
+            self.gpu.list.push(Activity {
                 process: self.thread.process,
                 name: start.name,
                 device: NameId::default(),
@@ -84,6 +104,7 @@ impl Reader<'_> {
                 end_ns: clock.boot_ns(part.end),
                 bytes: 0,
                 launch: None,
+                shape: None,
             });
             rest.start = part.end;
             if rest.is_empty() {
@@ -93,7 +114,7 @@ impl Reader<'_> {
     }
 
     /// Keeps the work's first part that ran in measured time.
-    fn activity(&mut self, work: ergscope_wire::adapter::Activity) {
+    fn activity(&mut self, work: adapter::Activity, shape: Option<Shape>) {
         let Context { names, clock, .. } = self.context;
         let schedule = self.context.schedule_of(work.origin.tid);
         let (start_ns, end_ns) = (work.start_ns, work.end_ns.max(work.start_ns));
@@ -110,11 +131,11 @@ impl Reader<'_> {
         };
         let (process, origin) = (self.thread.process, work.origin);
         let launch = (origin.tid != 0).then(|| Launch {
-            path: self.gpu.launch_path(process, origin.path, names),
+            path: self.gpu.paths.id(process, origin.path, names),
             tid: origin.tid,
             time_ns: origin.time_ns,
         });
-        self.gpu.activities.list.push(Activity {
+        let activity = Activity {
             process,
             name: names.on_node(work.name),
             device: names.on_node(work.device),
@@ -123,6 +144,55 @@ impl Reader<'_> {
             end_ns: cut(part.end, whole.end, end_ns),
             bytes: work.bytes,
             launch,
-        });
+            shape,
+        };
+        self.gpu.list.push(activity);
+        if let Some(shape) = shape {
+            let (kernel, start_ns) = (activity.name, activity.start_ns);
+            let path = self.sums.paths.id(process, origin.path, names);
+            let length_ns = (activity.end_ns - start_ns) as f64;
+            let subject = Subject::Launches { kernel, shape };
+            self.sums.add(process, start_ns, path, subject, length_ns);
+        }
+    }
+
+    fn detail(&mut self, detail: Detail, recorded_ticks: u64) {
+        let Context { names, clock, .. } = self.context;
+        let (process, origin) = (self.thread.process, detail.origin);
+        let (ticks, time_ns) = match origin.time_ns {
+            0 => (recorded_ticks, clock.boot_ns(recorded_ticks)),
+            time_ns => (clock.ticks(time_ns), time_ns),
+        };
+        let subject = details::on_node(detail.subject, names);
+        let (is_measured, _) = self.context.schedule_of(origin.tid).at(ticks);
+        if is_measured || details::is_memory(&subject) {
+            let path = self.sums.paths.id(process, origin.path, names);
+            self.sums.add(process, time_ns, path, subject, detail.value);
+        }
+    }
+
+    fn arguments(&mut self, text: &[u8], open: &[NameId], ticks: u64) {
+        let (is_measured, _) = self.context.schedule_of(self.thread.tid).at(ticks);
+        let Some((&call, around)) = open.split_last().filter(|_| is_measured) else {
+            return;
+        };
+        let paths = &mut self.sums.paths.paths;
+        let path = (around.iter()).fold(PathId::ROOT, |path, &name| paths.child(path, name));
+        let text = readable(text.strip_suffix(&[0]).unwrap_or(text));
+        let (process, time_ns) = (self.thread.process, self.context.clock.boot_ns(ticks));
+        let subject = Subject::Arguments { call, text };
+        self.sums.add(process, time_ns, path, subject, 1.0);
+    }
+}
+
+fn known_shape(shape: adapter::Shape) -> Shape {
+    let known = |number| (number != adapter::Shape::UNKNOWN).then_some(number);
+    let axes = |[x, y, z]: [u32; 3]| Some([known(x)?, known(y)?, known(z)?]);
+    Shape {
+        grid: axes(shape.grid),
+        block: axes(shape.block),
+        registers: known(shape.registers),
+        shared_bytes: known(shape.shared_bytes),
+        scratch_bytes: known(shape.scratch_bytes),
     }
 }

@@ -1,5 +1,7 @@
 //! Work that ran on a GPU.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{NameId, PathId, Paths};
 
 /// A kernel, copy or memset. Times are on `CLOCK_BOOTTIME`.
@@ -21,6 +23,33 @@ pub struct Activity {
     pub bytes: u64,
     /// The call that asked for it, if that was seen.
     pub launch: Option<Launch>,
+    /// How a kernel was launched, if that was seen.
+    pub shape: Option<Shape>,
+}
+
+/// How a kernel was launched. `None` is what the vendor did not tell.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct Shape {
+    /// Blocks (workgroups) in each dimension.
+    pub grid: Option<[u32; 3]>,
+    /// A block's threads in each dimension.
+    pub block: Option<[u32; 3]>,
+    /// A thread's (vector) registers.
+    pub registers: Option<u32>,
+    /// A block's shared memory (LDS), static and dynamic.
+    pub shared_bytes: Option<u32>,
+    /// A thread's local memory (scratch).
+    pub scratch_bytes: Option<u32>,
+}
+
+impl Shape {
+    /// The blocks of the whole grid.
+    pub fn blocks(&self) -> Option<u64> {
+        let [x, y, z] = self.grid?.map(u64::from);
+        (x * y).checked_mul(z)
+    }
 }
 
 /// The call behind an [`Activity`].

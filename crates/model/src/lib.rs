@@ -7,6 +7,7 @@
 
 mod activity;
 mod clock;
+mod detail;
 mod event;
 mod fact;
 mod fold;
@@ -18,8 +19,9 @@ mod sensor;
 mod source;
 mod warning;
 
-pub use activity::{Activities, Activity, Launch};
+pub use activity::{Activities, Activity, Launch, Shape};
 pub use clock::{Anchor, Clock};
+pub use detail::{CodePart, Detail, Details, Subject};
 pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};
 pub use fact::{Ending, Fact, Status};
 pub use fold::Fold;

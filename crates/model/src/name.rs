@@ -40,6 +40,13 @@ pub enum Kind {
     /// A span that the user marked, which may overlap others and cross threads. It is
     /// recorded as an [`Activity`](crate::Activity) without a device.
     Range,
+    /// Text that a [`Detail`](crate::Detail) refers to, such as a counter's name.
+    Label,
+    /// A function that the compiler instrumented.
+    Function,
+    /// A construct of OpenMP.
+    #[serde(rename = "openmp")]
+    OpenMp,
 }
 
 impl Kind {

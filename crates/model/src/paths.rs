@@ -1,11 +1,14 @@
 //! A tree of call paths.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::NameId;
 
 /// A call path's number in its [`Paths`]. A parent's is lower than its children's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct PathId(pub u32);
 
 impl PathId {

@@ -1,5 +1,7 @@
 //! Totals by call path, with enough of their timing to be set against a sensor.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{NameId, PathId, Paths, Thread};
 
 /// What a batch of stints and GPU work came to. It needs no other to be understood.
@@ -88,7 +90,7 @@ pub fn size_class(length_ns: u64) -> u32 {
 }
 
 /// The values under one name. A mark's are all 1.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// How many; at least 1.
     pub count: u64,

@@ -1,6 +1,6 @@
 //! How a recording is read, whatever its format.
 
-use crate::{Activities, Event, Fact, Profile, Reading, Stint, Warning};
+use crate::{Activities, Details, Event, Fact, Profile, Reading, Stint, Warning};
 
 /// One node's recording. It can be read any number of times, with the same result.
 pub trait Source {
@@ -25,6 +25,8 @@ pub trait Sink {
     fn activities(&mut self, activities: Activities);
     /// Totals that stand in for stints and GPU work.
     fn profile(&mut self, profile: Profile);
+    /// Values that stand beside either.
+    fn details(&mut self, _: Details) {}
     /// Readings of the sensor with this index.
     fn readings(&mut self, sensor: usize, readings: &[Reading]);
 }

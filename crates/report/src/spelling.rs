@@ -20,6 +20,9 @@ impl Spelling for Kind {
             Self::Repeat => "repeat",
             Self::Upkeep => "upkeep",
             Self::Added => "added",
+            Self::Label => "label",
+            Self::Function => "function",
+            Self::OpenMp => "openmp",
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The table through which adapters for outside APIs record.
 
-use ergscope_wire::adapter::{Activity, Api, EntryPoint, NameKind, Origin, Text, VERSION};
-use ergscope_wire::record::{Op, UNDEFINED_NAME, activity_words};
+use ergscope_wire::adapter::{Activity, Api, EntryPoint, NameKind, Origin, Shape, Text, VERSION};
+use ergscope_wire::detail::DETAIL_WORDS;
+use ergscope_wire::record::{MAX_TEXT_BYTES, Op, UNDEFINED_NAME, activity_words, shape_words};
 
 use crate::api::{append_pair, ergscope_enter, ergscope_exit};
 use crate::thread::with_lane;
@@ -20,6 +21,10 @@ static API: Api = Api {
     keep: markers::keep,
     origin,
     activity,
+    kernel,
+    detail,
+    arguments,
+    code,
     metadata,
     warn,
     dropped,
@@ -48,6 +53,33 @@ extern "C" fn origin() -> Origin {
 
 extern "C" fn activity(activity: &Activity) {
     with_lane(|lane, _| lane.append(Op::Activity, 0, activity_words(activity).into_iter()));
+}
+
+extern "C" fn kernel(activity: &Activity, shape: &Shape) {
+    let words = activity_words(activity).into_iter();
+    with_lane(|lane, _| lane.append(Op::Kernel, 0, words.chain(shape_words(shape))));
+}
+
+extern "C" fn detail(words: &[u64; DETAIL_WORDS]) {
+    with_lane(|lane, _| lane.append(Op::Detail, 0, words.iter().copied()));
+}
+
+extern "C" fn arguments(text: Text<'_>) {
+    append_pair(Op::Arguments, text.bytes(), &[]);
+}
+
+extern "C" fn code(id: u64, file: Text<'_>) {
+    let file = file.bytes();
+    for (index, part) in file.chunks(MAX_TEXT_BYTES).enumerate() {
+        let head = [id, file.len() as u64, (index * MAX_TEXT_BYTES) as u64];
+        let words = part.chunks(8).map(|bytes| {
+            let backward = bytes.iter().rev();
+            backward.fold(0, |word, &byte| word << 8 | u64::from(byte))
+        });
+        with_lane(|lane, _| {
+            lane.append(Op::Code, part.len() as u32, head.into_iter().chain(words))
+        });
+    }
 }
 
 extern "C" fn metadata(key: Text<'_>, value: Text<'_>) {

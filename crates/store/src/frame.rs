@@ -2,9 +2,9 @@
 
 use std::io;
 
-use ergscope_model::{Activities, Profile, Reading};
+use ergscope_model::{Activities, CodePart, Details, Profile, Reading};
 
-use crate::{TraceEncoder, activities, profile, readings};
+use crate::{TraceEncoder, activities, details, profile, readings};
 
 /// Starts every frame, so that a reader can find the next one after damage.
 pub const MAGIC: [u8; 4] = *b"\xe7ERG";
@@ -24,6 +24,8 @@ pub mod kind {
     pub const ACTIVITIES: u32 = 3;
     pub const PROFILE: u32 = 4;
     pub const READINGS: u32 = 5;
+    pub const DETAILS: u32 = 6;
+    pub const CODE: u32 = 7;
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +104,16 @@ impl Packer {
     /// Packs totals.
     pub fn profile(&mut self, totals: &Profile) -> io::Result<Frame> {
         self.pack(kind::PROFILE, |content| profile::encode(totals, content))
+    }
+
+    /// Packs details.
+    pub fn details(&mut self, batch: &Details) -> io::Result<Frame> {
+        self.pack(kind::DETAILS, |content| details::encode(batch, content))
+    }
+
+    /// Packs a stretch of a GPU code object.
+    pub fn code(&mut self, part: CodePart<'_>) -> io::Result<Frame> {
+        self.pack(kind::CODE, |content| details::encode_code(part, content))
     }
 
     /// Packs readings, which are listed by sensor.

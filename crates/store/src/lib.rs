@@ -8,6 +8,7 @@
 
 mod activities;
 mod claim;
+mod details;
 mod error;
 mod folder;
 mod frame;

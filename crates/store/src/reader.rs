@@ -6,11 +6,11 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use ergscope_model::{Fact, Sink, Source, Warning, code};
+use ergscope_model::{CodePart, Fact, Sink, Source, Warning, code};
 
 use crate::frame::{HEADER_BYTES, Header, kind};
 use crate::varint::Take;
-use crate::{Error, activities, profile, readings, trace};
+use crate::{Error, activities, details, profile, readings, trace};
 
 /// How much is read at a time when looking for the next sound header.
 const SEARCH_BYTES: usize = 64 << 10;
@@ -42,6 +42,14 @@ impl<'a> Reader<'a> {
     /// Has `progress` told each offset that a pass reaches.
     pub fn on_progress(&mut self, progress: impl FnMut(u64) + 'a) {
         self.progress = Box::new(progress);
+    }
+
+    /// Gives the stored stretches of GPU code objects.
+    pub fn code(&mut self, mut each: impl FnMut(CodePart<'_>)) -> Result<(), Error> {
+        let read = self.frames(&[kind::CODE], |_, content| {
+            details::decode_code(content).map(&mut each)
+        });
+        read.map_err(Error::reading(&self.path))
     }
 
     /// False if the file ends first, as it does while a frame is being written.
@@ -129,11 +137,18 @@ impl Source for Reader<'_> {
     }
 
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Error> {
-        let bulk = [kind::TRACE, kind::ACTIVITIES, kind::PROFILE, kind::READINGS];
+        let bulk = [
+            kind::TRACE,
+            kind::ACTIVITIES,
+            kind::PROFILE,
+            kind::DETAILS,
+            kind::READINGS,
+        ];
         let read = self.frames(&bulk, |kind, content| match kind {
             kind::TRACE => trace::decode(content, sink),
             kind::ACTIVITIES => activities::decode(content).map(|batch| sink.activities(batch)),
             kind::PROFILE => profile::decode(content).map(|totals| sink.profile(totals)),
+            kind::DETAILS => details::decode(content).map(|batch| sink.details(batch)),
             _ => readings::decode(content, sink),
         });
         read.map_err(Error::reading(&self.path))

@@ -134,6 +134,7 @@ fn activities() -> impl Strategy<Value = Activities> {
             });
             let end_ns = start_ns + length_ns;
             batch.list.push(Activity {
+                shape: None,
                 process: 3,
                 name,
                 device,

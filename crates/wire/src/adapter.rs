@@ -6,6 +6,8 @@
 use core::ffi::{CStr, c_char};
 use core::fmt;
 
+use crate::detail::DETAIL_WORDS;
+
 /// The symbol that `libergscope.so` exports, of type [`EntryPoint`].
 pub const ENTRY_POINT: &CStr = c"ergscope_adapter_api";
 
@@ -46,6 +48,12 @@ pub enum NameKind {
     Range,
     /// Text that an adapter only keeps.
     Kept,
+    /// Text that a detail refers to, such as a counter's name.
+    Label,
+    /// A function that the compiler instrumented.
+    Function,
+    /// A construct of OpenMP.
+    OpenMp,
 }
 
 impl NameKind {
@@ -54,7 +62,7 @@ impl NameKind {
         use NameKind::*;
         [
             User, GpuApi, Kernel, Copy, Mark, Metric, Device, Path, Repeat, Upkeep, Added, Range,
-            Kept,
+            Kept, Label, Function, OpenMp,
         ]
         .get(usize::from(byte))
         .copied()
@@ -94,6 +102,27 @@ pub struct Activity {
 }
 
 const _: () = assert!(size_of::<Activity>() == 56);
+
+/// How a kernel was launched. Each number is [`Shape::UNKNOWN`] where the vendor does not tell it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Shape {
+    /// Blocks (workgroups) in each dimension.
+    pub grid: [u32; 3],
+    /// A block's threads in each dimension.
+    pub block: [u32; 3],
+    /// A thread's (vector) registers.
+    pub registers: u32,
+    /// A block's shared memory (LDS), static and dynamic.
+    pub shared_bytes: u32,
+    /// A thread's local memory (scratch).
+    pub scratch_bytes: u32,
+}
+
+impl Shape {
+    /// Stands for a number that is not known.
+    pub const UNKNOWN: u32 = u32::MAX;
+}
 
 /// Borrowed text, which need not end in NUL.
 #[derive(Clone, Copy, Debug)]
@@ -148,6 +177,14 @@ pub struct Api {
     pub origin: extern "C" fn() -> Origin,
     /// Records finished GPU work.
     pub activity: extern "C" fn(activity: &Activity),
+    /// Records a finished kernel with its shape.
+    pub kernel: extern "C" fn(activity: &Activity, shape: &Shape),
+    /// Records a [`Detail`](crate::detail::Detail).
+    pub detail: extern "C" fn(words: &[u64; DETAIL_WORDS]),
+    /// Records the arguments of this thread's innermost region, a call.
+    pub arguments: extern "C" fn(text: Text<'_>),
+    /// Stores a GPU code object's file under `id`, a hash of it.
+    pub code: extern "C" fn(id: u64, file: Text<'_>),
     /// Adds to the run's metadata.
     pub metadata: extern "C" fn(key: Text<'_>, value: Text<'_>),
     /// Adds a warning with a report code, such as `not_measured`, and a sentence with the cure.

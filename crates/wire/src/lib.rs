@@ -9,6 +9,8 @@
 
 pub mod adapter;
 pub mod clock;
+pub mod detail;
+pub mod gpu;
 pub mod hello;
 pub mod pool;
 pub mod record;

@@ -4,7 +4,8 @@
 //! since the record before. The writer repairs mismatched ends, so enters and
 //! exits always nest.
 
-use crate::adapter::{Activity, Origin};
+use crate::adapter::{Activity, Origin, Shape};
+use crate::detail::{DETAIL_WORDS, halves, pair};
 
 /// The most regions that a thread can have open.
 pub const MAX_DEPTH: usize = 4096;
@@ -54,6 +55,15 @@ pub enum Op {
     RangeStart,
     /// The range with the id in the payload stops.
     RangeStop,
+    /// The payload is [`activity_words`], then [`shape_words`].
+    Kernel,
+    /// The payload is a [`Detail`](crate::detail::Detail).
+    Detail,
+    /// The payload is the innermost call's arguments and a NUL; the argument counts their bytes.
+    Arguments,
+    /// The payload is a code object's id, its length, an offset, and as many of its bytes from
+    /// there as the argument counts.
+    Code,
 }
 
 /// The first word of a record.
@@ -90,6 +100,10 @@ impl Word {
             EndedNothing,
             RangeStart,
             RangeStop,
+            Kernel,
+            Detail,
+            Arguments,
+            Code,
         ];
         ops.get(usize::from((self.0 >> 24) as u8)).copied()
     }
@@ -113,7 +127,10 @@ impl Op {
         match self {
             Self::Time | Self::Metric | Self::RangeStart | Self::RangeStop => 1,
             Self::Activity => ACTIVITY_WORDS,
-            Self::Metadata | Self::Warning => (argument as usize).div_ceil(8),
+            Self::Kernel => ACTIVITY_WORDS + SHAPE_WORDS,
+            Self::Detail => DETAIL_WORDS,
+            Self::Metadata | Self::Warning | Self::Arguments => (argument as usize).div_ceil(8),
+            Self::Code => CODE_HEAD_WORDS + (argument as usize).div_ceil(8),
             _ => 0,
         }
     }
@@ -124,7 +141,6 @@ pub const ACTIVITY_WORDS: usize = 7;
 
 /// The payload that stands for `activity`.
 pub fn activity_words(activity: &Activity) -> [u64; ACTIVITY_WORDS] {
-    let pair = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
     [
         pair(activity.name, activity.device),
         activity.stream,
@@ -151,5 +167,30 @@ pub fn activity_from(words: [u64; ACTIVITY_WORDS]) -> Activity {
             tid: (place >> 32) as u32,
             time_ns,
         },
+    }
+}
+
+/// The words of an [`Op::Code`] payload that come before the bytes.
+pub const CODE_HEAD_WORDS: usize = 3;
+
+/// The length of a [`Shape`] as a payload.
+pub const SHAPE_WORDS: usize = 5;
+
+/// The payload that stands for `shape`.
+pub fn shape_words(shape: &Shape) -> [u64; SHAPE_WORDS] {
+    let [x, y, z] = [0, 1, 2].map(|axis| pair(shape.grid[axis], shape.block[axis]));
+    let memory = pair(shape.shared_bytes, shape.scratch_bytes);
+    [x, y, z, memory, shape.registers.into()]
+}
+
+/// The inverse of [`shape_words`].
+pub fn shape_from(words: [u64; SHAPE_WORDS]) -> Shape {
+    let [x, y, z, [shared_bytes, scratch_bytes], [registers, _]] = words.map(halves);
+    Shape {
+        grid: [x[0], y[0], z[0]],
+        block: [x[1], y[1], z[1]],
+        registers,
+        shared_bytes,
+        scratch_bytes,
     }
 }

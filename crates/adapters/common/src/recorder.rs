@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use ergscope_wire::adapter::{
-    Activity, Api, ENTRY_POINT, EntryPoint, NameKind, Origin, Text, VERSION,
+    Activity, Api, ENTRY_POINT, EntryPoint, NameKind, Origin, Shape, Text, VERSION,
 };
+use ergscope_wire::detail::{Detail, Subject};
 
 use crate::{Missing, guest, library};
 
@@ -92,12 +93,38 @@ impl Recorder {
         (self.0.activity)(activity);
     }
 
+    /// Records a finished kernel with its shape.
+    pub fn kernel(self, activity: &Activity, shape: &Shape) {
+        (self.0.kernel)(activity, shape);
+    }
+
+    /// Records a value that belongs to the call at `origin`, which is all zeros if none is known.
+    pub fn detail(self, origin: Origin, subject: Subject, value: f64) {
+        let detail = Detail {
+            subject,
+            value,
+            origin,
+        };
+        (self.0.detail)(&detail.to_words());
+    }
+
+    /// Records the arguments of the call that this thread has entered, as `name=value, …`.
+    pub fn arguments(self, text: &str) {
+        (self.0.arguments)(Text::new(text.as_bytes()));
+    }
+
+    /// Stores a code object's file under `id`: a hash of it that is not 0.
+    pub fn code(self, id: u64, file: &[u8]) {
+        (self.0.code)(id, Text::new(file));
+    }
+
     /// Pauses or resumes measuring in this process.
     pub fn switch(self, measuring: bool) {
         (self.0.switch)(0, measuring);
     }
 
-    pub(crate) fn is_paused(self) -> bool {
+    /// Whether the process waits for `ergscope_resume`.
+    pub fn is_paused(self) -> bool {
         (self.0.is_paused)()
     }
 
@@ -113,7 +140,8 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn warn(self, code: &str, message: &str) {
+    /// Adds a warning with a report code and a sentence with the cure.
+    pub fn warn(self, code: &str, message: &str) {
         (self.0.warn)(Text::new(code.as_bytes()), Text::new(message.as_bytes()));
     }
 

@@ -21,6 +21,7 @@ impl Intervals {
             .map(|[start_ns, length_ns, lane, name]| {
                 let lane = self.lanes[lane as usize];
                 Activity {
+                    shape: None,
                     process: lane.process(),
                     name: NameId(name as u32),
                     device: lane.device.unwrap_or_default(),

@@ -30,7 +30,10 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             ..figures::host_table(analysis, &calls)
         }
         .write(page)?;
-        let shown = analysis.regions.iter().filter(|row| row.kind != Kind::User);
+        let shown = analysis
+            .regions
+            .iter()
+            .filter(|row| row.kind == Kind::GpuApi || row.kind.runs_on_device());
         notes::legends(analysis, shown, page)?;
         launches(gpu, &kernels, page)?;
     } else {

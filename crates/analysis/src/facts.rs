@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ergscope_model::{Clock, Domain, Fact, Kind, NameId, Sensor, Status, Warning};
+use ergscope_model::{Clock, CodeMap, Domain, Fact, Kind, NameId, Sensor, Status, Warning};
 use rustc_hash::FxHashMap;
 
 /// No node has this many; each costs megabytes.
@@ -36,6 +36,7 @@ pub struct NodeFacts {
     pub domains: Vec<Domain>,
     pub sensors: Vec<Sensor>,
     names: Vec<Option<(Kind, Box<str>)>>,
+    pub code: CodeMap,
     start: Option<Start>,
     pub processes: FxHashMap<u32, Process>,
     pub mismatches: BTreeMap<(NameId, Option<NameId>), u64>,
@@ -147,6 +148,7 @@ impl NodeFacts {
                 node_ns,
                 job_ns,
             } => self.cpu_times.push((time_ns, node_ns, job_ns)),
+            Fact::Code(fact) => self.code.learn(fact),
             Fact::Metadata { key, value } => drop(self.metadata.insert(key, value)),
             Fact::Warning(warning) => drop(self.warnings.insert(warning)),
             Fact::Unwritable {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Anchor, Domain, Kind, NameId, Sensor, Warning};
+use crate::{Anchor, CodeFact, Domain, Kind, NameId, Sensor, Warning};
 
 /// One statement about a node's part of a run. Times are on `CLOCK_BOOTTIME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,8 @@ pub enum Fact {
         node_ns: u64,
         job_ns: u64,
     },
+    /// A module, addresses in it, or what they stand for.
+    Code(CodeFact),
     /// A key's latest value.
     Metadata { key: String, value: String },
     /// Something to tell the reader.

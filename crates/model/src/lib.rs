@@ -14,6 +14,7 @@ mod fold;
 mod gate;
 mod name;
 mod paths;
+mod places;
 mod profile;
 mod sensor;
 mod source;
@@ -28,6 +29,9 @@ pub use fold::Fold;
 pub use gate::{Cursor, Gate, Schedule};
 pub use name::{Kind, NameId};
 pub use paths::{PathId, Paths};
+pub use places::{
+    CodeFact, CodeMap, Frame, Location, Module, ModuleId, NewPlaces, Place, Resolved, Stamp,
+};
 pub use profile::{Cell, DeviceProfile, Profile, Slice, Tally, ThreadProfile, size_class};
 pub use sensor::{Domain, Quantity, Reading, Response, Scope, Sensor, Setup, Tenancy, Unit};
 pub use source::{Sink, Source};

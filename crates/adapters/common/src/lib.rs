@@ -5,18 +5,25 @@
 //! reported ([`launches`]), and hands both to the [`Recorder`]. Everything that the vendor calls
 //! runs inside [`guarded`].
 
+pub mod allocations;
 pub mod calls;
+pub mod counters;
 mod guest;
+pub mod kernels;
 pub mod launches;
 pub mod library;
+mod orders;
 mod recorder;
 pub mod rocm;
+pub mod samples;
 pub mod separate;
 pub mod snapshot;
 mod ticker;
 
-pub use ergscope_wire::adapter::{Activity, NameKind, Origin};
+pub use ergscope_wire::adapter::{Activity, NameKind, Origin, Shape};
+pub use ergscope_wire::detail::Subject;
 pub use guest::{boot_ns, guarded, lock, with_signals_blocked};
+pub use orders::{Orders, PcSampling, gpu_orders};
 pub use recorder::{Direction, Recorder};
 pub use ticker::Ticker;
 

@@ -6,8 +6,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use ergscope_model::{
-    Activities, Cell, Cursor, Detail, Details, Event, Fold, Gate, Kind, NameId, PathId, Paths,
-    Profile, Reading, Schedule, Sink, Slice, Stint, Thread, ThreadProfile, size_class,
+    Activities, Cell, Cursor, Detail, Details, DeviceProfile, Event, Fold, Gate, Kind, NameId,
+    PathId, Paths, Profile, Reading, Schedule, Sink, Slice, Stint, Thread, ThreadProfile,
+    size_class,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -30,6 +31,7 @@ pub struct Placed<'a> {
     /// What may make one name draw differently: GPU work's size class, a region's call path.
     pub variant: u32,
     pub rank: u32,
+    pub process: u32,
     /// The GPU, or `None` for a thread.
     pub device: Option<&'a str>,
     pub thread: Option<Thread>,
@@ -58,6 +60,7 @@ struct Place {
 struct Lane<'a> {
     /// `None` if it is not selected.
     rank: Option<u32>,
+    process: u32,
     device: Option<&'a str>,
     thread: Option<Thread>,
 }
@@ -68,6 +71,8 @@ pub trait Visitor {
     fn range(&mut self, _: &Placed<'_>, _: &mut Totals) {}
     /// Follows the cells of a selected rank's stint, which may start outside the selected time.
     fn stint(&mut self, _: &ThreadProfile, _starts_inside: bool, _: &Paths, _: &mut Totals) {}
+    /// Precedes the cells of any rank's GPU work.
+    fn device(&mut self, _: &DeviceProfile, _: &mut Totals) {}
     /// `selected` is its path in the totals, unless its time, rank or region is left out.
     fn detail(&mut self, _: &Detail, _selected: Option<PathId>, _: &mut Totals) {}
     fn readings(&mut self, _sensor: usize, _readings: &[Reading]) {}
@@ -189,6 +194,7 @@ impl<'a, V: Visitor> Cells<'a, V> {
                 let span_ns = facts.clock.boot_ns(slice.start)..facts.clock.boot_ns(slice.end);
                 let lane = Lane {
                     rank,
+                    process: stint.thread.process,
                     device: None,
                     thread: Some(stint.thread),
                 };
@@ -210,9 +216,11 @@ impl<'a, V: Visitor> Cells<'a, V> {
             let device = Some(facts.name(work.device).map_or("", |(_, text)| text));
             let lane = Lane {
                 rank: self.rank(work.process),
+                process: work.process,
                 device,
                 thread: None,
             };
+            self.visitor.device(work, self.totals);
             for slice in &work.slices {
                 self.visit_slice(slice, slice.start..slice.end, 1.0, lane, &paths);
             }
@@ -263,6 +271,7 @@ impl<'a, V: Visitor> Cells<'a, V> {
                     None => place.hash,
                 },
                 rank: lane.rank.unwrap_or(0),
+                process: lane.process,
                 device: lane.device,
                 thread: lane.thread,
                 span_ns: span_ns.clone(),
@@ -334,7 +343,12 @@ impl<V: Visitor> Sink for Cells<'_, V> {
         for detail in &details.list {
             let is_selected =
                 self.within_ns.contains(&detail.time_ns) && self.rank(detail.process).is_some();
-            let path = paths[detail.path.index()].path.filter(|_| is_selected);
+            let is_region = || {
+                let kernel = self.facts.name(detail.subject.kernel()?)?.1;
+                (Some(kernel) == self.selection.region.as_deref()).then_some(PathId::ROOT)
+            };
+            let path = paths[detail.path.index()].path.or_else(is_region);
+            let path = path.filter(|_| is_selected);
             self.visitor.detail(detail, path, self.totals);
         }
     }

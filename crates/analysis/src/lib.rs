@@ -6,8 +6,10 @@
 
 mod cells;
 mod conditions;
+mod counters;
 mod energy;
 mod facts;
+mod gpu;
 mod holds;
 mod node;
 mod outline;
@@ -23,6 +25,10 @@ use std::collections::BTreeSet;
 
 use ergscope_model::{Source, Status};
 
+pub use counters::KernelCounter;
+pub use gpu::{
+    Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
+};
 pub use results::*;
 pub use selection::{EmptySelection, Selection};
 
@@ -124,7 +130,9 @@ impl<'a> Analyser<'a> {
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;
-        let gpu = rows::gpu(&self.totals);
+        let gpu = gpu::summarise(&self.totals);
+        let kernel_counters = counters::summarise(&self.totals);
+        self.doubts.extend(self.totals.gpu.warning());
         let marks = std::mem::take(&mut self.totals.marks);
         let metrics = rows::metrics(std::mem::take(&mut self.totals.metrics));
         let rows = rows::Rows::of(self.totals, self.run.ranks);
@@ -135,6 +143,7 @@ impl<'a> Analyser<'a> {
             run: self.run,
             energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
             gpu,
+            kernel_counters,
             regions: rows.regions,
             tree: rows.tree,
             marks,

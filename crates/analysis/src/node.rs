@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ergscope_model::{
-    Kind, NameId, PathId, Paths, Reading, Source, Thread, ThreadProfile, Warning, code,
+    Detail, DeviceProfile, Kind, NameId, PathId, Paths, Reading, Source, Thread, ThreadProfile,
+    Warning, code,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,7 +16,7 @@ use crate::facts::{NodeFacts, add_to};
 use crate::holds::Holds;
 use crate::ranges::Ranges;
 use crate::totals::{MAX_PATHS, Totals};
-use crate::{Added, CpuUse, DomainEnergy, Selection, windows};
+use crate::{Added, CpuUse, DomainEnergy, Selection, counters, gpu, windows};
 
 /// No sensor is faster than the shortest bin, and the most bins bound the memory.
 const MIN_BIN_NS: u64 = 1_000_000;
@@ -65,6 +66,7 @@ pub fn read<S: Source>(
         meters: Meters::new(&facts.domains, &facts.sensors, grid),
         gauges: Gauges::new(facts, from_ns..end_ns, &held, grid),
         usage: Usage::new(&facts.domains, grid),
+        gpu: gpu::Node::new(facts, grid),
         visited: FxHashSet::default(),
         added_events: 0,
         threads: FxHashMap::default(),
@@ -95,6 +97,11 @@ pub fn read<S: Source>(
         let mut cells = Cells::new(facts, selection, step_ns, &holds, totals, ranges);
         source.replay(&mut cells)?;
         cells.finish();
+    }
+    if let Some(host) = times.gpu.finish(selection, &windows, &held, totals) {
+        let mut cells = Cells::new(facts, selection, step_ns, &holds, totals, host);
+        source.replay(&mut cells)?;
+        cells.finish().finish(totals);
     }
     let cpu = times.gauges.finish(&mut shared.domains);
     let held_s = held.iter().fold(0.0, |sum, part| sum + part) * step_ns as f64 / 1e9;
@@ -170,6 +177,7 @@ struct Times<'a> {
     meters: Meters,
     gauges: Gauges<'a>,
     usage: Usage,
+    gpu: gpu::Node<'a>,
     /// The paths of the stint being read.
     visited: FxHashSet<PathId>,
     /// The enters and exits of that stint that `--separate` made.
@@ -191,6 +199,7 @@ impl Visitor for Times<'_> {
         let Owner::Path(path) = cell.owner else {
             return;
         };
+        self.gpu.cell(cell, path, totals);
         let own = &mut totals.own[path.index()];
         own.busy_ns += cell.busy_ns;
         if let Some(counts) = cell.counts {
@@ -256,6 +265,17 @@ impl Visitor for Times<'_> {
             && let Some(seen) = self.threads.remove(&stint.thread)
         {
             count_thread(stint.thread, seen.visited, totals);
+        }
+    }
+
+    fn device(&mut self, work: &DeviceProfile, totals: &mut Totals) {
+        self.gpu.busy(work, totals);
+    }
+
+    fn detail(&mut self, detail: &Detail, selected: Option<PathId>, totals: &mut Totals) {
+        self.gpu.detail(detail, selected, totals);
+        if selected.is_some() {
+            counters::add(detail, self.facts, totals);
         }
     }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use ergscope_model::{Kind, Quantity, Scope, Setup, Warning};
 
+use crate::{Gpu, KernelCounter};
+
 /// Everything that a report can show about a run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Analysis {
@@ -17,6 +19,8 @@ pub struct Analysis {
     pub energy: Energy,
     /// GPU work, if any was traced. Kernels are the [`Kind::Kernel`] rows of `regions`.
     pub gpu: Option<Gpu>,
+    /// The GPUs' hardware counters.
+    pub kernel_counters: Vec<KernelCounter>,
     /// How often each mark was passed.
     pub marks: BTreeMap<String, u64>,
     /// The values that the program reported.
@@ -233,32 +237,6 @@ pub struct Gauge {
     pub mean: f64,
     /// The greatest.
     pub max: f64,
-}
-
-/// GPU work beyond the kernels' own rows.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Gpu {
-    /// One row a direction, the longest first.
-    pub copies: Vec<Copies>,
-    /// Calls that launch kernels or graphs.
-    pub launch_calls: u64,
-    /// Host time in those calls.
-    pub launch_api_s: f64,
-    /// Summed over kernels: from the start of the launching call to the start of the kernel.
-    pub queued_s: f64,
-}
-
-/// Transfers in one direction, or memsets.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Copies {
-    /// `host_to_device`, `memset`, …: also the name of its row in `regions`.
-    pub direction: String,
-    /// How many.
-    pub calls: u64,
-    /// Their size together.
-    pub bytes: u64,
-    /// Their GPU time together.
-    pub total_s: f64,
 }
 
 /// The finite values reported under one name.

@@ -9,7 +9,7 @@ use crate::energy::{self, Amount, Doubts, Draw, Metered};
 use crate::facts::add_to;
 use crate::outline::Outline;
 use crate::totals::{Name, Totals};
-use crate::{Copies, Gpu, Group, Joules, Method, Metric, Row, TreeRow};
+use crate::{Group, Joules, Method, Metric, Row, TreeRow};
 
 /// A call path whose children are being visited, with those that are done.
 struct Visit<'a> {
@@ -177,47 +177,6 @@ impl Sums {
             exclusive_energy: self.exclusive_energy.figure(&doubts.exclusive),
         }
     }
-}
-
-fn launches_kernels(call: &str) -> bool {
-    call.contains("Launch") && !call.contains("HostFunc")
-}
-
-/// `None` if no GPU call or work was recorded.
-pub fn gpu(totals: &Totals) -> Option<Gpu> {
-    let (mut gpu, mut copies) = (None::<Gpu>, BTreeMap::new());
-    for (path, _, _) in totals.paths.iter() {
-        let (own, name) = (&totals.own[path.index()], totals.name_of(path));
-        if !(name.kind == Kind::GpuApi || name.kind.runs_on_device())
-            || own.visits == 0 && own.busy_ns == 0.0
-        {
-            continue;
-        }
-        let gpu = gpu.get_or_insert_default();
-        match name.kind {
-            Kind::GpuApi if launches_kernels(&name.text) => {
-                add_to(&mut gpu.launch_calls, own.visits);
-                gpu.launch_api_s += own.busy_ns / 1e9;
-            }
-            Kind::Kernel => gpu.queued_s += own.queued_ns as f64 / 1e9,
-            Kind::Copy => {
-                let direction = name.text.to_string();
-                let sum = copies.entry(&name.text).or_insert(Copies {
-                    direction,
-                    calls: 0,
-                    bytes: 0,
-                    total_s: 0.0,
-                });
-                add_to(&mut sum.calls, own.visits);
-                add_to(&mut sum.bytes, own.bytes);
-                sum.total_s += own.busy_ns / 1e9;
-            }
-            _ => {}
-        }
-    }
-    let mut copies: Vec<_> = copies.into_values().collect();
-    copies.sort_by(|a, b| b.total_s.total_cmp(&a.total_s));
-    gpu.map(|gpu| Gpu { copies, ..gpu })
 }
 
 pub fn metrics(tallies: BTreeMap<String, Tally>) -> BTreeMap<String, Metric> {

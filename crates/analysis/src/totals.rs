@@ -7,6 +7,7 @@ use ergscope_model::{Kind, NameId, PathId, Paths, Tally};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::energy::{Accounts, Draw};
+use crate::{counters, gpu};
 
 /// Past this many, new call paths are merged by their last name.
 pub const MAX_PATHS: usize = 250_000;
@@ -43,6 +44,8 @@ pub struct Totals {
     pub accounts: Accounts,
     /// What the nodes drew while each range was open.
     pub range_draws: FxHashMap<PathId, Draw>,
+    pub gpu: gpu::Sums,
+    pub counters: counters::Sums,
     pub threads: u64,
     pub events: u64,
     pub marks: BTreeMap<String, u64>,
@@ -60,6 +63,8 @@ impl Default for Totals {
             by_rank: FxHashMap::default(),
             accounts: Accounts::default(),
             range_draws: FxHashMap::default(),
+            gpu: gpu::Sums::default(),
+            counters: counters::Sums::default(),
             threads: 0,
             events: 0,
             marks: BTreeMap::new(),
@@ -86,6 +91,14 @@ impl Totals {
     /// The last name of a path other than the root.
     pub fn name_of(&self, path: PathId) -> &Name {
         &self.names[self.paths.name(path).0 as usize]
+    }
+
+    /// The names along a path, the outermost first.
+    pub fn spelt(&self, path: PathId) -> Vec<String> {
+        let text = |name: NameId| self.names[name.0 as usize].text.to_string();
+        let mut names: Vec<_> = self.paths.names_outward(path).map(text).collect();
+        names.reverse();
+        names
     }
 
     pub fn intern(&mut self, kind: Kind, text: &str) -> NameId {

@@ -1,6 +1,6 @@
 //! Sums the values that processes report by subject, call path and about when they were taken.
 
-use ergscope_model::{Detail, Details, NameId, PathId, Subject, Tally};
+use ergscope_model::{Detail, Details, MEMORY_SPAN_NS, NameId, PathId, Subject, Tally};
 use ergscope_wire::detail;
 use ergscope_wire::record::UNDEFINED_NAME;
 use rustc_hash::FxHashMap;
@@ -8,8 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::batch::KnownPaths;
 use crate::names::ProcessNames;
 
-/// Device memory is matched against the work that ran beside it, and so is kept finer.
-const MEMORY_SPAN_NS: u64 = 1_000_000;
+/// Device memory is kept finer, because it is matched against the work that ran beside it.
 const SPAN_NS: u64 = 100_000_000;
 
 /// What a worker has summed and not yet written.

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NameId, PathId, Paths, Shape, Tally};
 
+/// The values of one [`Detail`] of device memory lie between two multiples of this.
+pub const MEMORY_SPAN_NS: u64 = 1_000_000;
+
 /// What a [`Detail`]'s values say.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "subject", rename_all = "snake_case")]
@@ -44,6 +47,17 @@ pub enum Subject {
     /// Written by a later release, and of no use to this one.
     #[serde(other)]
     Unknown,
+}
+
+impl Subject {
+    /// The kernel that it is about.
+    pub fn kernel(&self) -> Option<NameId> {
+        match *self {
+            Self::Launches { kernel, .. } | Self::Counter { kernel, .. } => Some(kernel),
+            Self::PcSamples { kernel, .. } => kernel,
+            _ => None,
+        }
+    }
 }
 
 /// The values of one subject and call path in a short span.

@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Activities, Activity, Cell, DeviceProfile, Event, EventSink, NameId, PathId, Profile, Slice,
-    Tally, Thread, ThreadProfile, size_class,
+    Activities, Activity, Busy, Cell, DeviceProfile, Event, EventSink, NameId, PathId, Profile,
+    Slice, Tally, Thread, ThreadProfile, size_class,
 };
 
 /// Builds a [`Profile`].
@@ -76,6 +76,7 @@ impl Fold {
                 process,
                 device,
                 slices,
+                busy: busy_spans(work, self.slice_ns),
             });
         }
     }
@@ -196,6 +197,29 @@ impl Fold {
                 .or_insert(one);
         }
     }
+}
+
+fn busy_spans(sorted: &[Activity], slice_ns: u64) -> Vec<Busy> {
+    let mut spans: Vec<Busy> = Vec::new();
+    for work in sorted {
+        let covered_until = spans.last().map_or(0, |last| last.end_ns);
+        let (start_ns, end_ns) = (work.start_ns.max(covered_until), work.end_ns);
+        let Some(busy_ns @ 1..) = end_ns.checked_sub(start_ns) else {
+            continue;
+        };
+        let goes_on = |last: &&mut Busy| {
+            end_ns - last.start_ns <= slice_ns || last.busy_ns + busy_ns == end_ns - last.start_ns
+        };
+        match spans.last_mut().filter(goes_on) {
+            Some(last) => (last.end_ns, last.busy_ns) = (end_ns, last.busy_ns + busy_ns),
+            None => spans.push(Busy {
+                start_ns,
+                end_ns,
+                busy_ns,
+            }),
+        }
+    }
+    spans
 }
 
 impl EventSink for Fold {

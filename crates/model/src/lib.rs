@@ -22,7 +22,7 @@ mod warning;
 
 pub use activity::{Activities, Activity, Launch, Shape};
 pub use clock::{Anchor, Clock};
-pub use detail::{CodePart, Detail, Details, Subject};
+pub use detail::{CodePart, Detail, Details, MEMORY_SPAN_NS, Subject};
 pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};
 pub use fact::{Ending, Fact, Status};
 pub use fold::Fold;
@@ -32,7 +32,7 @@ pub use paths::{PathId, Paths};
 pub use places::{
     CodeFact, CodeMap, Frame, Location, Module, ModuleId, NewPlaces, Place, Resolved, Stamp,
 };
-pub use profile::{Cell, DeviceProfile, Profile, Slice, Tally, ThreadProfile, size_class};
+pub use profile::{Busy, Cell, DeviceProfile, Profile, Slice, Tally, ThreadProfile, size_class};
 pub use sensor::{Domain, Quantity, Reading, Response, Scope, Sensor, Setup, Tenancy, Unit};
 pub use source::{Sink, Source};
 pub use warning::{Warning, code};

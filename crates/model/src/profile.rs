@@ -43,6 +43,19 @@ pub struct DeviceProfile {
     pub device: NameId,
     /// Its work, by rising start. Slices overlap where streams do.
     pub slices: Vec<Slice>,
+    /// When any of it ran, in order and without overlaps.
+    pub busy: Vec<Busy>,
+}
+
+/// A span that begins and ends with GPU work, and is either full of it or no longer than a slice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Busy {
+    /// Where it starts.
+    pub start_ns: u64,
+    /// Where it ends; after `start_ns`.
+    pub end_ns: u64,
+    /// How much of it any work covers.
+    pub busy_ns: u64,
 }
 
 /// A span that is either shorter than a sensor resolves, or wholly one activity's.

@@ -44,6 +44,8 @@ pub enum View {
     Energy,
     /// Kernels, copies and launches.
     Gpu,
+    /// Hardware counters.
+    Counters,
     /// What ran, and every warning.
     Metadata,
 }
@@ -57,12 +59,13 @@ struct Definition {
 
 impl View {
     /// Every view.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Summary,
         Self::Tree,
         Self::Flat,
         Self::Energy,
         Self::Gpu,
+        Self::Counters,
         Self::Metadata,
     ];
 
@@ -77,7 +80,7 @@ impl View {
     }
 
     fn definition(self) -> Definition {
-        use views::{energy, flat, gpu, metadata, summary, tree};
+        use views::{counters, energy, flat, gpu, metadata, summary, tree};
         let define = |name, help, text, csv| Definition {
             name,
             help,
@@ -99,7 +102,18 @@ impl View {
                 energy::text,
                 energy::csv,
             ),
-            Self::Gpu => define("gpu", "Kernels, copies and launches", gpu::text, gpu::csv),
+            Self::Gpu => define(
+                "gpu",
+                "Kernels, copies, launches, idle time and memory",
+                gpu::text,
+                gpu::csv,
+            ),
+            Self::Counters => define(
+                "counters",
+                "Hardware counters",
+                counters::text,
+                counters::csv,
+            ),
             Self::Metadata => define(
                 "metadata",
                 "What ran, and every warning",

@@ -1,6 +1,8 @@
 //! Profile frames: totals that stand in for events and GPU work.
 
-use ergscope_model::{Cell, DeviceProfile, PathId, Paths, Profile, Slice, Tally, ThreadProfile};
+use ergscope_model::{
+    Busy, Cell, DeviceProfile, PathId, Paths, Profile, Slice, Tally, ThreadProfile,
+};
 
 use crate::varint::{Put, Take};
 
@@ -37,6 +39,31 @@ pub fn encode(profile: &Profile, content: &mut Vec<u8>) {
         content.put(device.device.0.into());
         encode_slices(&device.slices, 0, Track::Device, content);
     }
+    for device in &profile.devices {
+        content.put(device.busy.len() as u64);
+        let mut previous_end_ns = 0;
+        for span in &device.busy {
+            content.put(span.start_ns - previous_end_ns);
+            content.put(span.end_ns - span.start_ns);
+            content.put(span.end_ns - span.start_ns - span.busy_ns);
+            previous_end_ns = span.end_ns;
+        }
+    }
+}
+
+fn decode_busy(content: &mut Take<'_>) -> Option<Vec<Busy>> {
+    let mut end_ns = 0;
+    content.list(|content| {
+        let start_ns = content.after(end_ns)?;
+        end_ns = content
+            .after(start_ns)
+            .filter(|&end_ns| end_ns > start_ns)?;
+        Some(Busy {
+            start_ns,
+            end_ns,
+            busy_ns: (end_ns - start_ns).checked_sub(content.number()?)?,
+        })
+    })
 }
 
 fn encode_slices(slices: &[Slice], mut previous_end: u64, track: Track, content: &mut Vec<u8>) {
@@ -91,15 +118,21 @@ pub fn decode(mut content: Take<'_>) -> Option<Profile> {
             tallies,
         })
     })?;
-    let devices = content.list(|content| {
+    let mut devices = content.list(|content| {
         let (process, device) = (content.small()?, content.name()?);
         let slices = decode_slices(content, &paths, 0, Track::Device)?;
         Some(DeviceProfile {
             process,
             device,
             slices,
+            busy: Vec::new(),
         })
     })?;
+    if !content.0.is_empty() {
+        for device in &mut devices {
+            device.busy = decode_busy(&mut content)?;
+        }
+    }
     Some(Profile {
         paths,
         threads,

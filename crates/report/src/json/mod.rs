@@ -1,6 +1,8 @@
 //! Writes an analysis as one JSON object, row by row. The fields are in [`schema`].
 
+mod counters;
 mod energy;
+mod gpu;
 mod layout;
 mod run;
 mod schema;
@@ -21,6 +23,11 @@ pub(crate) fn write(analysis: &Analysis, out: &mut impl Write) -> io::Result<()>
     let names = Names::of(analysis.regions.iter().chain(paths));
     let mut serializer =
         serde_json::Serializer::with_formatter(&mut *out, layout::RowPerLine::default());
-    schema::report(analysis, &names, &RowRates::new(analysis)).serialize(&mut serializer)?;
+    let lookups = schema::Lookups {
+        names: &names,
+        rates: RowRates::new(analysis),
+        counters: counters::Counters::new(analysis, &names),
+    };
+    schema::report(analysis, &lookups).serialize(&mut serializer)?;
     writeln!(out)
 }

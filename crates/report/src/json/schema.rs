@@ -1,14 +1,14 @@
 //! The fields that scripts are written against. Adding one is safe; renaming or removing one
 //! needs a new [`SCHEMA`].
 
-use std::collections::BTreeMap;
-
 use ergscope_analysis::{self as analysis, Analysis, Row, TreeRow};
 use ergscope_model::{Kind, Warning};
 use serde::Serialize;
 use serde::ser::{SerializeSeq, Serializer};
 
+use super::counters::{Counter, Counters, Values};
 use super::energy::{Derived, Energy, Figure};
+use super::gpu::Gpu;
 use super::run::Run;
 use crate::names::Names;
 use crate::rates::RowRates;
@@ -27,24 +27,30 @@ pub(super) struct Report<'a> {
     tree: Tree<'a>,
     samples: Empty,
     energy: Energy<'a>,
-    gpu: Option<Gpu<'a>>,
+    gpu: Option<Gpu<'a, Rows<'a, Kernel<'a>>>>,
     mpi: (),
+    counters: &'a [Counter<'a>],
     marks: Vec<Mark<'a>>,
     metrics: Vec<Metric<'a>>,
     trust: Trust<'a>,
 }
 
-pub(super) fn report<'a>(
-    analysis: &'a Analysis,
-    names: &'a Names<'a>,
-    rates: &'a RowRates<'a>,
-) -> Report<'a> {
+/// What the rows look up.
+pub(super) struct Lookups<'a> {
+    pub(super) names: &'a Names<'a>,
+    pub(super) rates: RowRates<'a>,
+    pub(super) counters: Counters<'a>,
+}
+
+pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Report<'a> {
+    let names = lookups.names;
     let Analysis {
         run,
         regions: rows,
         tree,
         energy: _,
         gpu,
+        kernel_counters: _,
         marks,
         metrics,
         trust,
@@ -54,28 +60,26 @@ pub(super) fn report<'a>(
         run: run.into(),
         regions: Rows {
             rows,
-            names,
-            rates,
+            lookups,
             pick: Region::of,
         },
         tree: Tree { paths: tree, names },
         samples: [],
         energy: Energy::of(analysis, names),
-        gpu: gpu.as_ref().map(|gpu| Gpu {
-            kernels: Rows {
-                rows,
+        gpu: gpu.as_ref().map(|gpu| {
+            let pick = Kernel::of;
+            Gpu::new(
+                gpu,
+                Rows {
+                    rows,
+                    lookups,
+                    pick,
+                },
                 names,
-                rates,
-                pick: Kernel::of,
-            },
-            copies: gpu.copies.iter().map(Copies::from).collect(),
-            launch: Launch {
-                calls: gpu.launch_calls,
-                api_s: gpu.launch_api_s,
-                queued_s: gpu.queued_s,
-            },
+            )
         }),
         mpi: (),
+        counters: &lookups.counters.list,
         marks: marks
             .iter()
             .map(|(name, &count)| Mark { name, count })
@@ -110,9 +114,8 @@ pub(super) fn report<'a>(
 /// The rows that `pick` accepts, each made as it is written.
 struct Rows<'a, T> {
     rows: &'a [Row],
-    names: &'a Names<'a>,
-    rates: &'a RowRates<'a>,
-    pick: fn(&'a Row, &'a Names<'a>, &RowRates) -> Option<T>,
+    lookups: &'a Lookups<'a>,
+    pick: fn(&'a Row, &'a Lookups<'a>) -> Option<T>,
 }
 
 impl<T: Serialize> Serialize for Rows<'_, T> {
@@ -120,7 +123,7 @@ impl<T: Serialize> Serialize for Rows<'_, T> {
         serializer.collect_seq(
             self.rows
                 .iter()
-                .filter_map(|row| (self.pick)(row, self.names, self.rates)),
+                .filter_map(|row| (self.pick)(row, self.lookups)),
         )
     }
 }
@@ -132,17 +135,22 @@ struct Region<'a> {
     totals: Totals,
     #[serde(flatten)]
     derived: Derived,
-    counters: BTreeMap<&'a str, u64>,
+    counters: Values<'a>,
     mangled_name: Option<&'a str>,
 }
 
 impl<'a> Region<'a> {
-    fn of(row: &'a Row, names: &'a Names<'a>, rates: &RowRates) -> Option<Self> {
+    fn of(row: &'a Row, lookups: &'a Lookups<'a>) -> Option<Self> {
+        let Lookups {
+            names,
+            rates,
+            counters,
+        } = lookups;
         Some(Self {
             name: names.whole(row),
             totals: row.into(),
             derived: rates.of(row).into(),
-            counters: BTreeMap::new(),
+            counters: counters.of(row, names.whole(row)),
             mangled_name: names.mangled(row),
         })
     }
@@ -217,13 +225,6 @@ impl Serialize for Tree<'_> {
 }
 
 #[derive(Serialize)]
-struct Gpu<'a> {
-    kernels: Rows<'a, Kernel<'a>>,
-    copies: Vec<Copies<'a>>,
-    launch: Launch,
-}
-
-#[derive(Serialize)]
 struct Kernel<'a> {
     name: &'a str,
     calls: u64,
@@ -236,7 +237,8 @@ struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    fn of(row: &'a Row, names: &'a Names<'a>, rates: &RowRates) -> Option<Self> {
+    fn of(row: &'a Row, lookups: &'a Lookups<'a>) -> Option<Self> {
+        let Lookups { names, rates, .. } = lookups;
         (row.kind == Kind::Kernel).then(|| Self {
             name: names.whole(row),
             calls: row.visits,
@@ -246,32 +248,6 @@ impl<'a> Kernel<'a> {
             mangled_name: names.mangled(row),
         })
     }
-}
-
-#[derive(Serialize)]
-struct Copies<'a> {
-    direction: &'a str,
-    calls: u64,
-    bytes: u64,
-    total_s: f64,
-}
-
-impl<'a> From<&'a analysis::Copies> for Copies<'a> {
-    fn from(copies: &'a analysis::Copies) -> Self {
-        Self {
-            direction: &copies.direction,
-            calls: copies.calls,
-            bytes: copies.bytes,
-            total_s: copies.total_s,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Launch {
-    calls: u64,
-    api_s: f64,
-    queued_s: f64,
 }
 
 #[derive(Serialize)]

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 
 use ergscope_analysis::Row;
 use ergscope_model::Kind;
-use ergscope_symbols::columns::width;
+use ergscope_symbols::columns::{cut_end, width};
 use ergscope_symbols::{Name, Origin, demangle, shorten};
 
 use super::escape;
+
+const MAX_CELL_WIDTH: usize = 24;
 
 /// What a table's row is called.
 #[derive(Clone, Copy)]
@@ -25,6 +27,19 @@ impl<'a> Label<'a> {
             is_symbol: false,
             depth: 0,
         }
+    }
+
+    /// A name as a compiler spelt it.
+    pub(crate) fn symbol(text: &'a str) -> Self {
+        Self {
+            is_symbol: true,
+            ..Self::text(text)
+        }
+    }
+
+    /// Any text as a short cell of a column.
+    pub(crate) fn plain(text: &str) -> String {
+        cut_end(&escape::name(text), MAX_CELL_WIDTH)
     }
 
     pub(crate) fn of(row: &'a Row) -> Self {

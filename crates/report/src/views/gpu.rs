@@ -1,16 +1,22 @@
-//! Kernels, copies, the runtime's calls and what launching cost.
+//! Kernels, copies and the runtime's calls, for the whole run and by region and device.
+
+mod export;
+mod launches;
+mod usage;
 
 use std::io;
 
-use ergscope_analysis::{Analysis, Copies, Gpu, Joules, Row};
+use ergscope_analysis::{Analysis, CallTime, Copies, Gpu, Joules, Row};
 use ergscope_model::Kind;
 
 use super::figures::{self, energy_cell, time_cell};
 use super::{notes, warnings};
-use crate::names::Names;
-use crate::sheet::{Cell, ENERGY_TITLES, Sheet, energy_cells};
-use crate::spelling::Spelling;
 use crate::text::{Column, Label, Page, Style, Table, units};
+
+pub(crate) use export::csv;
+
+/// The rows of a table that goes into detail.
+const FEW: usize = 16;
 
 pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     notes::headline(analysis, page)?;
@@ -35,7 +41,10 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             .iter()
             .filter(|row| row.kind == Kind::GpuApi || row.kind.runs_on_device());
         notes::legends(analysis, shown, page)?;
-        launches(gpu, &kernels, page)?;
+        calls_in_brief(gpu, &kernels, page)?;
+        launches::shapes(gpu, page)?;
+        usage::text(gpu, page)?;
+        launches::arguments(gpu, page)?;
     } else {
         page.gap();
         page.paragraph(Style::Plain, "No GPU work was recorded.")?;
@@ -58,98 +67,78 @@ fn energy_of(copies: &Copies, analysis: &Analysis) -> Option<Joules> {
         .energy
 }
 
-fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
-    // Some runtimes do not tell a copy's size.
-    let size = |copies: &Copies| (copies.bytes > 0).then_some(copies.bytes as f64);
-    let rate = move |copies: &Copies| {
-        let rate = Some(size(copies)? / copies.total_s).filter(|rate| rate.is_finite())?;
-        Some(format!("{}/s", units::bytes(rate)))
+/// Calls, GPU time, size and rate.
+fn copy_columns<'a, R: 'a>(copies: fn(&R) -> &Copies) -> [Column<'a, R>; 4] {
+    let size = move |row: &R| {
+        let bytes = Some(copies(row).bytes).filter(|&bytes| bytes > 0)?;
+        Some(format!("{:#}", units::bytes(bytes as f64)))
     };
+    let rate = move |row: &R| Some(format!("{}/s", units::bytes(copies(row).rate()?)));
+    [
+        Column::new("Calls", move |row| Some(units::count(copies(row).calls))),
+        Column::new("GPU time", move |row| time_cell(copies(row).total_s)),
+        Column::new("Size", size).optional(2),
+        Column::new("Rate", rate).optional(1),
+    ]
+}
+
+fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
+    let mut columns = Vec::from(copy_columns(|copies| copies));
+    columns.extend([
+        Column::new("Energy", |copies| energy_cell(energy_of(copies, analysis))),
+        figures::margin(|copies| energy_of(copies, analysis)),
+    ]);
     let table = Table {
         title: "Copy",
         rows: &gpu.copies,
         label: |copies| Label::text(&copies.direction),
-        columns: vec![
-            Column::new("Calls", |copies: &Copies| Some(units::count(copies.calls))),
-            Column::new("GPU time", |copies: &Copies| time_cell(copies.total_s)),
-            Column::new("Size", move |copies| {
-                Some(format!("{:#}", units::bytes(size(copies)?)))
-            })
-            .optional(2),
-            Column::new("Rate", rate).optional(1),
-            Column::new("Energy", |copies| energy_cell(energy_of(copies, analysis))),
-            figures::margin(|copies| energy_of(copies, analysis)),
-        ],
+        columns,
     };
     table.write(page)
 }
 
-fn launches(gpu: &Gpu, kernels: &[&Row], page: &mut Page) -> io::Result<()> {
-    if gpu.launch_calls == 0 {
-        return Ok(());
+/// Names get less room than elsewhere, because these tables are read for their figures.
+fn write_first<R>(table: Table<R>, most: usize, page: &mut Page) -> io::Result<()> {
+    let all = table.rows.len();
+    let rows = &table.rows[..all.min(most)];
+    Table { rows, ..table }.write_with_names_of(page.width() / 5, page)?;
+    say_left_out(all, most, page)
+}
+
+fn say_left_out(all: usize, most: usize, page: &mut Page) -> io::Result<()> {
+    match all.saturating_sub(most) {
+        0 => Ok(()),
+        more => {
+            let text = format!("and {} more, which --json lists", units::count(more as u64));
+            page.line(Style::Faint, &text)
+        }
     }
-    let mut text = format!(
-        "{} took {} on the host, {} each",
-        units::counted(gpu.launch_calls, "call"),
-        units::seconds(gpu.launch_api_s),
-        units::seconds(gpu.launch_api_s / gpu.launch_calls as f64),
-    );
+}
+
+fn calls_in_brief(gpu: &Gpu, kernels: &[&Row], page: &mut Page) -> io::Result<()> {
+    let took = |time: CallTime| {
+        format!(
+            "{} took {} on the host, {} each",
+            units::counted(time.calls, "call"),
+            units::seconds(time.total_s),
+            units::seconds(time.total_s / time.calls as f64),
+        )
+    };
+    let mut text = took(gpu.calls.launch);
     if let started @ 1.. = kernels.iter().map(|row| row.visits).sum::<u64>() {
         let mean = units::seconds(gpu.queued_s / started as f64);
         text += &format!("; a kernel started {mean} after its launch on average");
     }
     page.gap();
-    page.entry((Style::Strong, "Launches "), &text, usize::MAX)
-        .map(drop)
-}
-
-pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
-    sheet.header(&[
-        &["name", "kind", "calls", "total_s", "bytes", "queued_s"],
-        ENERGY_TITLES,
-    ])?;
-    let Some(gpu) = &analysis.gpu else {
-        return Ok(());
-    };
-    let mut write =
-        |cells: [Cell; 6], energy| sheet.row(cells.into_iter().chain(energy_cells(energy)));
-    let names = Names::of(&analysis.regions);
-    let none = Cell::default;
-    for row in of_kind(analysis, Kind::Kernel) {
-        let (name, kind) = (names.whole(row).into(), row.kind.spelling().into());
-        write(
-            [
-                name,
-                kind,
-                row.visits.into(),
-                row.inclusive_s.into(),
-                none(),
-                none(),
-            ],
-            row.energy,
+    if gpu.calls.launch.calls > 0 {
+        page.entry((Style::Strong, "Launches "), &text, usize::MAX)?;
+    }
+    if gpu.calls.sync.calls > 0 {
+        page.entry(
+            (Style::Strong, "Syncs    "),
+            &took(gpu.calls.sync),
+            usize::MAX,
         )?;
     }
-    for copies in &gpu.copies {
-        let (name, kind) = (
-            copies.direction.as_str().into(),
-            Kind::Copy.spelling().into(),
-        );
-        let (calls, total_s) = (copies.calls.into(), copies.total_s.into());
-        write(
-            [name, kind, calls, total_s, copies.bytes.into(), none()],
-            energy_of(copies, analysis),
-        )?;
-    }
-    let (calls, total_s) = (gpu.launch_calls.into(), gpu.launch_api_s.into());
-    write(
-        [
-            "launch".into(),
-            "launch".into(),
-            calls,
-            total_s,
-            none(),
-            gpu.queued_s.into(),
-        ],
-        None,
-    )
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! One module a view, and the parts that views share.
 
+pub(crate) mod counters;
 pub(crate) mod energy;
 pub(crate) mod flat;
 pub(crate) mod gpu;

@@ -1,7 +1,7 @@
 //! Runs as an analysis would describe them. The figures are made up.
 
 use ergscope_analysis::*;
-use ergscope_model::{Kind, Scope, Warning, code};
+use ergscope_model::{Kind, Scope, Shape, Warning, code};
 
 pub fn row(name: &str, kind: Kind, visits: u64, inclusive_s: f64, exclusive_s: f64) -> Row {
     Row {
@@ -256,18 +256,84 @@ pub fn training() -> Analysis {
         domains: vec![gpu],
         inseparable: Vec::new(),
     };
-    let direction = "host_to_device".to_owned();
-    analysis.gpu = Some(Gpu {
-        copies: vec![Copies {
-            direction,
-            calls: 100,
-            bytes: 3 << 30,
-            total_s: 0.125,
-        }],
-        launch_calls: 40_000,
-        launch_api_s: 0.25,
+    let copies = vec![Copies {
+        direction: "host_to_device".to_owned(),
+        calls: 100,
+        bytes: 3 << 30,
+        total_s: 0.125,
+    }];
+    let time = |calls, total_s| CallTime { calls, total_s };
+    let calls = GpuCalls {
+        launch: time(40_000, 0.25),
+        copy: time(0, 0.0),
+        sync: time(100, 7.25),
+    };
+    let usage = Usage {
+        kernels: 40_000,
+        kernel_s: 7.875,
         queued_s: 52.0,
+        copies: copies.clone(),
+        idle_s: Some(1.25),
+        memory: Some(Memory {
+            allocations: 12,
+            allocated_bytes: 9 << 30,
+            peak_bytes: 8 << 30,
+        }),
+    };
+    analysis.gpu = Some(Gpu {
+        copies,
+        calls,
+        queued_s: 52.0,
+        devices: vec![Device {
+            id: "pci:0000:1b:00.0".to_owned(),
+            domain: Some("gpu-0".to_owned()),
+            usage: usage.clone(),
+            busy_s: Some(8.0),
+            gaps: vec![Gap {
+                start_s: 1.5,
+                length_s: 0.75,
+                host: Some((vec!["train".to_owned()], 0.5)),
+            }],
+        }],
+        regions: vec![GpuRegion {
+            name: "train".to_owned(),
+            is_call: false,
+            calls,
+            devices: vec![(0, usage)],
+        }],
+        shapes: vec![Launches {
+            kernel: FILL_KERNEL.to_owned(),
+            shape: Shape {
+                grid: Some([64, 4, 1]),
+                block: Some([128, 1, 1]),
+                registers: Some(32),
+                shared_bytes: Some(49_152),
+                scratch_bytes: None,
+            },
+            calls: 10_000,
+            total_s: 2.0,
+        }],
+        arguments: vec![Arguments {
+            call: "cudaStreamSynchronize".to_owned(),
+            text: "stream=0x0".to_owned(),
+            calls: 100,
+        }],
     });
+    let counter = |counter: &str, unit: &str, value, adds, counted| KernelCounter {
+        kernel: FILL_KERNEL.to_owned(),
+        counter: counter.to_owned(),
+        unit: Some(unit.to_owned()),
+        value,
+        adds,
+        range: (0.5, 4096.0),
+        counted,
+        launches: 10_000,
+    };
+    analysis.kernel_counters = vec![
+        counter("dram__bytes.sum", "byte", 4e7, true, 10_000),
+        counter("sm__inst_executed.sum", "inst", 1_234_567.5, true, 5_000),
+        counter("sm__throughput.avg.pct", "percent", 61.25, false, 5_000),
+    ];
     analysis
 }
 

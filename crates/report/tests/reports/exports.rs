@@ -72,7 +72,7 @@ fn a_kernel_has_its_whole_name_everywhere() {
     );
     assert_eq!(
         report["gpu"]["copies"],
-        json!([{"direction": "host_to_device", "calls": 100, "bytes": 3_u64 << 30, "total_s": 0.125}])
+        json!([{"direction": "host_to_device", "calls": 100, "bytes": 3_u64 << 30, "total_s": 0.125, "bytes_per_s": 25_769_803_776.0}])
     );
     assert_eq!(report["regions"][3]["name"], whole);
     assert_eq!(

@@ -1,0 +1,218 @@
+//! From each call path's own GPU figures to those of the regions and the devices.
+
+use std::collections::BTreeMap;
+
+use ergscope_model::{Kind, NameId, PathId};
+use rustc_hash::FxHashMap;
+
+use super::sums::OnDevice;
+use super::{Arguments, CallTime, Copies, Device, Gpu, GpuCalls, GpuRegion, Launches, Usage};
+use crate::facts::add_to;
+use crate::totals::{Name, Own, Totals};
+
+/// A region's figures, or the whole run's.
+#[derive(Clone, Default)]
+struct Figures {
+    calls: GpuCalls,
+    devices: BTreeMap<usize, Usage>,
+}
+
+/// `None` if no GPU call or work was recorded.
+pub fn summarise(totals: &Totals) -> Option<Gpu> {
+    let is_gpu = |kind: Kind| kind == Kind::GpuApi || kind.runs_on_device();
+    let happened = |own: &Own| own.visits > 0 || own.busy_ns > 0.0;
+    let mut paths = totals.paths.iter().map(|(path, ..)| path);
+    paths.find(|&path| is_gpu(totals.name_of(path).kind) && happened(&totals.own[path.index()]))?;
+
+    let (mut whole, mut by_name) = (Figures::default(), FxHashMap::<_, Figures>::default());
+    for (path, ..) in totals.paths.iter() {
+        let Some(call) = outermost_call(totals, path) else {
+            continue;
+        };
+        let own = &totals.own[path.index()];
+        let more = CallTime {
+            calls: if call == path { own.visits } else { 0 },
+            total_s: own.busy_ns / 1e9,
+        };
+        let name = &totals.name_of(call).text;
+        add_call(&mut whole.calls, name, more);
+        for region in regions_around(totals, totals.paths.parent(call)) {
+            add_call(&mut by_name.entry(region).or_default().calls, name, more);
+        }
+    }
+    let mut own: Vec<_> = totals.gpu.own.iter().collect();
+    own.sort_unstable_by_key(|&(key, _)| key);
+    for (&(path, device), own) in own {
+        let name = (path != PathId::ROOT).then(|| totals.name_of(path));
+        add_own(whole.devices.entry(device).or_default(), name, own);
+        for region in regions_around(totals, path) {
+            let devices = &mut by_name.entry(region).or_default().devices;
+            add_own(devices.entry(device).or_default(), name, own);
+        }
+    }
+
+    let mut copies = Vec::new();
+    for more in whole.devices.values().flat_map(|usage| &usage.copies) {
+        add_copies(&mut copies, more);
+    }
+    Some(Gpu {
+        copies,
+        calls: whole.calls,
+        queued_s: (whole.devices.values()).fold(0.0, |sum, usage| sum + usage.queued_s),
+        devices: devices(totals, whole),
+        regions: regions(totals, by_name),
+        shapes: shapes(totals),
+        arguments: arguments(totals),
+    })
+}
+
+/// The program's own call, if the path is in one: HIP's calls hold HSA's.
+fn outermost_call(totals: &Totals, path: PathId) -> Option<PathId> {
+    let outward = std::iter::successors(Some(path), |&path| Some(totals.paths.parent(path)));
+    outward
+        .take_while(|&path| path != PathId::ROOT && totals.name_of(path).kind == Kind::GpuApi)
+        .last()
+}
+
+/// The host's names along a path, each once.
+fn regions_around(totals: &Totals, path: PathId) -> Vec<NameId> {
+    let is_on_host = |name: &NameId| !totals.names()[name.0 as usize].kind.runs_on_device();
+    let mut names: Vec<_> = totals
+        .paths
+        .names_outward(path)
+        .filter(is_on_host)
+        .collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn add_call(calls: &mut GpuCalls, name: &str, more: CallTime) {
+    let has = |part| name.contains(part);
+    let sum = if has("Launch") && !has("HostFunc") {
+        &mut calls.launch
+    } else if (has("Memcpy") || has("Memset")) && !has("Graph") {
+        &mut calls.copy
+    } else if has("Synchronize") {
+        &mut calls.sync
+    } else {
+        return;
+    };
+    add_to(&mut sum.calls, more.calls);
+    sum.total_s += more.total_s;
+}
+
+fn add_copies(sums: &mut Vec<Copies>, more: &Copies) {
+    match sums.iter_mut().find(|sum| sum.direction == more.direction) {
+        Some(sum) => {
+            add_to(&mut sum.calls, more.calls);
+            add_to(&mut sum.bytes, more.bytes);
+            sum.total_s += more.total_s;
+        }
+        None => sums.push(more.clone()),
+    }
+    sums.sort_by(|a, b| b.total_s.total_cmp(&a.total_s));
+}
+
+fn add_own(usage: &mut Usage, name: Option<&Name>, own: &OnDevice) {
+    let (work, total_s) = (&own.work, own.work.busy_ns / 1e9);
+    match name {
+        Some(name) if name.kind == Kind::Kernel => {
+            add_to(&mut usage.kernels, work.visits);
+            usage.kernel_s += total_s;
+            usage.queued_s += work.queued_ns as f64 / 1e9;
+        }
+        Some(name) if name.kind == Kind::Copy && (work.visits > 0 || total_s > 0.0) => {
+            let more = Copies {
+                direction: name.text.to_string(),
+                calls: work.visits,
+                bytes: work.bytes,
+                total_s,
+            };
+            add_copies(&mut usage.copies, &more);
+        }
+        _ => {}
+    }
+    *usage.idle_s.get_or_insert(0.0) += own.idle_ns / 1e9;
+    let memory = usage.memory.get_or_insert_default();
+    add_to(&mut memory.allocations, own.memory.allocations);
+    add_to(&mut memory.allocated_bytes, own.memory.allocated_bytes);
+    memory.peak_bytes = memory.peak_bytes.max(own.memory.peak_bytes);
+}
+
+fn devices(totals: &Totals, mut whole: Figures) -> Vec<Device> {
+    let devices = totals.gpu.devices.iter().enumerate();
+    let devices = devices.map(|(place, sums)| {
+        let mut usage = whole.devices.remove(&place).unwrap_or_default();
+        usage.idle_s = sums.time_s.map(|[_, idle_s]| idle_s);
+        usage.memory = sums.peak_bytes.map(|peak_bytes| {
+            let mut memory = usage.memory.unwrap_or_default();
+            memory.peak_bytes = memory.peak_bytes.max(peak_bytes);
+            memory
+        });
+        Device {
+            id: sums.id.clone(),
+            domain: sums.domain.clone(),
+            usage,
+            busy_s: sums.time_s.map(|[busy_s, _]| busy_s),
+            gaps: sums.gaps.clone(),
+        }
+    });
+    devices.collect()
+}
+
+fn regions(totals: &Totals, by_name: FxHashMap<NameId, Figures>) -> Vec<GpuRegion> {
+    let region = |(name, figures): (NameId, Figures)| {
+        let name = &totals.names()[name.0 as usize];
+        let devices = figures
+            .devices
+            .into_iter()
+            .filter_map(|(device, mut usage)| {
+                let sums = &totals.gpu.devices[device];
+                usage.idle_s = usage.idle_s.filter(|_| sums.has_timeline);
+                usage.memory = usage.memory.filter(|_| sums.peak_bytes.is_some());
+                let allocates = usage.memory.is_some_and(|memory| memory.allocations > 0);
+                let works = usage.kernels > 0 || usage.gpu_s() > 0.0 || !usage.copies.is_empty();
+                (works || allocates || usage.idle_s > Some(0.0)).then_some((device, usage))
+            });
+        let region = GpuRegion {
+            name: name.text.to_string(),
+            is_call: name.kind == Kind::GpuApi,
+            calls: figures.calls,
+            devices: devices.collect(),
+        };
+        (!region.devices.is_empty() || region.calls != GpuCalls::default()).then_some(region)
+    };
+    let gpu_s = |region: &GpuRegion| region.devices.iter().map(|it| it.1.gpu_s()).sum::<f64>();
+    let mut regions: Vec<_> = by_name.into_iter().filter_map(region).collect();
+    regions.sort_by(|a, b| (gpu_s(b).total_cmp(&gpu_s(a))).then_with(|| a.name.cmp(&b.name)));
+    regions
+}
+
+fn shapes(totals: &Totals) -> Vec<Launches> {
+    let shapes = totals.gpu.shapes.iter();
+    let shapes = shapes.map(|(&(kernel, shape), lengths_ns)| Launches {
+        kernel: totals.names()[kernel.0 as usize].text.to_string(),
+        shape,
+        calls: lengths_ns.count,
+        total_s: lengths_ns.sum / 1e9,
+    });
+    let mut shapes: Vec<_> = shapes.collect();
+    shapes.sort_by(|a, b| {
+        let by_name = || (&a.kernel, a.shape).cmp(&(&b.kernel, b.shape));
+        b.total_s.total_cmp(&a.total_s).then_with(by_name)
+    });
+    shapes
+}
+
+fn arguments(totals: &Totals) -> Vec<Arguments> {
+    let lists = totals.gpu.arguments.iter();
+    let lists = lists.map(|((call, text), &calls)| Arguments {
+        call: totals.names()[call.0 as usize].text.to_string(),
+        text: text.clone(),
+        calls,
+    });
+    let mut lists: Vec<_> = lists.collect();
+    lists.sort_by(|a, b| (b.calls, &a.call, &a.text).cmp(&(a.calls, &b.call, &b.text)));
+    lists
+}

@@ -1,0 +1,197 @@
+//! The `gpu` section.
+
+use ergscope_analysis as analysis;
+use ergscope_model::Shape;
+use serde::Serialize;
+
+use crate::names::Names;
+
+#[derive(Serialize)]
+pub(super) struct Gpu<'a, K> {
+    kernels: K,
+    copies: Vec<Copies<'a>>,
+    launch: Launch,
+    sync: Calls,
+    copy_calls: Calls,
+    devices: Vec<Device<'a>>,
+    regions: Vec<Region<'a>>,
+    shapes: Vec<Launches<'a>>,
+    arguments: Vec<Arguments<'a>>,
+}
+
+impl<'a, K> Gpu<'a, K> {
+    pub(super) fn new(gpu: &'a analysis::Gpu, kernels: K, names: &'a Names<'a>) -> Self {
+        let shapes = gpu.shapes.iter().map(|row| Launches {
+            name: names.of_member(&row.kernel),
+            shape: row.shape,
+            calls: row.calls,
+            total_s: row.total_s,
+        });
+        let arguments = gpu.arguments.iter().map(|row| Arguments {
+            name: &row.call,
+            arguments: &row.text,
+            calls: row.calls,
+        });
+        Self {
+            kernels,
+            copies: gpu.copies.iter().map(Copies::from).collect(),
+            launch: Launch {
+                calls: gpu.calls.launch.into(),
+                queued_s: gpu.queued_s,
+            },
+            sync: gpu.calls.sync.into(),
+            copy_calls: gpu.calls.copy.into(),
+            devices: gpu.devices.iter().map(Device::from).collect(),
+            regions: gpu.regions.iter().map(|it| Region::new(it, gpu)).collect(),
+            shapes: shapes.collect(),
+            arguments: arguments.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Copies<'a> {
+    direction: &'a str,
+    calls: u64,
+    bytes: u64,
+    total_s: f64,
+    bytes_per_s: Option<f64>,
+}
+
+impl<'a> From<&'a analysis::Copies> for Copies<'a> {
+    fn from(copies: &'a analysis::Copies) -> Self {
+        Self {
+            direction: &copies.direction,
+            calls: copies.calls,
+            bytes: copies.bytes,
+            total_s: copies.total_s,
+            bytes_per_s: copies.rate(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Calls {
+    calls: u64,
+    api_s: f64,
+}
+
+impl From<analysis::CallTime> for Calls {
+    fn from(time: analysis::CallTime) -> Self {
+        Self {
+            calls: time.calls,
+            api_s: time.total_s,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Launch {
+    #[serde(flatten)]
+    calls: Calls,
+    queued_s: f64,
+}
+
+#[derive(Serialize)]
+struct Usage<'a> {
+    device: &'a str,
+    kernels: u64,
+    kernel_s: f64,
+    queued_s: f64,
+    copies: Vec<Copies<'a>>,
+    idle_s: Option<f64>,
+    allocations: Option<u64>,
+    allocated_bytes: Option<u64>,
+    peak_bytes: Option<u64>,
+}
+
+impl<'a> Usage<'a> {
+    fn new(device: &'a analysis::Device, usage: &'a analysis::Usage) -> Self {
+        Self {
+            device: &device.id,
+            kernels: usage.kernels,
+            kernel_s: usage.kernel_s,
+            queued_s: usage.queued_s,
+            copies: usage.copies.iter().map(Copies::from).collect(),
+            idle_s: usage.idle_s,
+            allocations: usage.memory.map(|memory| memory.allocations),
+            allocated_bytes: usage.memory.map(|memory| memory.allocated_bytes),
+            peak_bytes: usage.memory.map(|memory| memory.peak_bytes),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Device<'a> {
+    #[serde(flatten)]
+    usage: Usage<'a>,
+    domain: Option<&'a str>,
+    busy_s: Option<f64>,
+    gaps: Vec<Gap<'a>>,
+}
+
+#[derive(Serialize)]
+struct Gap<'a> {
+    start_s: f64,
+    length_s: f64,
+    host_path: Option<&'a [String]>,
+    host_s: Option<f64>,
+}
+
+impl<'a> From<&'a analysis::Device> for Device<'a> {
+    fn from(device: &'a analysis::Device) -> Self {
+        let gaps = device.gaps.iter().map(|gap| Gap {
+            start_s: gap.start_s,
+            length_s: gap.length_s,
+            host_path: gap.host.as_ref().map(|(path, _)| &path[..]),
+            host_s: gap.host.as_ref().map(|&(_, seconds)| seconds),
+        });
+        Self {
+            usage: Usage::new(device, &device.usage),
+            domain: device.domain.as_deref(),
+            busy_s: device.busy_s,
+            gaps: gaps.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Region<'a> {
+    name: &'a str,
+    is_call: bool,
+    launch: Calls,
+    sync: Calls,
+    copy_calls: Calls,
+    devices: Vec<Usage<'a>>,
+}
+
+impl<'a> Region<'a> {
+    fn new(region: &'a analysis::GpuRegion, gpu: &'a analysis::Gpu) -> Self {
+        let devices = region.devices.iter();
+        let devices = devices.map(|(place, usage)| Usage::new(&gpu.devices[*place], usage));
+        Self {
+            name: &region.name,
+            is_call: region.is_call,
+            launch: region.calls.launch.into(),
+            sync: region.calls.sync.into(),
+            copy_calls: region.calls.copy.into(),
+            devices: devices.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Launches<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    shape: Shape,
+    calls: u64,
+    total_s: f64,
+}
+
+#[derive(Serialize)]
+struct Arguments<'a> {
+    name: &'a str,
+    arguments: &'a str,
+    calls: u64,
+}

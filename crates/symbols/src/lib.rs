@@ -1,4 +1,8 @@
-//! Readable names for CPU and GPU code.
+//! Functions, source lines and readable names for CPU and GPU code.
+//!
+//! [`identify`] describes a file that a program has loaded, and [`resolve()`] later finds what
+//! addresses in it stand for, provided that it is still the same file. [`resolve_gpu`] does
+//! so for GPU code.
 //!
 //! [`demangle`] turns symbols into whole names, and [`shorten`] fits a set of names into a
 //! column without making any two alike.
@@ -15,7 +19,11 @@
 
 pub mod columns;
 mod demangle;
+#[cfg(feature = "resolve")]
+mod resolve;
 mod shorten;
 
 pub use demangle::demangle;
+#[cfg(feature = "resolve")]
+pub use resolve::*;
 pub use shorten::{Name, Origin, shorten};

@@ -1,0 +1,38 @@
+//! A Python `str` as UTF-8.
+
+use crate::layout::{LENGTH, Layout, TEXT_STATE};
+use crate::memory::Memory;
+
+/// The characters follow the object's header.
+const COMPACT: u8 = 1 << 5;
+const ASCII: u8 = 1 << 6;
+
+/// ASCII is given in place. Other text is put in `buffer`, as far as it fits.
+pub fn utf8<'a>(
+    memory: &'a Memory,
+    layout: &Layout,
+    text: usize,
+    buffer: &'a mut [u8],
+) -> Option<&'a [u8]> {
+    let state = memory.field::<u8>(text, TEXT_STATE)?;
+    let characters = memory.field::<usize>(text, LENGTH)?;
+    let width = usize::from(state >> 2 & 7);
+    if state & COMPACT == 0 || !matches!(width, 1 | 2 | 4) {
+        return None;
+    }
+    if state & ASCII != 0 {
+        return memory.bytes(text + layout.ascii, characters);
+    }
+    let units = memory.bytes(text + layout.wide, characters.min(buffer.len()) * width)?;
+    let mut len = 0;
+    for unit in units.chunks_exact(width) {
+        let backward = unit.iter().rev();
+        let code = backward.fold(0, |code, &byte| code << 8 | u32::from(byte));
+        let letter = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
+        let Some(room) = buffer.get_mut(len..len + letter.len_utf8()) else {
+            break;
+        };
+        len += letter.encode_utf8(room).len();
+    }
+    buffer.get(..len)
+}

@@ -1,0 +1,85 @@
+"""Compares the frames that the probe reads with those that Python itself reports."""
+
+import asyncio
+import ctypes
+import signal
+import sys
+import threading
+
+probe = ctypes.CDLL(sys.argv[1])
+probe.stack.restype = ctypes.c_char_p
+if sys.argv[2] == "unknown":
+    sys.exit(probe.stack() is not None)
+
+
+def frames():
+    text, frame, expected = probe.stack(), sys._getframe(1), []
+    read = [line.split("|") for line in text.decode().splitlines()]
+    while frame:
+        code = frame.f_code
+        name = getattr(code, "co_qualname", code.co_name)
+        expected.append([name, code.co_filename, str(frame.f_lineno)])
+        frame = frame.f_back
+    assert [row[:3] for row in read[1:]] == expected, (read, expected)
+    return [row[3] == "true" for row in read]
+
+
+class Größe:
+    def __init__(self):
+        frames()
+
+    def 計算(self):
+        yield frames()
+
+    async def 𠮷(self):
+        await asyncio.sleep(0)
+        frames()
+
+
+def through_native_code(_):
+    return frames()
+
+
+def compare():
+    list(Größe().計算())
+    asyncio.run(Größe().𠮷())
+    entries = next(map(through_native_code, [0]))
+    assert entries[:2] == [sys.version_info < (3, 11), True] and entries[-1], entries
+    # Every form of line table: long jumps, backward ones, long lines and many instructions.
+    call = "frames()"
+    source = "".join(
+        "\n" * gap + f"for _ in [{call}]:\n  x = [{'len([]), ' * gap}\n\n{call}]\n{call}\n"
+        for gap in (0, 1, 2, 40, 130, 300, 5000)
+    )
+    exec(compile(source, "/földer/файл.py", "exec"))
+
+
+def churn():
+    """Links, unlinks and frees frames and code as fast as it can."""
+
+    def deep(depth):
+        return depth and sum(map(deep, [depth - 1])) if depth % 9 == 0 else deep(depth - 1)
+
+    def failing():
+        yield deep(3)
+        raise ValueError
+
+    while probe.stacks(True) + probe.stacks(False) < 10_000:
+        deep(150)
+        exec("(lambda: deep(2))()", {"deep": deep})
+        try:
+            list(failing())
+        except ValueError:
+            pass
+
+
+compare()
+probe.sample_at_alarms()
+signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+worker = threading.Thread(target=churn)
+worker.start()
+churn()
+worker.join()
+whole, cut = probe.stacks(True), probe.stacks(False)
+print(f"{sys.version.split()[0]}: {whole} whole stacks, {cut} cut")
+assert cut <= whole / 100

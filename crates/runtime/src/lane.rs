@@ -139,6 +139,19 @@ impl Lane {
         true
     }
 
+    /// Appends a record without a payload, as of `ticks` or the lane's last record if that is later.
+    pub fn append_at(&self, ticks: u64, op: Op, argument: u32) -> bool {
+        let Some(session) = self.session.get() else {
+            return false;
+        };
+        let has_room = self.restate_stack(session, ticks) && self.reserve(session, 0);
+        match has_room {
+            true => self.write(ticks, op, argument, core::iter::empty()),
+            false => self.count_lost(session),
+        }
+        has_room
+    }
+
     /// After lost events, tells the collector which regions opened meanwhile.
     fn restate_stack(&self, session: &'static Session, now: u64) -> bool {
         while let Some(stated) = self.stated_depth.get() {

@@ -20,6 +20,7 @@ mod attach;
 mod blocks;
 mod lane;
 mod markers;
+mod moves;
 mod names;
 mod pause;
 mod process;

@@ -176,7 +176,8 @@ impl ProcessNames {
                 return Some(());
             }
         };
-        self.uses_gpu |= kind == Kind::GpuApi;
+        // A forked worker knows its parent's calls, but cannot use its GPU.
+        self.uses_gpu |= kind == Kind::GpuApi && id >= pool.header().inherited_names.load(Relaxed);
         let text: Vec<u8> = bytes.take(header.bytes().min(MAX_TEXT_BYTES)).collect();
         self.on_node[id as usize] = node.intern(kind, &text, output);
         Some(())

@@ -6,7 +6,7 @@ use ergscope_wire::record::{MAX_TEXT_BYTES, Op, UNDEFINED_NAME, activity_words, 
 
 use crate::api::{append_pair, ergscope_enter, ergscope_exit};
 use crate::thread::with_lane;
-use crate::{markers, session, sys};
+use crate::{markers, moves, session, sys};
 
 static API: Api = Api {
     define,
@@ -19,6 +19,9 @@ static API: Api = Api {
     stop_range: markers::stop_range,
     switch: markers::switch,
     keep: markers::keep,
+    path: moves::path,
+    ticks: moves::ticks,
+    move_to: moves::move_to,
     origin,
     activity,
     kernel,

@@ -173,6 +173,13 @@ pub struct Api {
     pub switch: extern "C" fn(tid: u32, measuring: bool),
     /// A copy that ends in NUL and lasts, at the same address for the same text.
     pub keep: extern "C" fn(text: Text<'_>) -> *const c_char,
+    /// The call path of this thread's open regions, or 0 for none.
+    pub path: extern "C" fn() -> u32,
+    /// The time on the events' clock.
+    pub ticks: extern "C" fn() -> u64,
+    /// Closes and reopens this thread's regions until they are `path`, as of `ticks`, which may
+    /// lie as far back as its last event. It counts no visits.
+    pub move_to: extern "C" fn(path: u32, ticks: u64),
     /// This thread's open regions, now. Ask before entering the launching call's own region.
     pub origin: extern "C" fn() -> Origin,
     /// Records finished GPU work.

@@ -43,7 +43,7 @@ enum Command {
     /// Print a report on a stored run
     Report(report::Arguments),
     /// Say what can be measured here, and the cure for what cannot
-    Doctor(commands::Inspection),
+    Doctor(commands::doctor::Arguments),
     /// List the sensors that can be recorded here
     List(commands::Choice),
     /// Measure the sensors' period, lag and smoothing, for later runs to use
@@ -98,7 +98,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run { flags, command } => return run::run(flags.resolve()?, command),
         Command::Report(arguments) => report::run(arguments)?,
-        Command::Doctor(arguments) => commands::doctor::run(arguments)?,
+        Command::Doctor(arguments) => return commands::doctor::run(arguments),
         Command::List(arguments) => commands::list::run(arguments)?,
         Command::Calibrate(arguments) => commands::calibrate::run(arguments)?,
         Command::Config(arguments) => commands::config::run(arguments)?,

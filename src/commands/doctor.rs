@@ -1,8 +1,13 @@
 //! `ergscope doctor`: each component, enabled or disabled with the reason and the cure.
 
+mod runtime;
+mod self_test;
+mod work;
+
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use ergscope_adapter_common::rocm::variables::Backend;
@@ -15,6 +20,19 @@ use super::{Inspection, print, print_json};
 use crate::prefix::{self, Prefix};
 use crate::settings::{Clock, Settings};
 use crate::terminal;
+
+/// The arguments of `doctor`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inspection: Inspection,
+    /// Also measure known work on each GPU and check the result; about 5 s a GPU
+    #[arg(long)]
+    self_test: bool,
+    /// Be the program that the self-test measures
+    #[arg(long, hide = true)]
+    self_test_work: bool,
+}
 
 #[derive(Serialize)]
 struct Component {
@@ -57,11 +75,16 @@ impl From<ergscope_sensors::Component> for Component {
 #[derive(Serialize)]
 struct Diagnosis {
     components: Vec<Component>,
+    self_test: Option<Vec<self_test::Check>>,
 }
 
-/// Prints the components. That some are disabled is no failure.
-pub fn run(arguments: Inspection) -> Result<()> {
-    let settings = arguments.settings()?;
+/// Prints the components. That some are disabled is no failure, but a failed self-test is.
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    if arguments.self_test_work {
+        print(serde_json::to_string(&work::run()?)? + "\n")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let settings = arguments.inspection.settings()?;
     let mut components = vec![
         Component::new("libraries", libraries()),
         Component::new("clock", Ok(clock(&settings))),
@@ -75,11 +98,34 @@ pub fn run(arguments: Inspection) -> Result<()> {
         Component::new("hip", tracer(&settings, ergscope_adapter_hip::locate)),
         Component::new("rocprofiler", rocprofiler(&settings)),
     ]);
-    if arguments.json {
-        print_json(&Diagnosis { components })
-    } else {
-        print(terminal::table(components.into_iter().flat_map(rows)))
+    let is_json = arguments.inspection.json;
+    if !is_json {
+        print(terminal::table(components.drain(..).flat_map(rows)))?;
     }
+    let self_test = arguments.self_test.then(|| self_test::run(&settings));
+    let self_test = self_test.transpose()?;
+    let has_failed = self_test.iter().flatten().any(|check| !check.passed);
+    if is_json {
+        print_json(&Diagnosis {
+            components,
+            self_test,
+        })?;
+    } else if let Some(checks) = self_test {
+        print(format!(
+            "\n{}",
+            terminal::table(checks.into_iter().map(check_row))
+        ))?;
+    }
+    Ok(ExitCode::from(u8::from(has_failed)))
+}
+
+fn check_row(check: self_test::Check) -> [String; 3] {
+    let verdict = if check.passed { "passed" } else { "FAILED" };
+    let finding = match check.found == check.expected {
+        true => check.found,
+        false => format!("{}; expected: {}", check.found, check.expected),
+    };
+    [check.name, verdict.to_owned(), finding]
 }
 
 fn rows(component: Component) -> Vec<[String; 3]> {

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use ergscope_model::{
-    Activities, Activity, Event, EventSink, Fold, Launch, NameId, PathId, Profile, Reading, Sink,
-    Source, Stint, Thread,
+    Activities, Activity, Detail, Details, Event, EventSink, Fold, Launch, NameId, PathId, Profile,
+    Reading, Shape, Sink, Source, Stint, Subject, Tally, Thread,
 };
 use ergscope_store::{Packer, Reader, TraceEncoder, Writer};
 use proptest::prelude::*;
@@ -17,6 +17,7 @@ enum Item {
     Stint(Stint, Vec<(u64, Event)>),
     Activities(Activities),
     Profile(Profile),
+    Details(Details),
     Readings(Vec<Reading>),
 }
 
@@ -34,6 +35,10 @@ impl Sink for Items {
 
     fn profile(&mut self, profile: Profile) {
         self.0.push(Item::Profile(profile));
+    }
+
+    fn details(&mut self, details: Details) {
+        self.0.push(Item::Details(details));
     }
 
     fn readings(&mut self, _: usize, readings: &[Reading]) {
@@ -61,6 +66,7 @@ fn write(path: &Path, items: &[Item]) -> Vec<usize> {
             }
             Item::Activities(batch) => packer.activities(batch),
             Item::Profile(totals) => packer.profile(totals),
+            Item::Details(batch) => packer.details(batch),
             Item::Readings(readings) => packer.readings(std::slice::from_ref(readings)),
         };
         writer.append(&frame.unwrap()).unwrap();
@@ -121,12 +127,68 @@ fn stint() -> impl Strategy<Value = (Stint, Vec<(u64, Event)>)> {
     )
 }
 
+fn shape() -> impl Strategy<Value = Shape> {
+    let any_shape = any::<([Option<[u32; 3]>; 2], [Option<u32>; 3])>().prop_map(
+        |([grid, block], [registers, shared_bytes, scratch_bytes])| Shape {
+            grid,
+            block,
+            registers,
+            shared_bytes,
+            scratch_bytes,
+        },
+    );
+    prop_oneof![Just(Shape::default()), any_shape]
+}
+
+fn details() -> impl Strategy<Value = Details> {
+    let subject = prop_oneof![
+        (name(), shape()).prop_map(|(kernel, shape)| Subject::Launches { kernel, shape }),
+        (name(), any::<String>()).prop_map(|(call, text)| Subject::Arguments { call, text }),
+        (name(), any::<[u64; 2]>()).prop_map(|(device, [code, offset])| Subject::PcSamples {
+            kernel: None,
+            device,
+            function: Some(device),
+            stall: None,
+            code,
+            offset
+        }),
+    ];
+    prop::collection::vec(
+        (
+            name(),
+            time(),
+            subject,
+            any::<i32>().prop_map(|eighths| f64::from(eighths) / 8.0),
+        ),
+        0..10,
+    )
+    .prop_map(|all| {
+        let mut batch = Details::default();
+        for (region, time_ns, subject, value) in all {
+            let path = batch.paths.child(PathId::ROOT, region);
+            batch.list.push(Detail {
+                process: 3,
+                time_ns,
+                path,
+                subject,
+                values: Tally::of(value),
+            });
+        }
+        batch
+    })
+}
+
 fn activities() -> impl Strategy<Value = Activities> {
     let launch = prop::option::of((name(), 1..u32::MAX, time()));
-    let work = ([name(), name()], [time(), time(), time(), time()], launch);
+    let work = (
+        [name(), name()],
+        [time(), time(), time(), time()],
+        launch,
+        prop::option::of(shape()),
+    );
     prop::collection::vec(work, 0..20).prop_map(|all| {
         let mut batch = Activities::default();
-        for ([name, device], [stream, start_ns, length_ns, bytes], launch) in all {
+        for ([name, device], [stream, start_ns, length_ns, bytes], launch, shape) in all {
             let launch = launch.map(|(region, tid, time_ns)| Launch {
                 path: batch.paths.child(PathId::ROOT, region),
                 tid,
@@ -134,7 +196,7 @@ fn activities() -> impl Strategy<Value = Activities> {
             });
             let end_ns = start_ns + length_ns;
             batch.list.push(Activity {
-                shape: None,
+                shape,
                 process: 3,
                 name,
                 device,
@@ -154,6 +216,7 @@ fn items() -> impl Strategy<Value = Vec<Item>> {
     let item = prop_oneof![
         stint().prop_map(|(stint, events)| Item::Stint(stint, events)),
         activities().prop_map(Item::Activities),
+        details().prop_map(Item::Details),
         (stint(), activities()).prop_map(|((stint, events), work)| {
             let mut fold = Fold::new(1000, 1000);
             feed(&stint, &events, &mut fold);

@@ -6,6 +6,7 @@ mod harmless;
 mod live;
 mod processes;
 mod regions;
+mod resources;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;

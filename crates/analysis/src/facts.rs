@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ergscope_model::{Clock, CodeMap, Domain, Fact, Kind, NameId, Sensor, Status, Warning};
+use ergscope_model::{
+    Clock, CodeMap, Domain, Ending, Fact, Kind, NameId, Resources, Sensor, Status, Warning,
+};
 use rustc_hash::FxHashMap;
 
 /// No node has this many; each costs megabytes.
@@ -20,6 +22,8 @@ pub struct Process {
     pub recording: bool,
     /// The times at which it paused or resumed, in turn.
     pub switches: Vec<u64>,
+    pub is_replaced: bool,
+    pub resources: Option<Resources>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +102,8 @@ impl NodeFacts {
                     starts_paused: paused,
                     recording: false,
                     switches: Vec::new(),
+                    is_replaced: false,
+                    resources: None,
                 };
                 self.processes.insert(id, process);
             }
@@ -113,10 +119,15 @@ impl NodeFacts {
                     .extend((paused == measuring).then_some(time_ns));
             }),
             Fact::ProcessEnded {
-                process, time_ns, ..
-            } => {
-                self.update(process, |process| process.alive_ns.end = time_ns);
-            }
+                process,
+                time_ns,
+                ending,
+                resources,
+            } => self.update(process, |process| {
+                process.alive_ns.end = time_ns;
+                process.is_replaced = ending == Ending::Replaced;
+                process.resources = resources;
+            }),
             Fact::Mismatch {
                 ended,
                 inner,

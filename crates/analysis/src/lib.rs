@@ -13,6 +13,7 @@ mod gpu;
 mod holds;
 mod node;
 mod outline;
+mod processes;
 mod ranges;
 mod results;
 mod rows;
@@ -29,6 +30,7 @@ pub use counters::KernelCounter;
 pub use gpu::{
     Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
 };
+pub use processes::ProcessUse;
 pub use results::*;
 pub use selection::{EmptySelection, Selection};
 
@@ -45,6 +47,7 @@ pub struct Analyser<'a> {
     ranks: BTreeSet<u32>,
     /// Each node's name and domains.
     domains: Vec<(String, Vec<DomainEnergy>)>,
+    processes: Vec<ProcessUse>,
     unfinished: bool,
 }
 
@@ -61,6 +64,7 @@ impl<'a> Analyser<'a> {
             doubts: Doubts::default(),
             ranks: BTreeSet::new(),
             domains: Vec::new(),
+            processes: Vec::new(),
             unfinished: false,
         }
     }
@@ -114,6 +118,7 @@ impl<'a> Analyser<'a> {
             Some(Status::Signal(signal)) => run.signal = Some(signal),
             None => {}
         }
+        processes::add(&facts, self.selection, &mut self.processes);
         self.unfinished |= !facts.is_complete();
         run.metadata.append(&mut facts.metadata);
         self.domains.push((facts.host, node.domains));
@@ -139,11 +144,13 @@ impl<'a> Analyser<'a> {
         self.doubts.add_estimates(&rows.regions);
         self.doubts
             .add_groups(&rows.inseparable, &rows.regions, self.run.added.is_some());
+        processes::finish(&mut self.processes);
         Ok(Analysis {
             run: self.run,
             energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
             gpu,
             kernel_counters,
+            processes: self.processes,
             regions: rows.regions,
             tree: rows.tree,
             marks,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ergscope_model::{Kind, Quantity, Scope, Setup, Warning};
 
-use crate::{Gpu, KernelCounter};
+use crate::{Gpu, KernelCounter, ProcessUse};
 
 /// Everything that a report can show about a run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +21,8 @@ pub struct Analysis {
     pub gpu: Option<Gpu>,
     /// The GPUs' hardware counters.
     pub kernel_counters: Vec<KernelCounter>,
+    /// The processes with the greatest peak memory, that one first.
+    pub processes: Vec<ProcessUse>,
     /// How often each mark was passed.
     pub marks: BTreeMap<String, u64>,
     /// The values that the program reported.

@@ -80,6 +80,7 @@ mod tests {
                 process,
                 time_ns: alive.end,
                 ending,
+                resources: None,
             });
         }
         measured(&facts, 0..100)

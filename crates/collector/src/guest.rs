@@ -17,12 +17,14 @@ use crate::names::{NodeNames, ProcessNames};
 use crate::output::Output;
 use crate::ranges::{MAX_WAITING, Ranges};
 use crate::records::Reader;
+use crate::resources::Watch;
 use crate::switches::{Switches, ThreadSwitches};
 
 pub struct Guest {
     id: u32,
     name: String,
     pub life: Life,
+    resources: Watch,
     mapping: Mapping,
     names: ProcessNames,
     switches: Switches,
@@ -51,6 +53,7 @@ impl Guest {
             id,
             name,
             life,
+            resources: Watch::default(),
             mapping,
             names: ProcessNames::new(),
             switches: Switches::new(paused),
@@ -210,12 +213,18 @@ impl Guest {
         if self.horizon != Horizon::Sealed {
             self.tell_counts(clock, output);
             self.tell_limits(output);
+            if !self.has_ended() {
+                self.resources.look(&self.life);
+            }
         }
         if let (Some(ending), Horizon::Ended(ticks)) = (self.ending, self.horizon) {
             output.fact(Fact::ProcessEnded {
                 process: self.id,
                 time_ns: clock.boot_ns(ticks),
                 ending,
+                resources: self
+                    .resources
+                    .finish(&self.mapping.pool().header().resources),
             });
             self.tell_unfinished(ending, output);
         }

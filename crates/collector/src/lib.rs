@@ -18,6 +18,7 @@ mod output;
 mod power;
 mod ranges;
 mod records;
+mod resources;
 mod serve;
 mod switches;
 mod workers;

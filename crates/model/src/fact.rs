@@ -53,6 +53,7 @@ pub enum Fact {
         process: u32,
         time_ns: u64,
         ending: Ending,
+        resources: Option<Resources>,
     },
     /// The end of `ended` came `count` times while `inner` was open inside it,
     /// or, without `inner`, while it was not open itself.
@@ -111,6 +112,23 @@ pub enum Ending {
     Vanished,
     /// It outlived the program.
     Detached,
+}
+
+/// What a process used. Its I/O includes that of the children that it waited for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    /// The most memory that was resident at once.
+    pub peak_bytes: Option<u64>,
+    /// By `read` and its like, from files, pipes and terminals.
+    pub read_bytes: Option<u64>,
+    /// By `write` and its like.
+    pub written_bytes: Option<u64>,
+    /// What had to be fetched from storage.
+    pub storage_read_bytes: Option<u64>,
+    /// What it caused to be sent to storage.
+    pub storage_written_bytes: Option<u64>,
+    /// Whether these were taken as it exited, and not up to a second before its end.
+    pub at_exit: bool,
 }
 
 /// How the program ended.

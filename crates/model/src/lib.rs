@@ -24,7 +24,7 @@ pub use activity::{Activities, Activity, Launch, Shape};
 pub use clock::{Anchor, Clock};
 pub use detail::{CodePart, Detail, Details, MEMORY_SPAN_NS, Subject};
 pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};
-pub use fact::{Ending, Fact, Status};
+pub use fact::{Ending, Fact, Resources, Status};
 pub use fold::Fold;
 pub use gate::{Cursor, Gate, Schedule};
 pub use name::{Kind, NameId};

@@ -110,7 +110,7 @@ impl View {
             ),
             Self::Counters => define(
                 "counters",
-                "Hardware counters",
+                "Hardware counters; each process's memory and I/O",
                 counters::text,
                 counters::csv,
             ),

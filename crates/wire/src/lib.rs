@@ -14,4 +14,5 @@ pub mod gpu;
 pub mod hello;
 pub mod pool;
 pub mod record;
+pub mod resources;
 pub mod rocm;

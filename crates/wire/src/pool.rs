@@ -43,6 +43,8 @@ pub struct Header {
     pub calibration_ticks: AtomicU64,
     /// When the process began to run its exit handlers, or 0.
     pub exit_ticks: AtomicU64,
+    /// What the process had used by then.
+    pub resources: crate::resources::AtExit,
     /// Name ids below this were defined by the process that forked this one.
     pub inherited_names: AtomicU32,
     /// From the collector: how many blocks it has given back. It shows that it is alive.

@@ -63,3 +63,25 @@ impl<'a> From<&'a analysis::Run> for Run<'a> {
         }
     }
 }
+
+#[derive(Serialize)]
+pub(super) struct Process<'a> {
+    name: &'a str,
+    host: &'a str,
+    pid: u32,
+    rank: Option<u32>,
+    #[serde(flatten)]
+    resources: ergscope_model::Resources,
+}
+
+impl<'a> From<&'a analysis::ProcessUse> for Process<'a> {
+    fn from(process: &'a analysis::ProcessUse) -> Self {
+        Self {
+            name: &process.name,
+            host: &process.host,
+            pid: process.pid,
+            rank: process.rank,
+            resources: process.resources,
+        }
+    }
+}

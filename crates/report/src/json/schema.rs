@@ -9,7 +9,7 @@ use serde::ser::{SerializeSeq, Serializer};
 use super::counters::{Counter, Counters, Values};
 use super::energy::{Derived, Energy, Figure};
 use super::gpu::Gpu;
-use super::run::Run;
+use super::run::{Process, Run};
 use crate::names::Names;
 use crate::rates::RowRates;
 use crate::spelling::Spelling;
@@ -30,6 +30,7 @@ pub(super) struct Report<'a> {
     gpu: Option<Gpu<'a, Rows<'a, Kernel<'a>>>>,
     mpi: (),
     counters: &'a [Counter<'a>],
+    processes: Vec<Process<'a>>,
     marks: Vec<Mark<'a>>,
     metrics: Vec<Metric<'a>>,
     trust: Trust<'a>,
@@ -51,6 +52,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         energy: _,
         gpu,
         kernel_counters: _,
+        processes,
         marks,
         metrics,
         trust,
@@ -80,6 +82,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         }),
         mpi: (),
         counters: &lookups.counters.list,
+        processes: processes.iter().map(Process::from).collect(),
         marks: marks
             .iter()
             .map(|(name, &count)| Mark { name, count })

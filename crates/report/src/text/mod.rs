@@ -10,4 +10,4 @@ pub(crate) mod units;
 pub(crate) use labels::Label;
 pub(crate) use page::{Page, Style};
 pub(crate) use sparkline::Sparkline;
-pub(crate) use table::{Column, MIN_NAME_WIDTH, Table};
+pub(crate) use table::{Column, MIN_NAME_WIDTH, Table, say_left_out};

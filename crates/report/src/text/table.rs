@@ -7,6 +7,7 @@ use ergscope_symbols::columns::width;
 
 use super::labels::{Label, Labels};
 use super::page::{Page, Style};
+use super::units;
 
 const GUTTER: usize = 2;
 const NOT_MEASURED: &str = "-";
@@ -74,6 +75,13 @@ impl<R> Table<'_, R> {
         self.write_with_names_of(page.width() * 9 / 20, page)
     }
 
+    /// Writes at most `most` rows. Names get little room, because it is read for its figures.
+    pub(crate) fn write_first(self, most: usize, page: &mut Page) -> io::Result<()> {
+        let (rows, rest) = self.rows.split_at(self.rows.len().min(most));
+        Self { rows, ..self }.write_with_names_of(page.width() / 5, page)?;
+        say_left_out(rest.len(), page)
+    }
+
     /// Optional columns give way until the names have `name_width`, if they need as much.
     pub(crate) fn write_with_names_of(self, name_width: usize, page: &mut Page) -> io::Result<()> {
         if self.rows.is_empty() {
@@ -119,6 +127,14 @@ impl<R> Table<'_, R> {
         }
         Ok(())
     }
+}
+
+pub(crate) fn say_left_out(rows: usize, page: &mut Page) -> io::Result<()> {
+    let text = format!("and {} more, which --json lists", units::count(rows as u64));
+    if rows > 0 {
+        page.line(Style::Faint, &text)?;
+    }
+    Ok(())
 }
 
 type Measured<'t, 'a, R> = (&'t Column<'a, R>, usize);

@@ -1,11 +1,11 @@
-//! Hardware counters.
+//! Hardware counters, and what each process used.
 
 use std::io;
 
 use ergscope_analysis::{Analysis, KernelCounter};
 use ergscope_model::Kind;
 
-use super::{notes, warnings};
+use super::{notes, processes, warnings};
 use crate::names::Names;
 use crate::sheet::Sheet;
 use crate::spelling::Spelling;
@@ -22,6 +22,7 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     } else {
         kernels(counters, page)?;
     }
+    processes::text(&analysis.processes, page)?;
     page.gap();
     warnings::in_brief(&analysis.trust.warnings, warnings::FEW, page)
 }
@@ -99,6 +100,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         ],
         &["visits", "counted_visits"],
     ])?;
+    processes::csv(&analysis.processes, sheet)?;
     let names = Names::of(&analysis.regions);
     analysis.kernel_counters.iter().try_for_each(|row| {
         sheet.row([

@@ -97,24 +97,6 @@ fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
     table.write(page)
 }
 
-/// Names get less room than elsewhere, because these tables are read for their figures.
-fn write_first<R>(table: Table<R>, most: usize, page: &mut Page) -> io::Result<()> {
-    let all = table.rows.len();
-    let rows = &table.rows[..all.min(most)];
-    Table { rows, ..table }.write_with_names_of(page.width() / 5, page)?;
-    say_left_out(all, most, page)
-}
-
-fn say_left_out(all: usize, most: usize, page: &mut Page) -> io::Result<()> {
-    match all.saturating_sub(most) {
-        0 => Ok(()),
-        more => {
-            let text = format!("and {} more, which --json lists", units::count(more as u64));
-            page.line(Style::Faint, &text)
-        }
-    }
-}
-
 fn calls_in_brief(gpu: &Gpu, kernels: &[&Row], page: &mut Page) -> io::Result<()> {
     let took = |time: CallTime| {
         format!(

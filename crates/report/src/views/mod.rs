@@ -11,4 +11,5 @@ pub(crate) mod tree;
 mod figures;
 mod notes;
 mod precision;
+mod processes;
 mod warnings;

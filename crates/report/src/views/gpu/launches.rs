@@ -4,8 +4,8 @@ use std::io;
 
 use ergscope_analysis::{Gpu, Launches};
 
-use super::{FEW, say_left_out, write_first};
-use crate::text::{Column, Label, Page, Style, Table, units};
+use super::FEW;
+use crate::text::{Column, Label, Page, Style, Table, say_left_out, units};
 use crate::views::figures::time_cell;
 
 /// `64×4`, without the dimensions at its end that are 1.
@@ -41,7 +41,7 @@ pub(super) fn shapes(gpu: &Gpu, page: &mut Page) -> io::Result<()> {
             .optional(1),
         ],
     };
-    write_first(table, FEW, page)
+    table.write_first(FEW, page)
 }
 
 pub(super) fn arguments(gpu: &Gpu, page: &mut Page) -> io::Result<()> {
@@ -58,5 +58,5 @@ pub(super) fn arguments(gpu: &Gpu, page: &mut Page) -> io::Result<()> {
             3,
         )?;
     }
-    say_left_out(gpu.arguments.len(), 2 * FEW, page)
+    say_left_out(gpu.arguments.len().saturating_sub(2 * FEW), page)
 }

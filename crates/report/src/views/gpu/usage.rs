@@ -4,7 +4,7 @@ use std::io;
 
 use ergscope_analysis::{CallTime, Copies, Device, Gpu, GpuRegion, Usage};
 
-use super::{FEW, copy_columns, write_first};
+use super::{FEW, copy_columns};
 use crate::text::{Column, Label, Page, Style, Table, units};
 use crate::views::figures::time_cell;
 
@@ -146,7 +146,7 @@ fn regions(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<(
         label: |place| Label::text(&place.region.name),
         columns,
     };
-    write_first(table, 2 * FEW, page)
+    table.write_first(2 * FEW, page)
 }
 
 fn transfers(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<()> {
@@ -171,7 +171,7 @@ fn transfers(places: &[Place], has_several: bool, page: &mut Page) -> io::Result
         label: |row| Label::text(&row.0.region.name),
         columns,
     };
-    write_first(table, 2 * FEW, page)
+    table.write_first(2 * FEW, page)
 }
 
 fn idle_time(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<()> {
@@ -187,7 +187,7 @@ fn idle_time(places: &[Place], has_several: bool, page: &mut Page) -> io::Result
             Column::new("GPU idle", move |place: &&Place| time_cell(idle_s(place))),
         ],
     };
-    write_first(table, FEW / 2, page)
+    table.write_first(FEW / 2, page)
 }
 
 fn gaps(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {

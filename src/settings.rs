@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fmt};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgMatches, Command};
 use ergscope_adapter_common::rocm::variables::Backend;
 use ergscope_wire::gpu::PcSampling;
@@ -118,6 +118,24 @@ impl Default for Settings {
             clock: Clock::Auto,
             quiet: false,
         }
+    }
+}
+
+impl Settings {
+    /// Refuses options that cannot work together, which is better than a run that lacks one.
+    pub fn check(&self) -> Result<()> {
+        let wishes = [
+            ("--gpu-counters", !self.gpu_counters.is_empty()),
+            ("--pc-sampling", self.pc_sampling.is_some()),
+            ("--separate", self.separate),
+        ];
+        let mut wishes = wishes.into_iter().filter(|wish| wish.1).map(|wish| wish.0);
+        if let (Some(first), Some(second)) = (wishes.next(), wishes.next()) {
+            bail!(
+                "{first} and {second} each need the GPU to themselves; give each a run of its own"
+            );
+        }
+        Ok(())
     }
 }
 

@@ -81,6 +81,7 @@ impl Environment {
             warnings: Vec::from_iter(amd::warning(settings)),
             separation: settings.separate.then(|| settings.clone()),
         };
+        environment.warnings.extend(idle_options(settings));
         if settings.gpu {
             environment.trace_gpus(prefix, with_sdk);
         } else if settings.separate {
@@ -141,6 +142,40 @@ impl Environment {
         }
         self.variables
     }
+}
+
+/// Tells of each option that does nothing without another.
+fn idle_options(settings: &Settings) -> impl Iterator<Item = Warning> {
+    let (counts, samples) = (
+        !settings.gpu_counters.is_empty(),
+        settings.pc_sampling.is_some(),
+    );
+    let needs = [
+        (
+            settings.gpu_arguments && !settings.gpu,
+            "--gpu-arguments",
+            "--gpu on",
+        ),
+        (counts && !settings.gpu, "--gpu-counters", "--gpu on"),
+        (samples && !settings.gpu, "--pc-sampling", "--gpu on"),
+        (
+            settings.kernels.is_some() && !counts,
+            "--kernels",
+            "--gpu-counters",
+        ),
+        (
+            settings.pc_interval.is_some() && !samples,
+            "--pc-interval",
+            "--pc-sampling",
+        ),
+    ];
+    needs
+        .into_iter()
+        .filter(|need| need.0)
+        .map(|(_, option, other)| {
+            let message = format!("{option} did nothing, because it needs {other}");
+            Warning::new(code::NOT_MEASURED, message)
+        })
 }
 
 /// Left out where it neither asks for anything nor has to overrule an outer `ergscope run`.

@@ -47,6 +47,7 @@ pub fn helper_main() -> Option<ExitCode> {
 
 /// Measures `command`. An error means that the program was not started.
 pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
+    settings.check()?;
     signals::take_over();
     let program = match Program::find(command) {
         Ok(program) => program,

@@ -57,6 +57,11 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("gpu", "off"),
         ("amd-tracer", "auto"),
         ("hsa-calls", "on"),
+        ("gpu-arguments", "on"),
+        ("gpu-counters", "SQ_WAVES,dram__bytes.sum"),
+        ("kernels", "^gemm<[0-9]+>|#;$"),
+        ("pc-sampling", "host-trap"),
+        ("pc-interval", "4096"),
         ("separate", "on"),
         ("separate-limit", "90s"),
         ("clock", "boot"),
@@ -230,4 +235,19 @@ fn a_value_cannot_command_the_terminal() {
         .args(["-o", "a\x1b[2J\nb"])
         .stdout_text();
     assert_eq!(row(&table, "output")[0], r"a\u{1b}[2J\nb");
+}
+
+#[test]
+fn a_pattern_keeps_its_backslashes_in_each_way_that_toml_spells_them() {
+    let sandbox = Sandbox::new();
+    for spelling in [
+        r"'gemm\(\d'",
+        r#""gemm\\(\\d""#,
+        r#""gemm\(\d""#,
+        r"gemm\(\d",
+    ] {
+        sandbox.write(FILE, format!("kernels = {spelling}"));
+        let table = vars(&sandbox).stdout_text();
+        assert_eq!(row(&table, "kernels")[0], r"gemm\(\d", "{spelling}");
+    }
 }

@@ -4,6 +4,7 @@ mod faults;
 mod folder;
 mod harmless;
 mod live;
+mod options;
 mod processes;
 mod regions;
 mod resources;

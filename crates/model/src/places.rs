@@ -21,7 +21,23 @@ pub use resolved::Resolved;
 )]
 pub struct ModuleId(pub u64);
 
-/// An executable, a library or a piece of GPU code, as it was when it ran.
+impl ModuleId {
+    /// That under which the offsets of [`Subject::PcSamples`](crate::Subject::PcSamples) with this
+    /// code object and function are resolved. No [`Module`] has it.
+    pub fn of_gpu_code(code: u64, function: Option<&str>) -> Self {
+        let function = function.unwrap_or_default().bytes();
+        Self::hash_of(code.to_le_bytes().into_iter().chain(function))
+    }
+
+    /// Stored runs hold it, so it is FNV-1a for good.
+    fn hash_of(bytes: impl Iterator<Item = u8>) -> Self {
+        Self(bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        }))
+    }
+}
+
+/// An executable or a library, as it was when it ran.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
     /// Where it was, or a name in brackets such as `[vdso]`.
@@ -51,15 +67,13 @@ impl Module {
         }
     }
 
-    /// A hash of all that is known of it. Stored runs hold it, so it is FNV-1a for good.
+    /// A hash of all that is known of it.
     pub fn id(&self) -> ModuleId {
         let build_id = self.build_id.as_deref().unwrap_or_default();
         let stamp = self.stamp.iter().flat_map(|it| [it.bytes, it.modified_ns]);
         let bytes = (self.path.bytes().chain([0]).chain(build_id.bytes()))
             .chain(stamp.flat_map(u64::to_le_bytes));
-        ModuleId(bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-        }))
+        ModuleId::hash_of(bytes)
     }
 
     /// The last part of its path.
@@ -79,7 +93,7 @@ pub struct Place {
 }
 
 /// What a [`Place`] stands for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Location {
     /// The symbol that holds it, as the linker spells it.
     pub symbol: Option<Arc<str>>,

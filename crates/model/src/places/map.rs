@@ -23,6 +23,12 @@ impl CodeMap {
         }
     }
 
+    /// Takes in the locations of some addresses.
+    pub fn insert(&mut self, module: ModuleId, located: impl Iterator<Item = (u64, Location)>) {
+        let located = located.map(|(address, location)| (Place { module, address }, location));
+        self.locations.extend(located);
+    }
+
     /// `None` if the frame that stated it is damaged.
     pub fn module(&self, id: ModuleId) -> Option<&Module> {
         self.modules.get(&id)

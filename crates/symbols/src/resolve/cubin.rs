@@ -106,7 +106,7 @@ impl<'a, 'f> Cubin<'a, 'f> {
         Some(self.storage.keep(bytes))
     }
 
-    /// `-lineinfo` puts inlined calls in the line table. `-G` and Triton put them in `.debug_info`.
+    /// `-lineinfo` puts inlined calls in the line table. `-G` puts them in `.debug_info`.
     pub fn findings(&self, addresses: &[u64], texts: &mut Texts) -> Vec<Findings> {
         let debug = Debug::whole(|name| self.relocated(name), self.storage);
         let [lines, names] =

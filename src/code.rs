@@ -1,0 +1,127 @@
+//! Makes a run stand alone: finds the function and the line of every address that it holds.
+//!
+//! [`settle`] appends them to a node's file when the run closes. A file that was never closed is
+//! read through [`Resolving`], which finds them afresh and writes nothing.
+
+mod cpu;
+mod gpu;
+mod text;
+mod unread;
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Mutex;
+use std::thread;
+
+use ergscope_model::{CodeFact, Fact, Warning};
+use ergscope_store::{Error, Reader, Writer};
+
+use text::HotLines;
+use unread::Unread;
+
+/// A launcher may have given the cores beside ours to other ranks.
+const MAX_THREADS: usize = 8;
+
+/// Debug information is read recursively, as deep as calls were inlined.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Appends what the addresses in a closed node file stand for.
+pub fn settle(file: &Path) -> Result<(), Error> {
+    let (mut reader, mut writer) = (Reader::open(file)?, Writer::reopen(file)?);
+    let facts = find_missing(&mut reader)?;
+    if !facts.is_empty() {
+        facts.iter().for_each(|fact| writer.fact(fact));
+        writer.fact(&Fact::Code(CodeFact::Settled));
+        // What cannot be written is found again whenever the run is read.
+        let _ = writer.flush();
+    }
+    Ok(())
+}
+
+/// A node's file, with the facts that [`settle`] would have added.
+pub struct Resolving<'a> {
+    reader: Reader<'a>,
+    missing: Option<Vec<Fact>>,
+}
+
+impl<'a> Resolving<'a> {
+    pub fn new(reader: Reader<'a>) -> Self {
+        Self {
+            reader,
+            missing: None,
+        }
+    }
+}
+
+impl ergscope_model::Source for Resolving<'_> {
+    type Error = Error;
+
+    fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Error> {
+        let mut is_settled = false;
+        self.reader.facts(&mut |fact| {
+            is_settled |= matches!(fact, Fact::Code(CodeFact::Settled));
+            each(fact);
+        })?;
+        if !is_settled && self.missing.is_none() {
+            self.missing = Some(find_missing(&mut self.reader)?);
+        }
+        self.missing.iter().flatten().cloned().for_each(each);
+        Ok(())
+    }
+
+    fn replay(&mut self, sink: &mut impl ergscope_model::Sink) -> Result<(), Error> {
+        self.reader.replay(sink)
+    }
+
+    fn damage(&self) -> Option<Warning> {
+        self.reader.damage()
+    }
+}
+
+/// What has been found so far.
+#[derive(Default)]
+struct Found {
+    facts: Vec<Fact>,
+    lines: HotLines,
+    unread: Unread,
+}
+
+fn find_missing(reader: &mut Reader) -> Result<Vec<Fact>, Error> {
+    let (mut places, mut labels) = (cpu::Places::default(), gpu::Labels::default());
+    let mut started_ns = None;
+    ergscope_model::Source::facts(reader, &mut |fact| match fact {
+        Fact::Code(fact) => places.learn(fact),
+        Fact::Name { id, kind, text } => labels.learn(id, kind, text),
+        Fact::Anchor(anchor) => started_ns = started_ns.or(Some(anchor.wall_ns)),
+        _ => {}
+    })?;
+    let started_ns = started_ns.unwrap_or(0);
+    let mut found = Found::default();
+    gpu::resolve(reader, &labels, started_ns, &mut found)?;
+    places.resolve(started_ns, &mut found);
+    found.facts.extend(found.lines.read());
+    found
+        .facts
+        .extend(found.unread.warning().map(Fact::Warning));
+    Ok(found.facts)
+}
+
+/// The result of `work` on each item, in order; `None` where it panicked on a malformed file.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<Option<R>> {
+    let mut results: Vec<_> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.iter().zip(&mut results));
+    let drain = || {
+        while let Some((item, result)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            *result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(item))).ok();
+        }
+    };
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        let spawn = |_| (thread::Builder::new().stack_size(STACK_BYTES)).spawn_scoped(scope, drain);
+        let wanted = cores.min(MAX_THREADS).min(items.len());
+        if (0..wanted).flat_map(spawn).count() == 0 {
+            drain();
+        }
+    });
+    results
+}

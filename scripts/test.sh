@@ -9,7 +9,7 @@ target=${CARGO_TARGET_DIR:-target}
 set_up() {
     need_rust
     need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
-        shellcheck:shellcheck python3:python3 git:git
+        shellcheck:shellcheck python3:python3 git:git dwz:dwz llvm-dwp-19:llvm-19
     if [ ! -x "$target/linters/bin/mypy" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || need_packages ensurepip:python3-venv
         python3 -m venv "$target/linters"
@@ -17,6 +17,7 @@ set_up() {
     fi
     if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
         rigs/amd/setup.sh "$target/amd-rig"
+        rigs/nvcc.sh "$target/nvcc-rig" "$target/linters/bin/pip"
         rigs/markers.sh "$target/markers-rig" "$target/linters/bin/pip"
     else
         echo "without micromamba, the tests on the vendors' libraries are skipped"

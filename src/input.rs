@@ -101,6 +101,7 @@ fn analyse_run(
             progress.advance(offset.saturating_sub(reached));
             reached = offset.max(reached);
         });
+        let mut reader = crate::code::Resolving::new(reader);
         match std::mem::take(&mut logs) {
             logs if logs.is_empty() => analyser.add(&mut reader)?,
             logs => analyser.add(&mut Joined::new(reader, logs, Span::Recorded)??)?,

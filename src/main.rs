@@ -1,5 +1,6 @@
 //! The `ergscope` command: parses the command line and hands over to one subcommand.
 
+mod code;
 mod commands;
 mod input;
 mod prefix;

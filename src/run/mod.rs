@@ -8,6 +8,7 @@ mod helper;
 mod job;
 mod program;
 mod signals;
+mod symbols;
 mod witness;
 
 use std::ffi::OsString;
@@ -35,6 +36,7 @@ use signals::Relay;
 pub fn helper_main() -> Option<ExitCode> {
     let result = match std::env::args_os().next()?.to_str()? {
         collector::NAME => collector::main(),
+        symbols::NAME => symbols::main(),
         witness::NAME => witness::main(),
         _ => return None,
     };
@@ -74,14 +76,21 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
         .signal()
         .map_or(Status::Code(exit.code().unwrap_or(0)), Status::Signal);
     let closed = collector.close(status, boot_ns());
+    let is_closed = closed.is_ok();
     for trouble in [closed, run.restore()].into_iter().filter_map(Result::err) {
         terminal::note(&format!("{trouble:#}"));
     }
     drop(relay);
 
-    if !settings.quiet
-        && let Err(cause) = summarise(run.folder())
-    {
+    let settled = match is_closed {
+        true => symbols::settle(job.file.as_ref()),
+        false => Ok(()),
+    };
+    let summarised = settled.and_then(|()| match settings.quiet {
+        true => Ok(()),
+        false => summarise(run.folder()),
+    });
+    if let Err(cause) = summarised {
         terminal::note(&format!("{cause:#}"));
     }
     Ok(match status {

@@ -18,6 +18,7 @@ mod ranges;
 mod results;
 mod rows;
 mod selection;
+mod source;
 mod totals;
 mod trust;
 mod windows;
@@ -33,6 +34,7 @@ pub use gpu::{
 pub use processes::ProcessUse;
 pub use results::*;
 pub use selection::{EmptySelection, Selection};
+pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
 
 use facts::NodeFacts;
 use totals::Totals;
@@ -140,6 +142,7 @@ impl<'a> Analyser<'a> {
         self.doubts.extend(self.totals.gpu.warning());
         let marks = std::mem::take(&mut self.totals.marks);
         let metrics = rows::metrics(std::mem::take(&mut self.totals.metrics));
+        let source = std::mem::take(&mut self.totals.source);
         let rows = rows::Rows::of(self.totals, self.run.ranks);
         self.doubts.add_estimates(&rows.regions);
         self.doubts
@@ -151,6 +154,7 @@ impl<'a> Analyser<'a> {
             gpu,
             kernel_counters,
             processes: self.processes,
+            source: source.finish(&rows.regions),
             regions: rows.regions,
             tree: rows.tree,
             marks,

@@ -62,6 +62,7 @@ pub fn read<S: Source>(
     let held = holds.fractions(grid);
     let times = Times {
         facts,
+        selection,
         with_tallies: selection.region.is_none(),
         meters: Meters::new(&facts.domains, &facts.sensors, grid),
         gauges: Gauges::new(facts, from_ns..end_ns, &held, grid),
@@ -172,6 +173,7 @@ struct Seen {
 /// Gathers the totals but for energy, the sensors' readings, and what ran beside each sensor.
 struct Times<'a> {
     facts: &'a NodeFacts,
+    selection: &'a Selection,
     /// Marks and metrics are not tied to regions, so a report on one region has none.
     with_tallies: bool,
     meters: Meters,
@@ -274,6 +276,7 @@ impl Visitor for Times<'_> {
 
     fn detail(&mut self, detail: &Detail, selected: Option<PathId>, totals: &mut Totals) {
         self.gpu.detail(detail, selected, totals);
+        (totals.source).add_gpu(self.facts, self.selection, detail, selected.is_some());
         if selected.is_some() {
             counters::add(detail, self.facts, totals);
         }

@@ -23,6 +23,8 @@ pub struct Analysis {
     pub kernel_counters: Vec<KernelCounter>,
     /// The processes with the greatest peak memory, that one first.
     pub processes: Vec<ProcessUse>,
+    /// The lines on which samples fell, if any were taken.
+    pub source: Option<crate::HotSpots>,
     /// How often each mark was passed.
     pub marks: BTreeMap<String, u64>,
     /// The values that the program reported.

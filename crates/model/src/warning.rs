@@ -61,6 +61,8 @@ pub mod code {
     pub const DAMAGED_INPUT: &str = "damaged_input";
     /// A program or a GPU could not be followed.
     pub const NOT_MEASURED: &str = "not_measured";
+    /// Some code could not be read, and so has no function names or lines.
+    pub const NO_SYMBOLS: &str = "no_symbols";
     /// The program went past a limit on names, depth or call paths.
     pub const LIMIT_REACHED: &str = "limit_reached";
 }

@@ -46,6 +46,8 @@ pub enum View {
     Gpu,
     /// Hardware counters.
     Counters,
+    /// The lines and instructions on which samples fell.
+    Source,
     /// What ran, and every warning.
     Metadata,
 }
@@ -59,13 +61,14 @@ struct Definition {
 
 impl View {
     /// Every view.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Summary,
         Self::Tree,
         Self::Flat,
         Self::Energy,
         Self::Gpu,
         Self::Counters,
+        Self::Source,
         Self::Metadata,
     ];
 
@@ -80,7 +83,7 @@ impl View {
     }
 
     fn definition(self) -> Definition {
-        use views::{counters, energy, flat, gpu, metadata, summary, tree};
+        use views::{counters, energy, flat, gpu, metadata, source, summary, tree};
         let define = |name, help, text, csv| Definition {
             name,
             help,
@@ -113,6 +116,12 @@ impl View {
                 "Hardware counters; each process's memory and I/O",
                 counters::text,
                 counters::csv,
+            ),
+            Self::Source => define(
+                "source",
+                "Hot source lines and instructions",
+                source::text,
+                source::csv,
             ),
             Self::Metadata => define(
                 "metadata",

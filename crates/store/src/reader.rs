@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use ergscope_model::{CodePart, Fact, Sink, Source, Warning, code};
+use ergscope_model::{CodePart, Details, Fact, Sink, Source, Warning, code};
 
 use crate::frame::{HEADER_BYTES, Header, kind};
 use crate::varint::Take;
@@ -48,6 +48,14 @@ impl<'a> Reader<'a> {
     pub fn code(&mut self, mut each: impl FnMut(CodePart<'_>)) -> Result<(), Error> {
         let read = self.frames(&[kind::CODE], |_, content| {
             details::decode_code(content).map(&mut each)
+        });
+        read.map_err(Error::reading(&self.path))
+    }
+
+    /// Gives the details alone, without the cost of a replay.
+    pub fn details(&mut self, mut each: impl FnMut(Details)) -> Result<(), Error> {
+        let read = self.frames(&[kind::DETAILS], |_, content| {
+            details::decode(content).map(&mut each)
         });
         read.map_err(Error::reading(&self.path))
     }
@@ -117,7 +125,7 @@ impl<'a> Reader<'a> {
                 }
             }
             offset += len;
-            if wanted != [kind::FACTS] {
+            if wanted.contains(&kind::TRACE) {
                 (self.progress)(offset.min(self.bytes));
             }
         }

@@ -42,6 +42,21 @@ impl Writer {
         })
     }
 
+    /// Goes on with a file whose writer has closed it.
+    pub fn reopen(path: &Path) -> Result<Self, Error> {
+        let reopen = || {
+            let file = File::options().write(true).open(path)?;
+            Ok(Self {
+                bytes: file.metadata()?.len(),
+                file,
+                facts: Vec::new(),
+                packer: Packer::new()?,
+                reserve: None,
+            })
+        };
+        reopen().map_err(Error::writing(path))
+    }
+
     /// The size of the file.
     pub fn bytes(&self) -> u64 {
         self.bytes

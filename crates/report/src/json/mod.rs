@@ -6,6 +6,7 @@ mod gpu;
 mod layout;
 mod run;
 mod schema;
+pub(crate) mod source;
 
 use std::io::{self, Write};
 

@@ -31,6 +31,7 @@ pub(super) struct Report<'a> {
     mpi: (),
     counters: &'a [Counter<'a>],
     processes: Vec<Process<'a>>,
+    source: Option<super::source::Source<'a>>,
     marks: Vec<Mark<'a>>,
     metrics: Vec<Metric<'a>>,
     trust: Trust<'a>,
@@ -53,6 +54,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         gpu,
         kernel_counters: _,
         processes,
+        source,
         marks,
         metrics,
         trust,
@@ -83,6 +85,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         mpi: (),
         counters: &lookups.counters.list,
         processes: processes.iter().map(Process::from).collect(),
+        source: source.as_ref().map(Into::into),
         marks: marks
             .iter()
             .map(|(name, &count)| Mark { name, count })

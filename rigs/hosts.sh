@@ -27,5 +27,5 @@ for version in 3.8 3.9 3.10 3.11 3.13 3.14; do
 done
 install 3.14t python-freethreading=3.14
 # Without MKL the download is a third of the size.
-install 3.12 python=3.12 pytorch-cpu=2.13 nomkl pandas
+install 3.12 python=3.12 pytorch-cpu=2.13 nomkl pandas flit-core
 touch complete

@@ -51,7 +51,7 @@ def compare():
         "\n" * gap + f"for _ in [{call}]:\n  x = [{'len([]), ' * gap}\n\n{call}]\n{call}\n"
         for gap in (0, 1, 2, 40, 130, 300, 5000)
     )
-    exec(compile(source, "/földer/файл.py", "exec"))
+    exec(compile(source, "/földer/файл.py", "exec"))  # noqa: S102
 
 
 def churn():
@@ -66,7 +66,7 @@ def churn():
 
     while probe.stacks(True) + probe.stacks(False) < 10_000:
         deep(150)
-        exec("(lambda: deep(2))()", {"deep": deep})
+        exec("(lambda: deep(2))()", {"deep": deep})  # noqa: S102
         try:
             list(failing())
         except ValueError:

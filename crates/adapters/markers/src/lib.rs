@@ -1,7 +1,8 @@
-//! Records NVTX and ROCTx markers for ergscope.
+//! Records the markers of NVTX, ROCTx, Kokkos and PyTorch for ergscope.
 //!
 //! It is preloaded into every measured process, so like the recorder it needs only libc.
-//! [`roctx`] stands in front of AMD's libraries; NVTX asks [`nvtx`] to fill its tables.
+//! [`roctx`] stands in front of AMD's libraries; NVTX asks [`nvtx`] to fill its tables. Kokkos
+//! looks up the functions of `kokkos`, and under `--torch` Python calls `torch`.
 #![no_std]
 #![deny(
     clippy::expect_used,
@@ -10,7 +11,7 @@
     clippy::unwrap_used
 )]
 
-mod name;
+mod kokkos;
 pub mod nvtx;
-mod recorder;
 pub mod roctx;
+mod torch;

@@ -6,8 +6,7 @@ use core::ffi::{c_char, c_int, c_void};
 use core::mem::offset_of;
 use core::ptr::null;
 
-use crate::name::{Name, narrow};
-use crate::recorder::Recorder;
+use ergscope_adapter_freestanding::{Name, Recorder, narrow};
 
 const CALLBACKS_TABLE: u32 = 1;
 const CORE_MODULE: u32 = 1;
@@ -52,7 +51,7 @@ impl Message for Narrow {
 
 impl Message for Wide {
     fn with_text<T>(self, reader: impl FnOnce(&[u8]) -> T) -> T {
-        let mut name = Name::new();
+        let mut name = Name::default();
         // SAFETY: by this trait's contract.
         unsafe { name.push_wide(self) };
         reader(name.bytes())
@@ -84,7 +83,7 @@ fn named<T>(
         if domain.is_null() {
             return record(recorder, text);
         }
-        let mut name = Name::new();
+        let mut name = Name::default();
         domain.with_text(|domain| [domain, b":", text].map(|part| name.push(part)));
         record(recorder, name.bytes())
     }))

@@ -11,11 +11,9 @@ use core::ptr::null_mut;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::name::narrow;
-use crate::recorder::{Recorder, look_up, symbol};
+use ergscope_adapter_freestanding::{Recorder, Stack, loaded, look_up, narrow, symbol};
 
-/// NVTX's stacks are its domains' addresses, or 0.
-const STACK: usize = 1;
+const STACK: usize = Stack::Roctx as usize;
 
 /// Python opens extensions privately, where `RTLD_NEXT` does not look.
 const LIBRARIES: [&CStr; 4] = [
@@ -28,13 +26,8 @@ const LIBRARIES: [&CStr; 4] = [
 fn vendors(cache: &AtomicPtr<c_void>, name: &CStr) -> *mut c_void {
     const ABSENT: *mut c_void = core::ptr::dangling_mut();
     if cache.load(Relaxed).is_null() {
-        let loaded = LIBRARIES.iter().filter_map(|library| {
-            // SAFETY: the name ends in NUL, and nothing new is loaded. The handle is
-            // never closed, which keeps the function in place.
-            let handle =
-                unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-            (!handle.is_null()).then_some(handle)
-        });
+        // The handle is never closed, which keeps the function in place.
+        let loaded = LIBRARIES.into_iter().filter_map(loaded);
         let places = core::iter::once(libc::RTLD_NEXT).chain(loaded);
         let mut found = places.map(|place| symbol(place, name));
         let address = look_up(|| found.find(|it| !it.is_null()).unwrap_or(ABSENT));

@@ -6,7 +6,7 @@ use core::fmt;
 /// Small enough for the stack of any thread.
 const MAX_BYTES: usize = 1024;
 
-/// Text that is cut at [`MAX_BYTES`].
+/// Text that is cut at 1,024 bytes.
 pub struct Name {
     bytes: [u8; MAX_BYTES],
     len: usize,
@@ -25,18 +25,29 @@ pub unsafe fn narrow<'a>(text: *const c_char) -> &'a [u8] {
     unsafe { CStr::from_ptr(text) }.to_bytes()
 }
 
-impl Name {
-    pub fn new() -> Self {
+impl Default for Name {
+    fn default() -> Self {
         Self {
             bytes: [0; MAX_BYTES],
             len: 0,
         }
     }
+}
 
+impl Name {
+    /// The parts, one after the other.
+    pub fn of(parts: &[&[u8]]) -> Self {
+        let mut name = Self::default();
+        parts.iter().for_each(|part| name.push(part));
+        name
+    }
+
+    /// The text so far.
     pub fn bytes(&self) -> &[u8] {
         self.bytes.get(..self.len).unwrap_or_default()
     }
 
+    /// Adds as much as fits.
     pub fn push(&mut self, text: &[u8]) {
         for (to, &from) in self.bytes.iter_mut().skip(self.len).zip(text) {
             *to = from;
@@ -44,6 +55,8 @@ impl Name {
         }
     }
 
+    /// Adds wide text as UTF-8.
+    ///
     /// # Safety
     ///
     /// `text` is null or ends in NUL.

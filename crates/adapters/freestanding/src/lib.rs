@@ -1,0 +1,16 @@
+//! What the preloaded adapters share. Like the recorder, it needs only libc.
+#![no_std]
+#![deny(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used
+)]
+
+mod name;
+mod process;
+mod recorder;
+
+pub use name::{Name, narrow};
+pub use process::{find, loaded, look_up, symbol, variable};
+pub use recorder::{Recorder, Stack};

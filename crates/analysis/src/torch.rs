@@ -1,0 +1,13 @@
+//! Notices a run with `--torch` in which PyTorch was never met.
+
+use ergscope_model::{Warning, code};
+
+use crate::facts::NodeFacts;
+
+pub fn warning(facts: &NodeFacts) -> Option<Warning> {
+    let has = |key| facts.metadata.contains_key(key);
+    let message = "--torch saw no process import PyTorch; it is loaded through PYTHONPATH, so look \
+                   for a script that replaces that variable, and for Python's -I, -E or -S";
+    (has("ergscope.torch") && !has("torch.version") && facts.is_complete())
+        .then(|| Warning::new(code::NOT_MEASURED, message))
+}

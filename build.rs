@@ -53,6 +53,8 @@ fn main() -> Result<()> {
         table.add_file("lib", &built)?;
     }
     table.add_folder("include", &package.join("include"))?;
+    table.add_folder("ergscope-python/ergscope", &package.join("python/ergscope"))?;
+    table.add_folder("ergscope-torch", &package.join("python/torch-startup"))?;
     for place in TEMPLATES {
         table.add_template(place, &package.join("build/templates"))?;
     }

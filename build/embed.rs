@@ -29,6 +29,8 @@ impl Table {
         let mut files: Vec<_> = fs::read_dir(source)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
             .with_context(|| format!("cannot list {}", source.display()))?;
+        // Python leaves a `__pycache__` beside its sources.
+        files.retain(|path| path.is_file());
         files.sort();
         files
             .iter()

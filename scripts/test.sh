@@ -18,6 +18,7 @@ set_up() {
     if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
         rigs/amd/setup.sh "$target/amd-rig"
         rigs/nvcc.sh "$target/nvcc-rig" "$target/linters/bin/pip"
+        rigs/hosts.sh "$target/hosts-rig"
         rigs/markers.sh "$target/markers-rig" "$target/linters/bin/pip"
     else
         echo "without micromamba, the tests on the vendors' libraries are skipped"

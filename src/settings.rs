@@ -81,6 +81,10 @@ pub struct Settings {
     pub pc_sampling: Option<PcSampling>,
     /// The interval between those samples, in the method's unit; never zero.
     pub pc_interval: Option<u64>,
+    /// Whether Kokkos's regions and labels are recorded.
+    pub kokkos: bool,
+    /// Whether PyTorch's operators and ranges are recorded.
+    pub torch: bool,
     /// Whether kernels are repeated, or launches spaced, to tell their joules apart.
     pub separate: bool,
     /// How much time that may add to a process; never zero.
@@ -113,6 +117,8 @@ impl Default for Settings {
             kernels: None,
             pc_sampling: None,
             pc_interval: None,
+            kokkos: true,
+            torch: false,
             separate: false,
             separate_limit: Duration::from_secs(50),
             clock: Clock::Auto,

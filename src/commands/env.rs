@@ -19,6 +19,7 @@ const SEARCH_PATHS: &[(&str, &str)] = &[
     ("LD_LIBRARY_PATH", "/lib"),
     ("PKG_CONFIG_PATH", "/lib/pkgconfig"),
     ("CMAKE_PREFIX_PATH", ""),
+    ("PYTHONPATH", "/ergscope-python"),
 ];
 
 /// Lists the variables that were set but empty. Our entry cannot record that

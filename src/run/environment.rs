@@ -1,5 +1,7 @@
 //! The variables that load ergscope's libraries into the program and its children.
 
+mod hosts;
+
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -82,6 +84,7 @@ impl Environment {
             separation: settings.separate.then(|| settings.clone()),
         };
         environment.warnings.extend(idle_options(settings));
+        environment.follow_hosts(prefix, settings);
         if settings.gpu {
             environment.trace_gpus(prefix, with_sdk);
         } else if settings.separate {

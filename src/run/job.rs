@@ -29,6 +29,8 @@ pub fn describe(
         ("ergscope.started", format!("{:.0}", Timestamp::now())),
         ("host", host.clone()),
     ];
+    let torch = settings.torch.then(|| ("ergscope.torch", "on".to_owned()));
+    let metadata = metadata.into_iter().chain(torch);
     Job {
         file: folder.node_file(&host).into(),
         host,
@@ -41,7 +43,9 @@ pub fn describe(
         delay: settings.delay.unwrap_or_default(),
         duration: settings.duration,
         start_paused: settings.start_paused,
-        metadata: metadata.map(|(key, value)| (key.to_owned(), value)).into(),
+        metadata: metadata
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect(),
         warnings,
         if_unmeasured: program.if_unmeasured(),
     }

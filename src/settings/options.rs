@@ -225,6 +225,22 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| settings.pc_interval.map(|interval| interval.to_string()),
     },
     Definition {
+        name: "kokkos",
+        short: None,
+        takes: Takes::Text("on|off"),
+        help: "Record Kokkos's regions, kernel labels, fences and deep copies",
+        apply: |settings, text| values::switch(text).map(|on| settings.kokkos = on),
+        show: |settings| Some(values::show_switch(settings.kokkos)),
+    },
+    Definition {
+        name: "torch",
+        short: None,
+        takes: Takes::Nothing,
+        help: "Group kernels and joules by PyTorch operator and record_function range",
+        apply: |settings, text| values::switch(text).map(|on| settings.torch = on),
+        show: |settings| Some(values::show_switch(settings.torch)),
+    },
+    Definition {
         name: "separate",
         short: None,
         takes: Takes::Nothing,

@@ -62,6 +62,8 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("kernels", "^gemm<[0-9]+>|#;$"),
         ("pc-sampling", "host-trap"),
         ("pc-interval", "4096"),
+        ("kokkos", "off"),
+        ("torch", "on"),
         ("separate", "on"),
         ("separate-limit", "90s"),
         ("clock", "boot"),

@@ -19,6 +19,7 @@ mod results;
 mod rows;
 mod selection;
 mod source;
+mod torch;
 mod totals;
 mod trust;
 mod windows;

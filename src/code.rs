@@ -13,6 +13,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 
+use ergscope_model::mpi::Exchanges;
 use ergscope_model::{CodeFact, Fact, Warning};
 use ergscope_store::{Error, Reader, Writer};
 
@@ -71,6 +72,10 @@ impl ergscope_model::Source for Resolving<'_> {
 
     fn replay(&mut self, sink: &mut impl ergscope_model::Sink) -> Result<(), Error> {
         self.reader.replay(sink)
+    }
+
+    fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), Error> {
+        self.reader.exchanges(each)
     }
 
     fn damage(&self) -> Option<Warning> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use ergscope_model::mpi::MpiFact;
 use ergscope_model::{
     Clock, CodeMap, Domain, Ending, Fact, Kind, NameId, Resources, Sensor, Status, Warning,
 };
@@ -41,6 +42,7 @@ pub struct NodeFacts {
     pub sensors: Vec<Sensor>,
     names: Vec<Option<(Kind, Box<str>)>>,
     pub code: CodeMap,
+    pub mpi: Vec<MpiFact>,
     start: Option<Start>,
     pub processes: FxHashMap<u32, Process>,
     pub mismatches: BTreeMap<(NameId, Option<NameId>), u64>,
@@ -160,6 +162,12 @@ impl NodeFacts {
                 job_ns,
             } => self.cpu_times.push((time_ns, node_ns, job_ns)),
             Fact::Code(fact) => self.code.learn(fact),
+            Fact::Mpi(fact) => {
+                if let MpiFact::Started { process, rank, .. } = fact {
+                    self.update(process, |process| process.rank = Some(rank));
+                }
+                self.mpi.push(fact);
+            }
             Fact::Metadata { key, value } => drop(self.metadata.insert(key, value)),
             Fact::Warning(warning) => drop(self.warnings.insert(warning)),
             Fact::Unwritable {

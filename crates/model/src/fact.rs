@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::mpi::MpiFact;
 use crate::{Anchor, CodeFact, Domain, Kind, NameId, Sensor, Warning};
 
 /// One statement about a node's part of a run. Times are on `CLOCK_BOOTTIME`.
@@ -80,6 +81,8 @@ pub enum Fact {
     },
     /// A module, addresses in it, or what they stand for.
     Code(CodeFact),
+    /// A step in the life of an MPI process.
+    Mpi(MpiFact),
     /// A key's latest value.
     Metadata { key: String, value: String },
     /// Something to tell the reader.

@@ -12,6 +12,7 @@ mod event;
 mod fact;
 mod fold;
 mod gate;
+pub mod mpi;
 mod name;
 mod paths;
 mod places;

@@ -47,6 +47,8 @@ pub enum Kind {
     /// A construct of OpenMP.
     #[serde(rename = "openmp")]
     OpenMp,
+    /// A call of MPI.
+    Mpi,
 }
 
 impl Kind {

@@ -1,5 +1,6 @@
 //! How a recording is read, whatever its format.
 
+use crate::mpi::{Exchanges, Traffic};
 use crate::{Activities, Details, Event, Fact, Profile, Reading, Stint, Warning};
 
 /// One node's recording. It can be read any number of times, with the same result.
@@ -12,6 +13,11 @@ pub trait Source {
 
     /// Gives the bulk data. A thread's stints and a sensor's readings come in order.
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Self::Error>;
+
+    /// Gives what the MPI calls of a trace did.
+    fn exchanges(&mut self, _each: &mut dyn FnMut(Exchanges)) -> Result<(), Self::Error> {
+        Ok(())
+    }
 
     /// What could not be read so far.
     fn damage(&self) -> Option<Warning>;
@@ -27,6 +33,8 @@ pub trait Sink {
     fn profile(&mut self, profile: Profile);
     /// Values that stand beside either.
     fn details(&mut self, _: Details) {}
+    /// Sums of what MPI moved, which stand beside either.
+    fn traffic(&mut self, _: Traffic) {}
     /// Readings of the sensor with this index.
     fn readings(&mut self, sensor: usize, readings: &[Reading]);
 }

@@ -2,9 +2,10 @@
 
 use std::io;
 
+use ergscope_model::mpi::{Exchanges, Traffic};
 use ergscope_model::{Activities, CodePart, Details, Profile, Reading};
 
-use crate::{TraceEncoder, activities, details, profile, readings};
+use crate::{TraceEncoder, activities, details, mpi, profile, readings};
 
 /// Starts every frame, so that a reader can find the next one after damage.
 pub const MAGIC: [u8; 4] = *b"\xe7ERG";
@@ -26,6 +27,8 @@ pub mod kind {
     pub const READINGS: u32 = 5;
     pub const DETAILS: u32 = 6;
     pub const CODE: u32 = 7;
+    pub const EXCHANGES: u32 = 10;
+    pub const TRAFFIC: u32 = 11;
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +112,18 @@ impl Packer {
     /// Packs details.
     pub fn details(&mut self, batch: &Details) -> io::Result<Frame> {
         self.pack(kind::DETAILS, |content| details::encode(batch, content))
+    }
+
+    /// Packs what MPI calls did.
+    pub fn exchanges(&mut self, batch: &Exchanges) -> io::Result<Frame> {
+        self.pack(kind::EXCHANGES, |content| {
+            mpi::encode_exchanges(batch, content)
+        })
+    }
+
+    /// Packs sums of what MPI moved.
+    pub fn traffic(&mut self, batch: &Traffic) -> io::Result<Frame> {
+        self.pack(kind::TRAFFIC, |content| mpi::encode_traffic(batch, content))
     }
 
     /// Packs a stretch of a GPU code object.

@@ -12,6 +12,7 @@ mod details;
 mod error;
 mod folder;
 mod frame;
+mod mpi;
 mod profile;
 mod reader;
 mod readings;

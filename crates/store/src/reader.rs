@@ -6,11 +6,12 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use ergscope_model::mpi::Exchanges;
 use ergscope_model::{CodePart, Details, Fact, Sink, Source, Warning, code};
 
 use crate::frame::{HEADER_BYTES, Header, kind};
 use crate::varint::Take;
-use crate::{Error, activities, details, profile, readings, trace};
+use crate::{Error, activities, details, mpi, profile, readings, trace};
 
 /// How much is read at a time when looking for the next sound header.
 const SEARCH_BYTES: usize = 64 << 10;
@@ -150,6 +151,7 @@ impl Source for Reader<'_> {
             kind::ACTIVITIES,
             kind::PROFILE,
             kind::DETAILS,
+            kind::TRAFFIC,
             kind::READINGS,
         ];
         let read = self.frames(&bulk, |kind, content| match kind {
@@ -157,7 +159,15 @@ impl Source for Reader<'_> {
             kind::ACTIVITIES => activities::decode(content).map(|batch| sink.activities(batch)),
             kind::PROFILE => profile::decode(content).map(|totals| sink.profile(totals)),
             kind::DETAILS => details::decode(content).map(|batch| sink.details(batch)),
+            kind::TRAFFIC => mpi::decode_traffic(content).map(|batch| sink.traffic(batch)),
             _ => readings::decode(content, sink),
+        });
+        read.map_err(Error::reading(&self.path))
+    }
+
+    fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), Error> {
+        let read = self.frames(&[kind::EXCHANGES], |_, content| {
+            mpi::decode_exchanges(content).map(&mut *each)
         });
         read.map_err(Error::reading(&self.path))
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ergscope_model::mpi::Exchanges;
 use ergscope_model::{
     Anchor, Domain, Fact, Kind, Reading, Sensor, Sink, Source, Status, Warning, code,
 };
@@ -260,6 +261,10 @@ impl<S: Source> Source for Joined<S> {
             sink.readings(index, &batch);
         }
         Ok(())
+    }
+
+    fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), S::Error> {
+        self.source.exchanges(each)
     }
 
     fn damage(&self) -> Option<Warning> {

@@ -1,0 +1,79 @@
+//! Numbers the functions that places stand for, across nodes.
+
+use std::sync::Arc;
+
+use ergscope_model::{CodeMap, Module, Place, Samples};
+use rustc_hash::FxHashMap;
+
+use super::Function;
+
+/// A function's name and module. Python has one module, so there its file counts too.
+type Key = (Arc<str>, Option<Arc<str>>, Option<Arc<str>>);
+
+/// A function on a stack.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub function: usize,
+    pub is_inlined: bool,
+}
+
+#[derive(Default)]
+pub struct Functions {
+    pub list: Vec<Function>,
+    numbers: FxHashMap<Key, usize>,
+}
+
+impl Functions {
+    /// The innermost inlined function first, the real one last.
+    pub fn at(&mut self, place: Place, code: &CodeMap) -> Vec<Call> {
+        let module = code
+            .module(place.module)
+            .map(Module::name)
+            .map(Arc::<str>::from);
+        let frames = code.location(place).map_or(&[][..], |it| &it.frames);
+        if frames.is_empty() {
+            let name = match place {
+                Samples::LEFT_OUT => "(frames left out)".to_owned(),
+                _ => code.unknown(place),
+            };
+            return vec![self.call((name.into(), module, None), None, false)];
+        }
+        let is_python = module.as_deref() == Some(Samples::PYTHON);
+        let calls = frames.iter().enumerate().map(|(depth, frame)| {
+            let file = frame.file.clone().filter(|_| is_python);
+            let key = (Arc::clone(&frame.function), module.clone(), file);
+            self.call(key, frame.file.as_deref(), depth + 1 < frames.len())
+        });
+        calls.collect()
+    }
+
+    /// One that stands for no code.
+    pub fn named(&mut self, name: &str) -> usize {
+        self.call((name.into(), None, None), None, false).function
+    }
+
+    fn call(&mut self, key: Key, file: Option<&str>, is_inlined: bool) -> Call {
+        let function = *self
+            .numbers
+            .entry(key)
+            .or_insert_with_key(|(name, module, _)| {
+                self.list.push(Function {
+                    name: name.to_string(),
+                    module: module.as_deref().map(str::to_owned),
+                    is_inlined: true,
+                    ..Function::default()
+                });
+                self.list.len() - 1
+            });
+        let known = &mut self.list[function];
+        known.is_inlined &= is_inlined;
+        // Of several files, the same one is taken in whatever order they come.
+        if file.is_some() && (known.file.is_none() || file < known.file.as_deref()) {
+            known.file = file.map(str::to_owned);
+        }
+        Call {
+            function,
+            is_inlined,
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Samples from outside, through a clock event on each CPU that the program's threads inherit.
+
+mod record;
+mod ring;
+
+use std::io;
+use std::os::fd::OwnedFd;
+
+use ergscope_model::{Clock, Reach, Samples};
+use rustc_hash::FxHashMap;
+use rustix::thread::{CpuSet, sched_getaffinity};
+
+use crate::Taken;
+use crate::image::Images;
+use crate::space::{self, Processes, Space};
+use crate::unwind::unwind;
+use record::Record;
+use ring::Ring;
+
+/// A ring is meant to hold this much of a CPU's samples, if that much memory may be locked.
+const BACKLOG_NS: u64 = 150_000_000;
+const MIN_RING_BYTES: usize = 256 << 10;
+const MAX_RING_BYTES: usize = 8 << 20;
+
+pub struct Perf {
+    pub sees_kernel: bool,
+    rings: Vec<Ring>,
+    _events: Vec<OwnedFd>,
+    buffer: Vec<u8>,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    period_ns: u64,
+    processes: Processes<Process>,
+    lost: u64,
+}
+
+#[derive(Default)]
+struct Process {
+    space: Space,
+    founder: u32,
+    born_ns: u64,
+    /// By thread: how many samples to leave out, because its own timer is sampling it.
+    yielded: FxHashMap<u32, u64>,
+}
+
+impl Perf {
+    pub fn open(parent: u32, period_ns: u64) -> io::Result<Self> {
+        let allowed = sched_getaffinity(None)?;
+        let on_each_cpu = |kernel| -> io::Result<Vec<_>> {
+            let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+            cpus.map(|cpu| ring::open(parent, cpu, period_ns, kernel))
+                .collect()
+        };
+        let (events, sees_kernel) = match on_each_cpu(true) {
+            Ok(events) => (events, true),
+            Err(_) => (on_each_cpu(false)?, false),
+        };
+        let wanted = (BACKLOG_NS / period_ns) as usize * ring::STACK_BYTES;
+        let wanted = wanted
+            .next_power_of_two()
+            .clamp(MIN_RING_BYTES, MAX_RING_BYTES);
+        let rings = std::iter::successors(Some(wanted), |bytes| Some(bytes / 2))
+            .take_while(|&bytes| bytes >= MIN_RING_BYTES)
+            .find_map(|bytes| events.iter().map(|it| Ring::map(it, bytes).ok()).collect());
+        Ok(Self {
+            sees_kernel,
+            rings: rings.ok_or(io::ErrorKind::OutOfMemory)?,
+            _events: events,
+            buffer: Vec::new(),
+            state: State {
+                period_ns,
+                ..State::default()
+            },
+        })
+    }
+
+    /// Leaves a thread to its timer, for as long as that gives samples.
+    pub fn yield_to(&mut self, timed: &Taken) {
+        let samples = 4 + 4 * timed.weight_ns / self.state.period_ns;
+        let process = self.state.processes.get(timed.pid);
+        process.yielded.insert(timed.tid, samples);
+    }
+
+    /// A sample can depend on a record in another ring. That is older, and so was written
+    /// before `now_ns` if the sample was; later records are left for the next call.
+    pub fn collect(
+        &mut self,
+        now_ns: u64,
+        clock: &Clock,
+        images: &mut Images,
+        out: &mut Vec<Taken>,
+    ) {
+        let mut records = Vec::new();
+        for ring in &self.rings {
+            let (mut unread, mut latest_ns) = (ring.unread(), 0);
+            while !unread.is_empty() {
+                let (time_ns, words) = record::locate(ring, unread.start);
+                if time_ns >= now_ns {
+                    break;
+                }
+                // Each ring's records keep their order.
+                (unread.start, latest_ns) = (words.end, time_ns.max(latest_ns));
+                records.push((latest_ns, ring, words));
+            }
+        }
+        records.sort_by_key(|&(time_ns, ..)| time_ns);
+        for (time_ns, ring, words) in records {
+            let record = record::parse(ring, words.clone(), &mut self.buffer);
+            ring.give_back(words.end);
+            out.extend(record.and_then(|it| self.state.apply(it, time_ns, clock, images)));
+        }
+    }
+
+    pub fn tidy(&mut self) {
+        self.state.processes.forget_ended();
+    }
+
+    pub fn take_lost(&mut self) -> u64 {
+        std::mem::take(&mut self.state.lost)
+    }
+}
+
+impl State {
+    fn apply(
+        &mut self,
+        record: Record<'_>,
+        time_ns: u64,
+        clock: &Clock,
+        images: &mut Images,
+    ) -> Option<Taken> {
+        match record {
+            Record::Sample { pid, tid, thread } => {
+                let process = self.processes.get(pid);
+                if let Some(left @ 1..) = process.yielded.get_mut(&tid) {
+                    *left -= 1;
+                    return None;
+                }
+                let (stack, reach) = match thread {
+                    None => (vec![Samples::NOWHERE], Reach::Cut),
+                    Some(thread) => {
+                        let maps = || space::read_maps(pid, tid);
+                        let (frames, reach) = unwind(&thread, &mut process.space, images, &maps);
+                        (frames.iter().map(|frame| frame.place).collect(), reach)
+                    }
+                };
+                return Some(Taken {
+                    pid,
+                    tid,
+                    founder: process.founder,
+                    born_ticks: clock.ticks(process.born_ns),
+                    ticks: clock.ticks(time_ns),
+                    weight_ns: self.period_ns,
+                    stack,
+                    reach,
+                });
+            }
+            Record::Mapped { pid, mapping } => self.processes.get(pid).space.add(mapping),
+            Record::Executed { pid } => self.begin(pid, pid, Space::default(), time_ns),
+            Record::Forked { pid, parent, tid } if pid == parent => {
+                self.processes.get(pid).yielded.remove(&tid);
+            }
+            Record::Forked { pid, parent, .. } => {
+                let parent = self.processes.get(parent);
+                let (founder, space) = (parent.founder, parent.space.clone());
+                self.begin(pid, founder, space, time_ns);
+            }
+            Record::Lost { records } => {
+                self.lost += records;
+                // Some of them may have told of new code.
+                self.processes.each().for_each(|it| it.space.distrust());
+            }
+        }
+        None
+    }
+
+    fn begin(&mut self, pid: u32, founder: u32, space: Space, born_ns: u64) {
+        *self.processes.get(pid) = Process {
+            space,
+            founder,
+            born_ns,
+            yielded: FxHashMap::default(),
+        };
+    }
+}

@@ -66,7 +66,15 @@ impl Node<'_> {
         source.samples(&mut |batch| {
             self.add(&batch, prices.as_ref(), &mut totals.samples, &mut leaves);
         })?;
-        let _ = leaves;
+        for (place, share) in leaves {
+            let (
+                code,
+                Share {
+                    samples, seconds, ..
+                },
+            ) = (&self.facts.code, share);
+            (totals.source).add_cpu(code, place, samples, seconds, share.joules());
+        }
         Ok(())
     }
 

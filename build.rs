@@ -23,6 +23,11 @@ const LIBRARIES: &[Library] = &[
         "ergscope-adapter-markers",
         Flavour::Freestanding,
     ),
+    Library::new(
+        "ergscope_timer",
+        "ergscope-adapter-timer",
+        Flavour::Freestanding,
+    ),
     Library::new("ergscope_cupti", "ergscope-adapter-cupti", Flavour::Hosted),
     Library::new("ergscope_hip", "ergscope-adapter-hip", Flavour::Hosted),
     Library::new(

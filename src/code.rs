@@ -78,6 +78,10 @@ impl ergscope_model::Source for Resolving<'_> {
         self.reader.exchanges(each)
     }
 
+    fn samples(&mut self, each: &mut dyn FnMut(ergscope_model::Samples)) -> Result<(), Error> {
+        self.reader.samples(each)
+    }
+
     fn damage(&self) -> Option<Warning> {
         self.reader.damage()
     }

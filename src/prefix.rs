@@ -74,6 +74,11 @@ impl Prefix {
         self.root.join("lib/libergscope_markers.so")
     }
 
+    /// The library with which a program samples itself.
+    pub fn timer_adapter(&self) -> PathBuf {
+        self.root.join("lib/libergscope_timer.so")
+    }
+
     /// The library that CUDA loads through `CUDA_INJECTION64_PATH`.
     pub fn cupti_adapter(&self) -> PathBuf {
         self.root.join("lib/libergscope_cupti.so")

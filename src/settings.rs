@@ -5,6 +5,7 @@
 
 mod file;
 mod options;
+mod sampling;
 mod values;
 
 use std::ffi::{OsStr, OsString};
@@ -53,6 +54,10 @@ pub struct Settings {
     pub mode: Mode,
     /// The bytes of trace after which [`Mode::Auto`] keeps only totals.
     pub trace_limit: u64,
+    /// Samples of call stacks in a second of CPU time; 0 for none.
+    pub sample_hz: u32,
+    /// What takes them.
+    pub sampler: ergscope_sampler::Choice,
     /// How often sensors are read; never zero.
     pub sensor_period: Duration,
     /// The sensors to read, by any of their names; empty for the usual ones.
@@ -102,6 +107,8 @@ impl Default for Settings {
             force: false,
             mode: Mode::Auto,
             trace_limit: 1 << 30,
+            sample_hz: sampling::DEFAULT_HZ,
+            sampler: ergscope_sampler::Choice::Auto,
             sensor_period: Duration::from_millis(1),
             sensors: Vec::new(),
             sysfs: PathBuf::from("/sys"),

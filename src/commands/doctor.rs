@@ -89,6 +89,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Component::new("libraries", libraries()),
         Component::new("clock", Ok(clock(&settings))),
         Component::new("shared memory", shared_memory()),
+        Component::new("sampling", sampling(&settings)),
     ];
     let mut survey = ergscope_sensors::survey(&settings.sysfs);
     components.extend(survey.components.drain(..).map(Component::from));
@@ -211,6 +212,16 @@ fn shared_memory() -> Result<String, Missing> {
         ));
     }
     Ok("memfd".to_owned())
+}
+
+fn sampling(settings: &Settings) -> Result<String, Missing> {
+    let plan = settings.sampling().ok_or_else(|| {
+        let cure = "raise it; `ergscope config --vars` shows where it is set";
+        Missing::new("the sample-hz setting is 0", cure)
+    })?;
+    ergscope_sampler::probe(plan)
+        .map(|method| method.to_string())
+        .map_err(|obstacle| Missing::new(obstacle.reason, obstacle.cure))
 }
 
 fn tracer(

@@ -10,7 +10,7 @@ use std::process::Child;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use ergscope_collector::control::{Channel, Closed, Job, Notice, Ready};
+use ergscope_collector::control::{Addresses, Channel, Closed, Job, Notice, Ready};
 use ergscope_model::Status;
 
 use super::helper;
@@ -41,7 +41,7 @@ pub struct Collector {
 
 impl Collector {
     /// Returns once it is ready for the program, with its address.
-    pub fn start(job: &Job) -> Result<(Self, String)> {
+    pub fn start(job: &Job) -> Result<(Self, Addresses)> {
         let mut collector = Self::spawn(job).context("cannot start the collector")?;
         match collector.channel.receive::<Ready>(START_PATIENCE) {
             Ok(Some(ready)) => ready

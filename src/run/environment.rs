@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use ergscope_adapter_common::rocm::variables::{Backend, HSA_TOOLS, SDK_TOOLS, foreign_sdk_tools};
 use ergscope_collector::clock::boot_ns;
+use ergscope_collector::control::Addresses;
 use ergscope_model::{Warning, code};
 use ergscope_wire::adapter::Separation;
-use ergscope_wire::{gpu, hello};
+use ergscope_wire::{gpu, hello, stacks};
 
 use super::amd;
 use crate::prefix::Prefix;
@@ -30,6 +31,11 @@ pub struct Environment {
 /// The name of the variable that makes a process measured.
 pub fn collector_variable() -> &'static str {
     hello::VARIABLE.to_str().expect("the name is ASCII")
+}
+
+/// The name of the variable that makes a process sample itself.
+pub fn timers_variable() -> &'static str {
+    stacks::VARIABLE.to_str().expect("the name is ASCII")
 }
 
 fn inherited(name: &str) -> Option<OsString> {
@@ -71,6 +77,7 @@ impl Environment {
         let with_sdk = orders.backend != Backend::Hip;
         let mut preloaded = Vec::from_iter(with_sdk.then(|| prefix.rocm_gate()));
         preloaded.push(prefix.recorder());
+        preloaded.extend(settings.sampling().map(|_| prefix.timer_adapter()));
         preloaded.extend(settings.gpu.then(|| prefix.markers_adapter()));
         let mut variables = vec![
             ("LD_PRELOAD", with_libraries("LD_PRELOAD", &preloaded, ":")),
@@ -135,9 +142,15 @@ impl Environment {
         self.warnings.clone()
     }
 
-    /// All of them, for the collector at `address` and a program that starts now.
-    pub fn variables(mut self, address: &str) -> Vec<(&'static str, OsString)> {
-        self.variables.push((collector_variable(), address.into()));
+    /// All of them, for the collector at `addresses` and a program that starts now.
+    pub fn variables(mut self, addresses: Addresses) -> Vec<(&'static str, OsString)> {
+        let Addresses { collector, timers } = addresses;
+        self.variables
+            .push((collector_variable(), collector.into()));
+        if timers.is_some() || inherited(timers_variable()).is_some() {
+            self.variables
+                .push((timers_variable(), timers.unwrap_or_default().into()));
+        }
         // An empty value overrules an outer `ergscope run`.
         if self.separation.is_some() || inherited(Separation::VARIABLE).is_some() {
             let orders = self.separation.as_ref().map(orders).unwrap_or_default();

@@ -26,6 +26,7 @@ pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
         .stderr(Stdio::null());
     // Under an outer `ergscope run`, the helpers are not part of what it measures.
     command.env_remove(super::environment::collector_variable());
+    command.env_remove(super::environment::timers_variable());
     signals::block_all_in(&mut command);
     command.spawn()
 }

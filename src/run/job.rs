@@ -46,6 +46,7 @@ pub fn describe(
         metadata: metadata
             .map(|(key, value)| (key.to_owned(), value))
             .collect(),
+        sampling: settings.sampling(),
         warnings,
         if_unmeasured: program.if_unmeasured(),
     }

@@ -59,11 +59,11 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     let environment = Environment::new(&prefix, &settings);
     let mut run = NewRun::create(&settings, &program)?;
     let job = job::describe(&settings, &program, run.folder(), environment.warnings());
-    let (mut collector, address) = Collector::start(&job)?;
+    let (mut collector, addresses) = Collector::start(&job)?;
     run.hold(job.file.as_ref());
 
     let relay = Relay::begin();
-    let mut child = match program.start(environment.variables(&address), &relay) {
+    let mut child = match program.start(environment.variables(addresses), &relay) {
         Ok(child) => child,
         Err(unstartable) => return Ok(refuse(&unstartable)),
     };

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{Arg, ValueHint, value_parser};
 use ergscope_wire::gpu::PcSampling;
 
+use super::sampling::{self, SAMPLERS};
 use super::values::{self, BareNumber};
 use super::{Backend, Clock, Mode, Settings};
 
@@ -74,15 +75,17 @@ pub const OPTIONS: &[Definition] = &[
         name: "sample-hz",
         short: None,
         takes: Takes::Text("N"),
-        help: "Call-stack sampling; this version has none, and accepts only 0",
-        apply: |_, text| {
-            ensure!(
-                values::is_zero_or_off(text),
-                "this version has no sampling; give 0 or leave it out"
-            );
-            Ok(())
-        },
-        show: |_| Some("0".to_owned()),
+        help: "Samples of each thread's call stack in a second of its CPU time; 0 for none",
+        apply: |settings, text| sampling::hertz(text).map(|hertz| settings.sample_hz = hertz),
+        show: |settings| Some(settings.sample_hz.to_string()),
+    },
+    Definition {
+        name: "sampler",
+        short: None,
+        takes: Takes::Text("auto|perf|timer"),
+        help: "What takes them; auto prefers perf events to timers in the program",
+        apply: |settings, text| values::choice(text, SAMPLERS).map(|it| settings.sampler = it),
+        show: |settings| values::show_choice(settings.sampler, SAMPLERS),
     },
     Definition {
         name: "sensor-period",

@@ -109,12 +109,6 @@ pub fn show_switch(on: bool) -> String {
     if on { "on" } else { "off" }.to_owned()
 }
 
-pub fn is_zero_or_off(text: &OsStr) -> bool {
-    let rate = word(text);
-    number(rate.trim_end_matches("hz").trim_end()).is_ok_and(|hertz| hertz == 0.0)
-        || switch(text).is_ok_and(|on| !on)
-}
-
 pub fn choice<T: Copy>(text: &OsStr, choices: &[(&str, T)]) -> Result<T> {
     let given = word(text);
     let found = choices.iter().find(|(name, _)| *name == given);
@@ -164,7 +158,7 @@ pub fn show_size(bytes: u64) -> String {
     show_in_largest_unit(bytes.into(), SIZE_UNITS)
 }
 
-fn word(text: &OsStr) -> String {
+pub fn word(text: &OsStr) -> String {
     text.to_string_lossy().trim().to_lowercase()
 }
 
@@ -192,7 +186,7 @@ fn terms<'a>(text: &'a str, cure: &'static str) -> Result<Vec<(f64, &'a str)>> {
     }
 }
 
-fn number(digits: &str) -> Result<f64> {
+pub fn number(digits: &str) -> Result<f64> {
     let mut plain = digits.replace('_', "");
     if let Some((before, after)) = plain.split_once(',') {
         let could_group_thousands = after.len() == 3 && !before.is_empty() && before != "0";

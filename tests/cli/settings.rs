@@ -47,7 +47,8 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("force", "on"),
         ("mode", "profile"),
         ("trace-limit", "3MiB"),
-        ("sample-hz", "0"),
+        ("sample-hz", "250"),
+        ("sampler", "timer"),
         ("sensor-period", "250us"),
         ("sensors", "package-0,rocm_smi:::energy_count:device=0"),
         ("sysfs", "/host/sys"),
@@ -131,6 +132,7 @@ fn values_are_read_as_people_type_them() {
         ("quiet", "1", "on"),
         ("gpu", "False", "off"),
         ("sample-hz", "off", "0"),
+        ("sample-hz", "1.5 kHz", "1500"),
         ("output", "~/runs", &in_home),
     ] {
         let variable = format!("ERGSCOPE_{}", key.to_uppercase().replace('-', "_"));
@@ -143,7 +145,8 @@ fn values_are_read_as_people_type_them() {
 fn a_bad_value_is_refused_with_its_source_and_cause() {
     let sandbox = Sandbox::new();
     for (flag, value, cause) in [
-        ("--sample-hz", "100", "this version has no sampling"),
+        ("--sample-hz", "1e6", "up to 10000"),
+        ("--sample-hz", "2.5", "whole number"),
         ("--mode", "fast", "auto, trace, profile"),
         ("--gpu", "maybe", "on or off"),
         ("--sensor-period", "10", "unit is missing"),
@@ -166,8 +169,8 @@ fn a_bad_value_is_refused_with_its_source_and_cause() {
         assert_mentions(&run.ends_with(125).1, &[flag, &format!("{value:?}"), cause]);
     }
     assert!(!sandbox.path("work/started").exists());
-    let (_, stderr) = vars(&sandbox).env("ERGSCOPE_SAMPLE_HZ", "99").ends_with(2);
-    assert_mentions(&stderr, &["ERGSCOPE_SAMPLE_HZ", "no sampling"]);
+    let (_, stderr) = vars(&sandbox).env("ERGSCOPE_SAMPLE_HZ", "-9").ends_with(2);
+    assert_mentions(&stderr, &["ERGSCOPE_SAMPLE_HZ", "0 for none"]);
 }
 
 #[test]

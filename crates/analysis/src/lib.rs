@@ -17,6 +17,7 @@ mod processes;
 mod ranges;
 mod results;
 mod rows;
+mod samples;
 mod selection;
 mod source;
 mod torch;
@@ -34,6 +35,7 @@ pub use gpu::{
 };
 pub use processes::ProcessUse;
 pub use results::*;
+pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
 
@@ -141,6 +143,8 @@ impl<'a> Analyser<'a> {
         let gpu = gpu::summarise(&self.totals);
         let kernel_counters = counters::summarise(&self.totals);
         self.doubts.extend(self.totals.gpu.warning());
+        self.doubts.extend(self.totals.samples.warnings());
+        let sampled = std::mem::take(&mut self.totals.samples).finish();
         let marks = std::mem::take(&mut self.totals.marks);
         let metrics = rows::metrics(std::mem::take(&mut self.totals.metrics));
         let source = std::mem::take(&mut self.totals.source);
@@ -156,6 +160,7 @@ impl<'a> Analyser<'a> {
             kernel_counters,
             processes: self.processes,
             source: source.finish(&rows.regions),
+            sampled,
             regions: rows.regions,
             tree: rows.tree,
             marks,

@@ -16,7 +16,7 @@ use crate::facts::{NodeFacts, add_to};
 use crate::holds::Holds;
 use crate::ranges::Ranges;
 use crate::totals::{MAX_PATHS, Totals};
-use crate::{Added, CpuUse, DomainEnergy, Selection, counters, gpu, windows};
+use crate::{Added, CpuUse, DomainEnergy, Selection, counters, gpu, samples, windows};
 
 /// No sensor is faster than the shortest bin, and the most bins bound the memory.
 const MIN_BIN_NS: u64 = 1_000_000;
@@ -104,6 +104,13 @@ pub fn read<S: Source>(
         source.replay(&mut cells)?;
         cells.finish().finish(totals);
     }
+    let sampled = samples::Node {
+        facts,
+        selection,
+        grid,
+        held: &held,
+    };
+    sampled.read(source, shared.host.as_ref(), totals)?;
     let cpu = times.gauges.finish(&mut shared.domains);
     let held_s = held.iter().fold(0.0, |sum, part| sum + part) * step_ns as f64 / 1e9;
     let added = is_separated.then_some(Added {

@@ -15,6 +15,8 @@ pub struct Analysis {
     pub regions: Vec<Row>,
     /// One row a call path, each before its children; siblings by falling inclusive time.
     pub tree: Vec<TreeRow>,
+    /// Sampled call stacks, unless none were asked for.
+    pub sampled: Option<crate::Sampled>,
     /// What the sensors saw.
     pub energy: Energy,
     /// GPU work, if any was traced. Kernels are the [`Kind::Kernel`] rows of `regions`.

@@ -39,7 +39,6 @@ fn without_descriptor(kernel: &str) -> &str {
 
 impl SourceSums {
     /// Adds the selected CPU samples that fell on `place`.
-    #[allow(dead_code, reason = "the sampler calls it")]
     pub fn add_cpu(
         &mut self,
         code: &CodeMap,

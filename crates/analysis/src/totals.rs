@@ -7,6 +7,7 @@ use ergscope_model::{Kind, NameId, PathId, Paths, Tally};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::energy::{Accounts, Draw};
+use crate::samples::SampleSums;
 use crate::{counters, gpu};
 
 /// Past this many, new call paths are merged by their last name.
@@ -42,6 +43,7 @@ pub struct Totals {
     /// By rank and path: exclusive nanoseconds.
     pub by_rank: FxHashMap<(u32, PathId), f64>,
     pub accounts: Accounts,
+    pub samples: SampleSums,
     /// What the nodes drew while each range was open.
     pub range_draws: FxHashMap<PathId, Draw>,
     pub gpu: gpu::Sums,
@@ -63,6 +65,7 @@ impl Default for Totals {
             overflow: None,
             by_rank: FxHashMap::default(),
             accounts: Accounts::default(),
+            samples: SampleSums::default(),
             range_draws: FxHashMap::default(),
             gpu: gpu::Sums::default(),
             counters: counters::Sums::default(),

@@ -8,10 +8,11 @@ use crate::facts::{NodeFacts, add_to};
 use crate::{Group, Method, Row, Trust};
 
 /// The gravest first. Codes that are not here come last.
-const GRAVITY: [&str; 20] = [
+const GRAVITY: [&str; 21] = [
     code::DAMAGED_INPUT,
     code::INCOMPLETE,
     code::EVENTS_DROPPED,
+    code::SAMPLES_LOST,
     code::NOT_MEASURED,
     code::LIMIT_REACHED,
     code::SENSOR_FROZEN,

@@ -12,7 +12,7 @@ use ergscope_wire::hello::{BOOT_CLOCK, COUNTER_CLOCK, NO_RANK, letter_when};
 
 use crate::batch::Detail;
 use crate::clock::{self, Timekeeper, boot_ns};
-use crate::control::{Closed, Job};
+use crate::control::{Addresses, Closed, Job};
 use crate::door::{Arrival, Door};
 use crate::guest::Guest;
 use crate::lane::Horizon;
@@ -20,6 +20,7 @@ use crate::life::Life;
 use crate::names::{NodeNames, readable};
 use crate::output::Output;
 use crate::power::Power;
+use crate::sampling::Sampling;
 use crate::workers::Workers;
 
 /// How often unfinished blocks are read and all is written. With [`SETTLE_NS`] it
@@ -39,6 +40,7 @@ pub struct Collector {
     time: Timekeeper,
     door: Door,
     power: Power,
+    sampling: Sampling,
     names: NodeNames,
     workers: Workers,
     guests: Vec<Guest>,
@@ -47,8 +49,7 @@ pub struct Collector {
     started_ns: u64,
     measured_ns: Range<u64>,
     flushed_ns: u64,
-    /// The value of `ERGSCOPE_COLLECTOR` that leads here.
-    pub address: String,
+    pub addresses: Addresses,
 }
 
 /// Whether the program itself, and not only its children, has loaded the recorder.
@@ -92,6 +93,7 @@ impl Collector {
         let door = Door::open()?;
         let names = NodeNames::new(&output);
         let workers = Workers::new(Detail::Events)?;
+        let sampling = Sampling::start(&job, counter, &output)?;
         let power = Power::start(&job, &output)?;
 
         let anchor = time.anchor();
@@ -115,12 +117,16 @@ impl Collector {
         let letter = if counter { COUNTER_CLOCK } else { BOOT_CLOCK };
         let letter = char::from(letter_when(letter, job.start_paused));
         Ok(Self {
-            address: format!("{letter}{}", door.name()),
+            addresses: Addresses {
+                collector: format!("{letter}{}", door.name()),
+                timers: sampling.address(),
+            },
             job,
             output,
             time,
             door,
             power,
+            sampling,
             names,
             workers,
             guests: Vec::new(),
@@ -232,6 +238,7 @@ impl Collector {
             self.flushed_ns = now.boot_ns;
             self.output.fact(Fact::Anchor(now));
             self.workers.write(&self.output);
+            self.sampling.write(&self.output);
             self.power.write(&self.output);
             // A failure is kept, and told at the end.
             let _ = self.output.flush();
@@ -257,6 +264,7 @@ impl Collector {
             guest.scan(horizon);
             guest.catch_up(&mut self.names, clock, output);
         }
+        self.sampling.hand_out(&mut self.guests, clock);
         let lanes: Vec<_> = self
             .guests
             .iter_mut()
@@ -264,6 +272,8 @@ impl Collector {
             .collect();
         let busy = horizon == Horizon::Sealed && !lanes.is_empty();
         self.workers.drain(lanes, output);
+        self.sampling
+            .gather(&mut self.guests, horizon, within.clone(), clock, output);
         self.guests.retain_mut(|guest| {
             guest.close_ranges(within.clone(), clock, self.workers.own_batch(), output);
             guest.settle(clock, output);
@@ -319,7 +329,8 @@ impl Collector {
                 ticks,
             );
         }
-        self.drain(Horizon::Sealed);
+        self.drain(Horizon::Ended(ticks));
+        self.sampling.write(&self.output);
         self.workers.write(&self.output);
         if let Program::Awaited(_) = self.program {
             self.output

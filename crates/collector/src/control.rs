@@ -35,6 +35,8 @@ pub struct Job {
     pub duration: Option<Duration>,
     /// Whether the program starts paused.
     pub start_paused: bool,
+    /// How call stacks are sampled, if they are.
+    pub sampling: Option<ergscope_sampler::Plan>,
     /// Keys and values to store.
     pub metadata: Vec<(String, String)>,
     /// Warnings to store.
@@ -52,8 +54,17 @@ pub enum Notice {
     Ended(Status, u64),
 }
 
-/// The collector's first answer: the value of `ERGSCOPE_COLLECTOR`, or why it cannot start.
-pub type Ready = Result<String, String>;
+/// What leads a program to the collector.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Addresses {
+    /// The value of `ERGSCOPE_COLLECTOR`.
+    pub collector: String,
+    /// The value of `ERGSCOPE_TIMERS`, if call stacks are sampled.
+    pub timers: Option<String>,
+}
+
+/// The collector's first answer, or why it cannot start.
+pub type Ready = Result<Addresses, String>;
 
 /// The collector's last answer: why not all could be written, if so.
 pub type Closed = Result<(), String>;

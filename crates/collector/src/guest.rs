@@ -21,7 +21,7 @@ use crate::resources::Watch;
 use crate::switches::{Switches, ThreadSwitches};
 
 pub struct Guest {
-    id: u32,
+    pub id: u32,
     name: String,
     pub life: Life,
     resources: Watch,
@@ -129,7 +129,7 @@ impl Guest {
         }
     }
 
-    fn parts<'a>(
+    pub fn parts<'a>(
         &'a mut self,
         within: Range<u64>,
         clock: &'a Clock,

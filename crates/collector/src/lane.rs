@@ -13,6 +13,7 @@ use crate::names::ProcessNames;
 use crate::output::Output;
 use crate::ranges::Ranges;
 use crate::records::Reader;
+use crate::sampling::Stops;
 use crate::switches::ThreadSwitches;
 
 const _: () = assert!(ergscope_wire::record::MAX_DEPTH == ergscope_model::MAX_DEPTH);
@@ -79,7 +80,8 @@ impl<'a> Context<'a> {
 }
 
 pub struct Lane {
-    cursor: Cursor,
+    pub cursor: Cursor,
+    pub stops: Stops,
     /// The time of the last record, from which the next one's delta counts.
     ticks: u64,
     sequence: u32,
@@ -107,6 +109,7 @@ impl Lane {
                 ticks: 0,
                 open: Vec::new(),
             },
+            stops: Stops::default(),
             ticks: 0,
             sequence: 0,
             read: 0,
@@ -231,10 +234,14 @@ impl Lane {
         );
         let (names, mut ticks, mut records) = (reader.context.names, self.ticks, words.len());
         let mut rest = words;
+        let mut next_sample = 0;
         while let Some((word, after)) = rest.split_first() {
             let word = Word(word.load(Relaxed));
             rest = after;
             ticks = ticks.wrapping_add(word.delta_ticks());
+            if ticks > next_sample {
+                next_sample = self.stops.pass(ticks, gate.regions());
+            }
             if word.is(Op::Exit) {
                 gate.event(ticks, Event::Exit);
             } else if word.is(Op::Enter) {
@@ -262,6 +269,7 @@ impl Lane {
             }
         }
         let (Stop::At(until) | Stop::ThreadEnd(until)) = stop;
+        self.stops.pass(until, gate.regions());
         gate.advance(until);
         self.ended = matches!(stop, Stop::ThreadEnd(_));
         if self.ended {

@@ -19,6 +19,7 @@ mod power;
 mod ranges;
 mod records;
 mod resources;
+mod sampling;
 mod serve;
 mod switches;
 mod workers;

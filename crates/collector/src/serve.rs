@@ -36,7 +36,7 @@ pub fn serve(mut channel: Channel) -> io::Result<()> {
         Err(cause) => return channel.send(&Ready::Err(cause.to_string())),
     };
     // If this fails, the loop finds the channel closed.
-    let _ = channel.send(&Ready::Ok(collector.address.clone()));
+    let _ = channel.send(&Ready::Ok(collector.addresses.clone()));
     let (time_ns, status) = follow_program(&mut collector, &mut channel);
     channel.send(&collector.finish(time_ns, status))
 }

@@ -17,6 +17,7 @@ mod name;
 mod paths;
 mod places;
 mod profile;
+mod sample;
 mod sensor;
 mod source;
 mod warning;
@@ -34,6 +35,7 @@ pub use places::{
     CodeFact, CodeMap, Frame, Location, Module, ModuleId, NewPlaces, Place, Resolved, Stamp,
 };
 pub use profile::{Busy, Cell, DeviceProfile, Profile, Slice, Tally, ThreadProfile, size_class};
+pub use sample::{Reach, Sample, Samples};
 pub use sensor::{Domain, Quantity, Reading, Response, Scope, Sensor, Setup, Tenancy, Unit};
 pub use source::{Sink, Source};
 pub use warning::{Warning, code};

@@ -1,7 +1,7 @@
 //! How a recording is read, whatever its format.
 
 use crate::mpi::{Exchanges, Traffic};
-use crate::{Activities, Details, Event, Fact, Profile, Reading, Stint, Warning};
+use crate::{Activities, Details, Event, Fact, Profile, Reading, Samples, Stint, Warning};
 
 /// One node's recording. It can be read any number of times, with the same result.
 pub trait Source {
@@ -16,6 +16,11 @@ pub trait Source {
 
     /// Gives what the MPI calls of a trace did.
     fn exchanges(&mut self, _each: &mut dyn FnMut(Exchanges)) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Gives the sampled call stacks.
+    fn samples(&mut self, _each: &mut dyn FnMut(Samples)) -> Result<(), Self::Error> {
         Ok(())
     }
 

@@ -53,6 +53,8 @@ pub mod code {
     pub const REGION_LEFT_OPEN: &str = "region_left_open";
     /// Events were lost.
     pub const EVENTS_DROPPED: &str = "events_dropped";
+    /// Samples of call stacks were lost.
+    pub const SAMPLES_LOST: &str = "samples_lost";
     /// From some point on, only totals were kept.
     pub const TRACE_LIMIT: &str = "trace_limit";
     /// The run was killed, crashed or cut short, or is still going.

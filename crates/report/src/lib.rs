@@ -40,6 +40,8 @@ pub enum View {
     Tree,
     /// One row a name.
     Flat,
+    /// Sampled functions.
+    Samples,
     /// Joules by sensor and by region.
     Energy,
     /// Kernels, copies and launches.
@@ -61,10 +63,11 @@ struct Definition {
 
 impl View {
     /// Every view.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Summary,
         Self::Tree,
         Self::Flat,
+        Self::Samples,
         Self::Energy,
         Self::Gpu,
         Self::Counters,
@@ -83,7 +86,7 @@ impl View {
     }
 
     fn definition(self) -> Definition {
-        use views::{counters, energy, flat, gpu, metadata, source, summary, tree};
+        use views::{counters, energy, flat, gpu, metadata, samples, source, summary, tree};
         let define = |name, help, text, csv| Definition {
             name,
             help,
@@ -99,6 +102,12 @@ impl View {
             ),
             Self::Tree => define("tree", "Every call path", tree::text, tree::csv),
             Self::Flat => define("flat", "Every name, mark and metric", flat::text, flat::csv),
+            Self::Samples => define(
+                "samples",
+                "CPU time and joules by function, from sampled call stacks",
+                samples::text,
+                samples::csv,
+            ),
             Self::Energy => define(
                 "energy",
                 "Joules and watts by sensor, region and kernel",

@@ -29,6 +29,7 @@ pub mod kind {
     pub const CODE: u32 = 7;
     pub const EXCHANGES: u32 = 10;
     pub const TRAFFIC: u32 = 11;
+    pub const SAMPLES: u32 = 8;
 }
 
 #[derive(Clone, Copy)]

@@ -16,6 +16,7 @@ mod mpi;
 mod profile;
 mod reader;
 mod readings;
+mod samples;
 mod trace;
 mod varint;
 mod writer;

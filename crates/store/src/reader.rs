@@ -7,11 +7,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use ergscope_model::mpi::Exchanges;
-use ergscope_model::{CodePart, Details, Fact, Sink, Source, Warning, code};
+use ergscope_model::{CodePart, Details, Fact, Samples, Sink, Source, Warning, code};
 
 use crate::frame::{HEADER_BYTES, Header, kind};
 use crate::varint::Take;
-use crate::{Error, activities, details, mpi, profile, readings, trace};
+use crate::{Error, activities, details, mpi, profile, readings, samples, trace};
 
 /// How much is read at a time when looking for the next sound header.
 const SEARCH_BYTES: usize = 64 << 10;
@@ -168,6 +168,13 @@ impl Source for Reader<'_> {
     fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), Error> {
         let read = self.frames(&[kind::EXCHANGES], |_, content| {
             mpi::decode_exchanges(content).map(&mut *each)
+        });
+        read.map_err(Error::reading(&self.path))
+    }
+
+    fn samples(&mut self, each: &mut dyn FnMut(Samples)) -> Result<(), Error> {
+        let read = self.frames(&[kind::SAMPLES], |_, content| {
+            samples::decode(content).map(&mut *each)
         });
         read.map_err(Error::reading(&self.path))
     }

@@ -16,3 +16,4 @@ pub mod pool;
 pub mod record;
 pub mod resources;
 pub mod rocm;
+pub mod stacks;

@@ -27,6 +27,7 @@ pub use gross::{Gross, Running};
 pub use inseparable::inseparable;
 pub use sharing::Usage;
 pub use signal::{Bins, Spread};
+pub use supply::Supply;
 pub use tracks::Owner;
 
 use crate::{DomainEnergy, Energy, Group, Row};

@@ -35,6 +35,8 @@ pub struct Shared {
     pub domains: Vec<DomainEnergy>,
     /// What the counted ones drew for that work.
     pub added_j: Option<f64>,
+    /// The joules that threads share, unless only GPUs have sensors.
+    pub host: Option<Supply>,
     pub warnings: Vec<Warning>,
 }
 
@@ -171,6 +173,7 @@ impl Usage {
                 outcome.tell(&mut shared.domains[only].behaviour);
             }
         }
+        shared.host = host.supply.filter(|_| !gpus_stand_in);
         shared
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ergscope_model::mpi::Exchanges;
 use ergscope_model::{
-    Anchor, Domain, Fact, Kind, Reading, Sensor, Sink, Source, Status, Warning, code,
+    Anchor, Domain, Fact, Kind, Reading, Samples, Sensor, Sink, Source, Status, Warning, code,
 };
 
 use super::domains::Layout;
@@ -265,6 +265,10 @@ impl<S: Source> Source for Joined<S> {
 
     fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), S::Error> {
         self.source.exchanges(each)
+    }
+
+    fn samples(&mut self, each: &mut dyn FnMut(Samples)) -> Result<(), S::Error> {
+        self.source.samples(each)
     }
 
     fn damage(&self) -> Option<Warning> {

@@ -5,6 +5,7 @@ mod energy;
 mod gpu;
 mod layout;
 mod run;
+mod samples;
 mod schema;
 pub(crate) mod source;
 

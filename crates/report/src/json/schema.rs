@@ -10,14 +10,12 @@ use super::counters::{Counter, Counters, Values};
 use super::energy::{Derived, Energy, Figure};
 use super::gpu::Gpu;
 use super::run::{Process, Run};
+use super::samples::{self, Sampling};
 use crate::names::Names;
 use crate::rates::RowRates;
 use crate::spelling::Spelling;
 
 const SCHEMA: u32 = 1;
-
-/// A list that ergscope does not record.
-type Empty = [(); 0];
 
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
@@ -25,7 +23,8 @@ pub(super) struct Report<'a> {
     run: Run<'a>,
     regions: Rows<'a, Region<'a>>,
     tree: Tree<'a>,
-    samples: Empty,
+    samples: Vec<samples::Function<'a>>,
+    sampling: Option<Sampling<'a>>,
     energy: Energy<'a>,
     gpu: Option<Gpu<'a, Rows<'a, Kernel<'a>>>>,
     mpi: (),
@@ -50,6 +49,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         run,
         regions: rows,
         tree,
+        sampled,
         energy: _,
         gpu,
         kernel_counters: _,
@@ -68,7 +68,8 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
             pick: Region::of,
         },
         tree: Tree { paths: tree, names },
-        samples: [],
+        samples: sampled.iter().flat_map(samples::functions).collect(),
+        sampling: sampled.as_ref().map(Into::into),
         energy: Energy::of(analysis, names),
         gpu: gpu.as_ref().map(|gpu| {
             let pick = Kernel::of;
@@ -111,6 +112,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
             .collect(),
         trust: Trust {
             dropped_events: trust.dropped_events,
+            lost_samples: sampled.as_ref().map(|sampled| sampled.lost),
             overhead_s: trust.overhead_s,
             warnings: &trust.warnings,
         },
@@ -274,6 +276,7 @@ struct Metric<'a> {
 #[derive(Serialize)]
 struct Trust<'a> {
     dropped_events: u64,
+    lost_samples: Option<u64>,
     overhead_s: Option<f64>,
     warnings: &'a [Warning],
 }

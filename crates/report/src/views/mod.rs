@@ -5,6 +5,7 @@ pub(crate) mod energy;
 pub(crate) mod flat;
 pub(crate) mod gpu;
 pub(crate) mod metadata;
+pub(crate) mod samples;
 pub(crate) mod source;
 pub(crate) mod summary;
 pub(crate) mod tree;

@@ -5,7 +5,7 @@ use std::io;
 use ergscope_analysis::{Analysis, CpuUse, DomainEnergy, Method, Row, Run};
 use ergscope_model::{Scope, code};
 
-use super::{figures, notes, warnings};
+use super::{figures, notes, samples, warnings};
 use crate::text::{Page, Style, units};
 
 /// A screen of 24 lines, less one for where the run was stored and one for the prompt.
@@ -25,6 +25,9 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let (shown_host, shown_gpu) = (choose(&host, host_lines), choose(&gpu, gpu_lines));
 
     notes::headline(analysis, page)?;
+    if let Some(sampled) = samples::alone(analysis) {
+        samples::in_brief(sampled, lines, page)?;
+    }
     figures::host_table(analysis, &shown_host).write(page)?;
     left_out(host.len() - shown_host.len(), "flat", page)?;
     figures::gpu_table(analysis, &shown_gpu).write(page)?;
@@ -114,10 +117,13 @@ fn footer(
 ) -> io::Result<()> {
     let rows = tables.into_iter().flatten().copied();
     notes::legends(analysis, rows.clone(), page)?;
-    notes::nothing_recorded(analysis, page)?;
+    if samples::alone(analysis).is_none() {
+        notes::nothing_recorded(analysis, page)?;
+    }
     page.gap();
     let has_events = analysis.run.events > 0 || analysis.trust.dropped_events > 0;
     for (heading, text, max_lines) in [
+        ("Samples ", samples::in_a_line(analysis), 1),
         ("Energy  ", energy(analysis), 3),
         ("Separate", analysis.run.added.map(notes::added), 1),
         ("Marks   ", marks(analysis), 1),

@@ -8,9 +8,11 @@ use ergscope_wire::clock;
 use ergscope_wire::pool::{Block, CALIBRATION_EVENTS, Size, state};
 use ergscope_wire::record::{MAX_DEPTH, Op, Word};
 
+use crate::counters::Counters;
+use crate::functions::Calls;
 use crate::markers::Pushes;
 use crate::names::Entry;
-use crate::session::Session;
+use crate::session::{Session, Slot};
 use crate::sys;
 
 /// A thread moves on to large blocks after this many small ones.
@@ -33,8 +35,8 @@ pub struct Lane {
     /// The stack pointer while the recorder runs, so that a signal handler takes the
     /// `nested` lane; otherwise 0.
     pub busy_at: AtomicUsize,
-    /// The lane is its parent process's if `generation` differs from this.
-    process_generation: Cell<*const AtomicU32>,
+    /// The lane is its parent process's if `generation` differs from this one's.
+    slot: Cell<*const Slot>,
     generation: Cell<u32>,
     used: Cell<u32>,
     /// 0 whenever the quick path must not be taken.
@@ -64,14 +66,16 @@ pub struct Lane {
     /// By name modulo the length: whether it may be among the regions past [`MAX_DEPTH`].
     pub too_deep: [Cell<bool>; 1024],
     pub pushes: Pushes,
+    pub counters: Counters,
+    pub calls: Calls,
 }
 
 impl Lane {
     /// Starts the lane afresh in `session`, keeping only its stack.
     pub fn join(&self, session: &'static Session) {
-        let generation = &session.process.session.generation;
-        self.process_generation.set(generation);
-        self.generation.set(generation.load(Relaxed));
+        let slot = session.process.session;
+        self.slot.set(slot);
+        self.generation.set(slot.generation.load(Relaxed));
         self.session.set(Some(session));
         self.number.set(session.next_lane.fetch_add(1, Relaxed));
         session.live_lanes.fetch_add(1, Relaxed);
@@ -83,14 +87,27 @@ impl Lane {
         if self.number.get() == 0 && !self.is_nested.get() {
             self.calibrate(session);
         }
+        if !self.is_nested.get() {
+            self.counters.open(session.process.orders.counters());
+        }
         self.last_ticks.set(session.process.now());
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> &Slot {
+        // SAFETY: a lane joins before it is shared, and the session's slot is never unmapped.
+        unsafe { &*self.slot.get() }
+    }
+
+    #[inline(always)]
+    pub fn epoch(&self) -> u32 {
+        self.slot().epoch.load(Relaxed)
     }
 
     /// False in a forked child, until the lane has joined the child's session.
     #[inline(always)]
     pub fn is_current(&self) -> bool {
-        // SAFETY: a lane joins before it is shared, and the session's slot is never unmapped.
-        unsafe { (*self.process_generation.get()).load(Relaxed) == self.generation.get() }
+        self.slot().generation.load(Relaxed) == self.generation.get()
     }
 
     /// The hot path. Does nothing and returns false if anything is out of the ordinary.
@@ -124,6 +141,9 @@ impl Lane {
         };
         // Getting a block is charged to the enclosing region, not to one that opens or closes.
         let before = session.process.now();
+        if matches!(op, Op::Enter | Op::Exit) {
+            self.append_counts(session, before);
+        }
         if !(self.restate_stack(session, before)
             && self.reserve(session, op.payload_words(argument)))
         {
@@ -144,6 +164,7 @@ impl Lane {
         let Some(session) = self.session.get() else {
             return false;
         };
+        self.append_counts(session, ticks);
         let has_room = self.restate_stack(session, ticks) && self.reserve(session, 0);
         match has_room {
             true => self.write(ticks, op, argument, core::iter::empty()),
@@ -152,8 +173,45 @@ impl Lane {
         has_room
     }
 
-    /// After lost events, tells the collector which regions opened meanwhile.
-    fn restate_stack(&self, session: &'static Session, now: u64) -> bool {
+    /// Gives the innermost region what the counters have counted since the last call.
+    #[inline]
+    pub fn append_counts(&self, session: &'static Session, now: u64) {
+        let counters = self.counters.count() as u32;
+        if counters > 0
+            && self.restate_stack(session, now)
+            && self.reserve(session, Op::Counts.payload_words(counters))
+        {
+            self.write(now, Op::Counts, counters, self.counters.read());
+        }
+    }
+
+    /// Stamps the time, and gives the place of a record of at least `words` that will grow in the
+    /// block. Nothing else may be appended before [`Lane::commit_open_record`].
+    pub fn begin_open_record(
+        &self,
+        session: &'static Session,
+        words: usize,
+    ) -> Option<(Block<'static>, usize)> {
+        let now = session.process.now();
+        if !(self.restate_stack(session, now) && self.reserve(session, 1 + words)) {
+            return None;
+        }
+        let now = now.max(self.last_ticks.get());
+        self.write(now, Op::Time, 0, core::iter::once(now));
+        self.quick_capacity.set(0);
+        Some((self.block.get()?, self.used.get() as usize))
+    }
+
+    pub fn commit_open_record(&self, session: &Session, words: usize) {
+        if let Some(block) = self.block.get() {
+            self.used.set(self.used.get() + words as u32);
+            block.header.committed.store(self.used.get(), Release);
+            self.allow_quick_path(block.words, session);
+        }
+    }
+
+    /// Tells the collector which regions opened while events were lost, or calls untimed.
+    pub fn restate_stack(&self, session: &'static Session, now: u64) -> bool {
         while let Some(stated) = self.stated_depth.get() {
             let Some(frame) = self.stack.get(stated).filter(|_| stated < self.depth.get()) else {
                 self.stated_depth.set(None);
@@ -209,6 +267,8 @@ impl Lane {
         header.end_ticks.store(0, Relaxed);
         header.dropped.store(0, Relaxed);
         header.committed.store(0, Relaxed);
+        header.open_record.store(0, Relaxed);
+        header.running_tally.store(0, Relaxed);
         block.state.store(state::WRITING, Release);
         self.sequence.set(self.sequence.get().wrapping_add(1));
         self.block.set(Some(block));
@@ -219,11 +279,13 @@ impl Lane {
         self.words.set(words.as_ptr());
         self.committed.set(committed);
         self.used.set(0);
-        self.quick_capacity.set(if session.process.uses_counter {
-            words.len() as u32
-        } else {
-            0
-        });
+        self.allow_quick_path(words, session);
+    }
+
+    fn allow_quick_path(&self, words: &[AtomicU64], session: &Session) {
+        let is_allowed = session.process.uses_counter && self.counters.count() == 0;
+        let capacity = if is_allowed { words.len() } else { 0 };
+        self.quick_capacity.set(capacity as u32);
     }
 
     /// There must be room, from `reserve`.
@@ -263,6 +325,7 @@ impl Lane {
 
     /// Mends the lane after a signal handler jumped out of the recorder, in mid-event.
     pub fn recover(&self, session: &Session) {
+        self.abandon_untimed();
         self.count_lost(session);
         self.keep_stated(self.depth.get().saturating_sub(1).max(self.inherited.get()));
     }
@@ -284,6 +347,8 @@ impl Lane {
         let Some(session) = self.session.get().filter(|_| self.is_current()) else {
             return;
         };
+        self.end_untimed();
+        self.append_counts(session, session.process.now());
         if let Some(block) = self.block.take() {
             block.header.end_ticks.store(session.process.now(), Relaxed);
             block.state.store(state::SEALED, Release);

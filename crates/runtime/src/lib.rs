@@ -1,8 +1,8 @@
 //! The recorder that ergscope loads into a program, built as `libergscope.so`.
 //!
-//! It is a guest. It takes no lock, never calls `malloc`, holds no descriptor,
-//! starts no thread, keeps `errno` and has no path that panics. So it may be
-//! called from signal handlers and after `fork`, and needs only libc.
+//! It is a guest. It takes no lock, never calls `malloc`, holds no descriptor but
+//! those of `--counters`, starts no thread, keeps `errno` and has no path that panics.
+//! So it may be called from signal handlers and after `fork`, and needs only libc.
 //!
 //! [`api`] holds the exports. Each thread writes through its `Lane` into the
 //! pool of the process's `Session`.
@@ -18,6 +18,8 @@ mod adapter;
 pub mod api;
 mod attach;
 mod blocks;
+mod counters;
+mod functions;
 mod lane;
 mod markers;
 mod moves;
@@ -25,6 +27,7 @@ mod names;
 mod pause;
 mod process;
 mod regions;
+mod resources;
 mod session;
 mod sys;
 mod text;

@@ -132,6 +132,7 @@ pub extern "C" fn switch(tid: u32, measuring: bool) {
         Some([thread, switch]) => {
             thread.store(tid.into(), Relaxed);
             switch.store(Switch::new(session.process.now(), measuring).0, Release);
+            session.process.session.start_epoch();
         }
         None => session.reached(limit::PAUSES),
     }

@@ -8,6 +8,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use ergscope_wire::adapter::NameKind;
+use ergscope_wire::functions::verdict;
 use ergscope_wire::pool::{Layout, NameHeader, Pool, limit};
 use ergscope_wire::record::{FIRST_NAME, MAX_TEXT_BYTES, OVERFLOW_NAME};
 
@@ -62,7 +63,7 @@ impl Entry {
     }
 }
 
-fn table<T>(len: usize) -> Option<&'static [T]> {
+pub fn table<T>(len: usize) -> Option<&'static [T]> {
     let memory = sys::map_private(len * size_of::<T>())?;
     // SAFETY: `T` is an atomic integer, for which zeros are valid; the mapping is never removed.
     Some(unsafe { core::slice::from_raw_parts(memory.as_ptr().cast(), len) })
@@ -112,6 +113,7 @@ impl Names {
     /// Copies every name into a new pool: a forked child's handles are its parent's.
     pub fn publish_all(&self, pool: &Pool) {
         let known = self.next_id.load(Relaxed).min(self.offsets.len());
+        pool.header().inherited_names.store(known as u32, Relaxed);
         for id in FIRST_NAME..known as u32 {
             self.publish(id, pool);
         }
@@ -219,5 +221,11 @@ impl Session {
 
     pub fn define(&self, kind: NameKind, text: &[u8]) -> u32 {
         self.intern(kind, text).map_or(OVERFLOW_NAME, Entry::id)
+    }
+
+    /// What the collector says of a function.
+    pub fn verdict(&self, name: u32) -> u8 {
+        let verdict = self.pool.verdicts().get(name as usize);
+        verdict.map_or(verdict::KEPT, |verdict| verdict.load(Relaxed))
     }
 }

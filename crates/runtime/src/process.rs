@@ -5,9 +5,11 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use ergscope_wire::cpu::Orders;
 use ergscope_wire::hello::{COUNTER_CLOCK, VARIABLE};
 use ergscope_wire::pool::Layout;
 
+use crate::functions::{self, Throttle};
 use crate::names::Names;
 use crate::pause::Pause;
 use crate::session::{self, Slot};
@@ -21,6 +23,8 @@ pub struct Process {
     pub layout: Layout,
     pub names: Names,
     pub pause: Pause,
+    pub orders: Orders,
+    pub throttle: Throttle,
     /// Reads as zeros in a forked child.
     pub session: &'static Slot,
     /// Its destructor ends a thread's lanes.
@@ -57,11 +61,11 @@ extern "C" fn on_exit() {
     if let Some(process) = Process::get()
         && let Some(session) = process.session.attached()
     {
-        session
-            .pool
-            .header()
-            .exit_ticks
-            .store(process.now(), Relaxed);
+        thread::record_counts(session);
+        let header = session.pool.header();
+        crate::resources::leave_in(header);
+        header.exit_ticks.store(process.now(), Relaxed);
+        functions::await_names(session);
     }
 }
 
@@ -118,6 +122,7 @@ impl Process {
                 && libc::pthread_atfork(None, None, Some(on_fork_in_child)) == 0
         };
         registered.then_some(())?;
+        let orders = Orders::parse(sys::variable(Orders::VARIABLE).unwrap_or_default());
         Some(Self {
             collector,
             collector_len: (size_of::<libc::sa_family_t>() + 1 + socket.len()) as libc::socklen_t,
@@ -125,6 +130,12 @@ impl Process {
             layout,
             names: Names::new(layout)?,
             pause: Pause::inherited(value),
+            orders,
+            throttle: Throttle::new(if orders.never_throttle {
+                0
+            } else {
+                layout.names()
+            }),
             session: Slot::new()?,
             thread_key,
         })

@@ -72,26 +72,45 @@ impl Lane {
         self.depth.set(self.depth.get() + 1);
     }
 
+    /// Closes a region and those inside it. Functions inside it go on under the one around it.
     pub fn exit(&self, name: u32) {
-        if self.depth.get() > MAX_DEPTH && self.seen_too_deep(name).get() {
-            self.depth.set(self.depth.get() - 1);
-            return self.count_too_deep();
-        }
-        let Some(found) = self
-            .frames()
-            .iter()
-            .rposition(|frame| frame.get().name & !INHERITED == name)
-        else {
-            self.append(Op::EndedNothing, name, empty());
+        let Some(session) = self.session.get() else {
             return;
         };
-        self.depth.set(self.depth.get().min(MAX_DEPTH));
+        let is_function = |name| {
+            let entry = session.process.names.entry(name);
+            entry.is_some_and(|entry| entry.is(NameKind::Function))
+        };
+        if self.close(name, is_function).is_none() {
+            self.append(Op::EndedNothing, name, empty());
+        }
+    }
+
+    /// Closes a function's region. One that it began and did not end outlives it.
+    pub fn exit_keeping_inner(&self, name: u32) {
+        self.close(name, |_| true);
+    }
+
+    /// `None` if `name` is not open.
+    fn close(&self, name: u32, goes_on: impl Fn(u32) -> bool) -> Option<()> {
+        if self.depth.get() > MAX_DEPTH && self.seen_too_deep(name).get() {
+            self.depth.set(self.depth.get() - 1);
+            self.count_too_deep();
+            return Some(());
+        }
+        let name_of = |frame: &Cell<Frame>| frame.get().name & !INHERITED;
+        let frames = self.frames();
+        let found = frames.iter().rposition(|frame| name_of(frame) == name)?;
+        self.depth.set(frames.len());
         // The parent process recorded the inherited regions, and reports their ends.
         let first_recorded = found.max(self.inherited.get());
-        if self.depth.get() > first_recorded.max(found + 1) {
-            self.append(Op::EndedOuter, name, empty());
-        }
+        let mut has_told = false;
         while self.depth.get() > first_recorded {
+            let innermost = self.depth.get() - 1;
+            if !has_told && innermost > found && !goes_on(name_of(frames.get(innermost)?)) {
+                self.append(Op::EndedOuter, name, empty());
+                has_told = true;
+            }
             let recorded = self.append(Op::Exit, 0, empty());
             self.depth.set(self.depth.get() - 1);
             if !recorded {
@@ -104,6 +123,32 @@ impl Lane {
             self.stated_depth
                 .set(self.stated_depth.get().map(|_| found));
         }
+        for frame in frames.get(found + 1..)? {
+            if goes_on(name_of(frame)) {
+                self.reopen(frame.get().name);
+            }
+        }
+        let session = self.session.get()?;
+        if self.stated_depth.get().is_some() {
+            self.restate_stack(session, session.process.now());
+        }
+        Some(())
+    }
+
+    /// Opens a region without a visit. The collector learns of it when the stack is restated.
+    pub fn reopen(&self, name: u32) {
+        let depth = self.depth.get();
+        let Some(frame) = self.stack.get(depth) else {
+            return self.enter(name);
+        };
+        frame.set(Frame { name, path: 0 });
+        self.depth.set(depth + 1);
+        if name & INHERITED == 0 {
+            return self.keep_stated(depth);
+        }
+        self.inherited.set(depth + 1);
+        self.stated_depth
+            .set(self.stated_depth.get().map(|_| depth + 1));
     }
 
     fn frames(&self) -> &[Cell<Frame>] {

@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use ergscope_wire::pool::{Pool, Switch, limit};
 
 use crate::process::Process;
-use crate::{attach, sys};
+use crate::{attach, sys, thread};
 
 /// What the threads of one attached process share.
 pub struct Session {
@@ -26,6 +26,8 @@ pub struct Session {
 pub struct Slot {
     /// Not 0 once attached, and never the same in a child as in its ancestors.
     pub generation: AtomicU32,
+    /// Likewise, and it also changes whenever the function hooks have to look up.
+    pub epoch: AtomicU32,
     /// The id of the thread that is attaching, [`FAILED`], or 0 before any tried.
     attacher: AtomicU32,
     /// The process that `fork` made, or 0. Its `vfork` children share this memory.
@@ -60,7 +62,13 @@ impl Slot {
         self.owner.store(sys::pid(), Relaxed);
         // For kernels without `MADV_WIPEONFORK`.
         self.generation.store(0, Relaxed);
+        self.epoch.store(0, Relaxed);
         self.attacher.store(0, Relaxed);
+    }
+
+    pub fn start_epoch(&self) {
+        static EPOCHS: AtomicU32 = AtomicU32::new(0);
+        self.epoch.store(EPOCHS.fetch_add(1, Relaxed) + 1, Release);
     }
 
     #[inline]
@@ -102,6 +110,7 @@ impl Slot {
         };
         // SAFETY: only the winner of the exchange gets here, and nobody reads before the store.
         unsafe { (*self.session.get()).write(session) };
+        self.start_epoch();
         self.generation
             .store(GENERATIONS.fetch_add(1, Relaxed) + 1, Release);
         self.attached()
@@ -127,6 +136,7 @@ impl Session {
 
     /// Tells the collector from when on to keep or discard this process's events.
     pub fn switch(&self, measuring: bool) {
+        thread::record_counts(self);
         let switches = self.pool.switches();
         let mut index = self.switches_used.load(Acquire);
         loop {
@@ -145,6 +155,7 @@ impl Session {
                 let switch = Switch::new(self.process.now(), measuring);
                 if next.compare_exchange(0, switch.0, AcqRel, Acquire).is_ok() {
                     self.process.pause.set(!measuring);
+                    self.process.session.start_epoch();
                     self.switches_used.fetch_max(index + 1, Release);
                     return;
                 }

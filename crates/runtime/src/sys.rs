@@ -72,12 +72,20 @@ impl Drop for Descriptor {
 }
 
 pub fn boot_ns() -> u64 {
+    clock_ns(libc::CLOCK_BOOTTIME)
+}
+
+pub fn thread_cpu_ns() -> u64 {
+    clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn clock_ns(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
     };
     // SAFETY: the pointer is to a live `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
@@ -121,6 +129,14 @@ pub fn is_on_signal_stack() -> bool {
         libc::sigaltstack(core::ptr::null(), &mut stack);
         stack.ss_flags & libc::SS_ONSTACK != 0
     }
+}
+
+/// Whether the 8 bytes at `address` can be read.
+pub fn is_readable(address: usize) -> bool {
+    let _errno = SavedErrno::new();
+    // SAFETY: the kernel copies the set in, or fails to, before it refuses the operation -1.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0_usize, 8_usize) };
+    errno() == libc::EINVAL
 }
 
 /// A value from [`variable`], if it is among the strings that the kernel put on the first stack.

@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicPtr, compiler_fence};
+use core::sync::atomic::{AtomicBool, AtomicPtr, compiler_fence};
 
 use crate::lane::Lane;
 use crate::session::{self, Session};
@@ -16,16 +16,28 @@ core::arch::global_asm!(
     ".p2align 3",
     ".globl ergscope_lane",
     ".hidden ergscope_lane",
-    "ergscope_lane: .zero 8",
+    "ergscope_lane: .zero 16",
     ".popsection",
 );
 
-/// Only for the calling thread to use.
+/// What `ergscope_lane` holds.
+#[repr(C)]
+struct Local {
+    first_lane: AtomicPtr<Lane>,
+    is_creating: AtomicBool,
+}
+
 #[inline(always)]
 fn first_lane() -> &'static AtomicPtr<Lane> {
-    let slot: *const AtomicPtr<Lane>;
+    &local().first_lane
+}
+
+/// Only for the calling thread to use.
+#[inline(always)]
+fn local() -> &'static Local {
+    let slot: *const Local;
     // SAFETY: these are the ABI's sequences for the address of an initial-exec
-    // variable, which is aligned, starts as null and lasts as long as its thread.
+    // variable, which is aligned, starts as zeros and lasts as long as its thread.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         core::arch::asm!(
@@ -58,6 +70,8 @@ fn lane_in(slot: &AtomicPtr<Lane>) -> Option<&'static Lane> {
 /// recorder's frames above [`with_lane`].
 const FRAME_SLACK: usize = 512;
 
+const MOST_INTERRUPTED_HOOKS: usize = 3;
+
 #[inline(always)]
 fn is_busy(lane: &Lane) -> bool {
     lane.busy_at.load(Relaxed) != 0
@@ -82,18 +96,47 @@ pub fn quickly(work: impl FnOnce(&Lane) -> bool) -> bool {
 
 /// Runs `work` on a lane that is ready for it. `None` when the process is not measured.
 pub fn with_lane<T>(work: impl FnOnce(&Lane, &'static Session) -> T) -> Option<T> {
+    with_free_lane(usize::MAX, |lane, session| {
+        lane.end_untimed();
+        work(lane, session)
+    })
+}
+
+/// As [`with_lane`], for a function's hook. The recorder may have called that function itself,
+/// if the program has its own `mmap` or `memcmp`, and the two must not call each other for ever.
+pub fn with_lane_for_hook(work: impl FnOnce(&Lane, &'static Session)) {
+    if !local().is_creating.load(Relaxed) {
+        with_free_lane(MOST_INTERRUPTED_HOOKS, work);
+    }
+}
+
+/// Gives this thread's innermost region its counts, before a pause or the process's end.
+pub fn record_counts(session: &Session) {
+    if !session.process.orders.counters().is_empty() && lane_in(first_lane()).is_some() {
+        with_lane(|lane, session| lane.append_counts(session, session.process.now()));
+    }
+}
+
+fn with_free_lane<T>(
+    mut most_busy: usize,
+    work: impl FnOnce(&Lane, &'static Session) -> T,
+) -> Option<T> {
     let session = session::current()?;
     let stack = sys::stack_pointer() + FRAME_SLACK;
     let mut slot = first_lane();
     let lane = loop {
         match lane_in(slot) {
-            Some(lane) if is_busy(lane) && !reclaim(lane, stack, session) => slot = &lane.nested,
+            Some(lane) if is_busy(lane) && !reclaim(lane, stack, session) => {
+                most_busy = most_busy.checked_sub(1)?;
+                slot = &lane.nested;
+            }
             Some(lane) => break lane,
             None => create(slot, session)?,
         }
     };
     Some(while_busy(lane, stack, |lane| {
         if !lane.is_current() {
+            lane.abandon_untimed();
             lane.disown_stack();
             lane.join(session);
         }
@@ -126,6 +169,13 @@ fn create(slot: &AtomicPtr<Lane>, session: &'static Session) -> Option<()> {
     if lane_in(slot).is_some() {
         return Some(());
     }
+    let was_creating = local().is_creating.swap(true, Relaxed);
+    let made = make_lane(slot, session);
+    local().is_creating.store(was_creating, Relaxed);
+    made
+}
+
+fn make_lane(slot: &AtomicPtr<Lane>, session: &'static Session) -> Option<()> {
     let Some(memory) = sys::map_private(size_of::<Lane>()) else {
         session.count_dropped(1);
         return None;
@@ -155,7 +205,11 @@ pub extern "C" fn on_thread_exit(_: *mut c_void) {
     {
         return call_at_thread_exit(session);
     }
+    // The program's own instrumented `munmap` would otherwise start a lane anew.
+    let _signals = sys::BlockedSignals::new();
+    local().is_creating.store(true, Relaxed);
     end_lanes(first_lane());
+    local().is_creating.store(false, Relaxed);
 }
 
 /// Ends the lane in `slot` and those nested in it. No call may still be using them.
@@ -164,6 +218,8 @@ fn end_lanes(slot: &AtomicPtr<Lane>) {
     // SAFETY: the pointer came from a slot, and nothing else leads to the lane any more.
     while let Some(lane) = unsafe { next.as_ref() } {
         lane.end();
+        lane.counters.close();
+        lane.calls.release();
         let ended = core::mem::replace(&mut next, lane.nested.load(Relaxed));
         // SAFETY: `create` mapped it with this size, and this was its last use.
         unsafe { libc::munmap(ended.cast(), size_of::<Lane>()) };

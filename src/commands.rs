@@ -74,6 +74,7 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
         .context("cannot write to stdout")
 }
 
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
+/// Writes a command's result to stdout as JSON.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
 }

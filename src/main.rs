@@ -1,11 +1,14 @@
 //! The `ergscope` command: parses the command line and hands over to one subcommand.
 
+mod cc;
 mod code;
 mod commands;
+mod cpu_counters;
 mod input;
 mod prefix;
 mod report;
 mod run;
+mod score;
 mod settings;
 mod terminal;
 
@@ -43,9 +46,14 @@ enum Command {
     },
     /// Print a report on a stored run
     Report(report::Arguments),
+    /// Compile and link with function instrumentation
+    #[command(override_usage = "ergscope cc [OPTIONS] COMPILER [ARGS]...")]
+    Cc(cc::Arguments),
+    /// Show what each instrumented function costs the measurement, and write a filter
+    Score(score::Arguments),
     /// Say what can be measured here, and the cure for what cannot
     Doctor(commands::doctor::Arguments),
-    /// List the sensors that can be recorded here
+    /// List the sensors and counters that can be recorded here
     List(commands::Choice),
     /// Measure the sensors' period, lag and smoothing, for later runs to use
     Calibrate(commands::calibrate::Arguments),
@@ -99,6 +107,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run { flags, command } => return run::run(flags.resolve()?, command),
         Command::Report(arguments) => report::run(arguments)?,
+        Command::Cc(arguments) => return cc::run(arguments),
+        Command::Score(arguments) => score::run(arguments)?,
         Command::Doctor(arguments) => return commands::doctor::run(arguments),
         Command::List(arguments) => commands::list::run(arguments)?,
         Command::Calibrate(arguments) => commands::calibrate::run(arguments)?,

@@ -18,6 +18,7 @@ use clap::{Arg, ArgMatches, Command};
 use ergscope_adapter_common::rocm::variables::Backend;
 use ergscope_wire::gpu::PcSampling;
 
+pub use file::decode;
 use options::{Definition, OPTIONS};
 pub use values::{BareNumber, duration, expand_tilde};
 
@@ -70,6 +71,12 @@ pub struct Settings {
     pub duration: Option<Duration>,
     /// Whether recording waits for `ergscope_resume`.
     pub start_paused: bool,
+    /// A Score-P filter file.
+    pub filter: Option<PathBuf>,
+    /// Whether tiny and hot functions are throttled; if not said, unless there is a filter.
+    pub throttle: Option<bool>,
+    /// The CPU counters to record.
+    pub counters: Vec<String>,
     /// Whether GPU work is traced.
     pub gpu: bool,
     /// What traces AMD GPUs.
@@ -115,6 +122,9 @@ impl Default for Settings {
             delay: None,
             duration: None,
             start_paused: false,
+            filter: None,
+            throttle: None,
+            counters: Vec::new(),
             gpu: true,
             // The SDK's memory grows with every call that it traces.
             amd_tracer: Backend::Hip,

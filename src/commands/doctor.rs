@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::{Inspection, print, print_json};
 use crate::prefix::{self, Prefix};
 use crate::settings::{Clock, Settings};
-use crate::terminal;
+use crate::{cpu_counters, terminal};
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
@@ -95,6 +95,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     components.extend(survey.components.drain(..).map(Component::from));
     components.extend([
         Component::new("calibration", calibration(&mut survey)),
+        Component::new(
+            "hardware counters",
+            cpu_counters::diagnose(true, &settings.sysfs),
+        ),
+        Component::new(
+            "software counters",
+            cpu_counters::diagnose(false, &settings.sysfs),
+        ),
         Component::new("cuda", tracer(&settings, ergscope_adapter_cupti::locate)),
         Component::new("hip", tracer(&settings, ergscope_adapter_hip::locate)),
         Component::new("rocprofiler", rocprofiler(&settings)),

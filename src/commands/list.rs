@@ -5,7 +5,7 @@ use ergscope_model::{Domain, Scope, Sensor, Setup, Tenancy, Unit};
 use serde::Serialize;
 
 use super::{Choice, milliseconds, print, print_json, seconds};
-use crate::terminal;
+use crate::{cpu_counters, terminal};
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -31,6 +31,7 @@ struct Row<'a> {
 #[derive(Serialize)]
 struct Listing<'a> {
     sensors: Vec<Row<'a>>,
+    counters: &'a [cpu_counters::Event],
 }
 
 /// Prints the sensors.
@@ -44,9 +45,18 @@ pub fn run(arguments: Choice) -> Result<()> {
     let sensors: Vec<_> = sensors
         .map(|(sensor, papi)| row(sensor, papi, &domains))
         .collect();
+    let counters = &match arguments.names.is_empty() {
+        true => cpu_counters::available(&arguments.inspection.settings()?.sysfs),
+        false => Vec::new(),
+    };
     if arguments.inspection.json {
-        return print_json(&Listing { sensors });
+        return print_json(&Listing { sensors, counters });
     }
+    print_sensors(&sensors)?;
+    print(cpu_counters::table(counters))
+}
+
+fn print_sensors(sensors: &[Row]) -> Result<()> {
     if sensors.is_empty() {
         return print("no energy sensor was found; `ergscope doctor` says why\n");
     }

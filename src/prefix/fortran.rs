@@ -21,7 +21,12 @@ pub const LIBRARY: &str = "ergscope_fortran";
 /// The compiler is `$FC`, or else `gfortran`.
 pub fn compiled_module(prefix: &Prefix) -> Result<Option<PathBuf>> {
     let chosen = env::var("FC").ok().filter(|name| !name.trim().is_empty());
-    let compiler = chosen.as_deref().unwrap_or("gfortran");
+    module_for(chosen.as_deref(), prefix)
+}
+
+/// As [`compiled_module`], with `chosen` in place of `$FC`.
+pub fn module_for(chosen: Option<&str>, prefix: &Prefix) -> Result<Option<PathBuf>> {
+    let compiler = chosen.unwrap_or("gfortran");
     // Wrappers such as `ftn` and `mpifort` change compilers under one path.
     let version = match command(compiler).arg("--version").output() {
         Err(_) if chosen.is_none() => return Ok(None),

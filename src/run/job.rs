@@ -31,6 +31,8 @@ pub fn describe(
     ];
     let torch = settings.torch.then(|| ("ergscope.torch", "on".to_owned()));
     let metadata = metadata.into_iter().chain(torch);
+    let filter = settings.filter.as_ref();
+    let filter = filter.map(|path| ("ergscope.filter", path.display().to_string()));
     Job {
         file: folder.node_file(&host).into(),
         host,
@@ -43,10 +45,12 @@ pub fn describe(
         delay: settings.delay.unwrap_or_default(),
         duration: settings.duration,
         start_paused: settings.start_paused,
-        metadata: metadata
+        metadata: (metadata.chain(filter))
             .map(|(key, value)| (key.to_owned(), value))
             .collect(),
         sampling: settings.sampling(),
+        filter: Default::default(),
+        cpu_counters: Vec::new(),
         warnings,
         if_unmeasured: program.if_unmeasured(),
     }

@@ -2,6 +2,7 @@
 
 mod amd;
 mod collector;
+mod cpu;
 mod environment;
 mod folder;
 mod helper;
@@ -27,6 +28,7 @@ use crate::prefix::Prefix;
 use crate::settings::Settings;
 use crate::{input, terminal};
 use collector::Collector;
+pub use cpu::read_filter;
 use environment::Environment;
 use folder::NewRun;
 use program::{Program, Unstartable};
@@ -50,6 +52,7 @@ pub fn helper_main() -> Option<ExitCode> {
 /// Measures `command`. An error means that the program was not started.
 pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     settings.check()?;
+    let cpu = cpu::Plan::new(&settings)?;
     signals::take_over();
     let program = match Program::find(command) {
         Ok(program) => program,
@@ -58,12 +61,15 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     let prefix = Prefix::unpack()?;
     let environment = Environment::new(&prefix, &settings);
     let mut run = NewRun::create(&settings, &program)?;
-    let job = job::describe(&settings, &program, run.folder(), environment.warnings());
+    let mut job = job::describe(&settings, &program, run.folder(), environment.warnings());
+    let cpu_orders = cpu.apply(&mut job);
     let (mut collector, addresses) = Collector::start(&job)?;
     run.hold(job.file.as_ref());
 
     let relay = Relay::begin();
-    let mut child = match program.start(environment.variables(addresses), &relay) {
+    let mut variables = environment.variables(addresses);
+    variables.extend(cpu_orders);
+    let mut child = match program.start(variables, &relay) {
         Ok(child) => child,
         Err(unstartable) => return Ok(refuse(&unstartable)),
     };

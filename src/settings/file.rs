@@ -4,8 +4,8 @@
 //! would refuse `mode = trace` and `sensor-period = 10 ms`, which people write.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -51,7 +51,8 @@ pub fn load() -> Result<File> {
     else {
         return Ok(File::default());
     };
-    let text = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = decode(&bytes);
     let mut entries = Vec::new();
     for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         add_line(&mut entries, line, text).with_context(|| format!("{}:{line}", path.display()))?;
@@ -69,17 +70,18 @@ fn users_file() -> Option<PathBuf> {
     Some(configuration?.join("ergscope").join(FILE_NAME))
 }
 
-fn read(path: &Path) -> io::Result<String> {
+/// A text file's contents, in any encoding that editors save.
+pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units)
     };
     // Stray bytes are harmless in a comment, and refused in a value.
-    Ok(match fs::read(path)?.as_slice() {
+    match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         bytes => String::from_utf8_lossy(bytes).into_owned(),
-    })
+    }
 }
 
 fn add_line(entries: &mut Vec<Entry>, line: usize, text: &str) -> Result<()> {

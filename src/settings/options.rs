@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Arg, ValueHint, value_parser};
 use ergscope_wire::gpu::PcSampling;
 
@@ -24,6 +24,7 @@ enum Takes {
     /// Nothing, or `=` and one of these.
     Perhaps(&'static str),
     Folder,
+    File,
     Text(&'static str),
 }
 
@@ -147,6 +148,36 @@ pub const OPTIONS: &[Definition] = &[
         help: "Record nothing until the program calls ergscope_resume",
         apply: |settings, text| values::switch(text).map(|on| settings.start_paused = on),
         show: |settings| Some(values::show_switch(settings.start_paused)),
+    },
+    Definition {
+        name: "filter",
+        short: None,
+        takes: Takes::File,
+        help: "Leave out the functions and regions that this Score-P filter file excludes",
+        apply: |settings, text| values::path(text).map(|path| settings.filter = Some(path)),
+        show: |settings| Some(settings.filter.as_ref()?.display().to_string()),
+    },
+    Definition {
+        name: "throttle",
+        short: None,
+        takes: Takes::Text("auto|on|off"),
+        help: "Count the visits of tiny and hot instrumented functions, and sample their time; \
+               auto does so unless there is a filter",
+        apply: |settings, text| {
+            let is_auto = values::choice(text, &[("auto", ())]).is_ok();
+            let on = (!is_auto)
+                .then(|| values::switch(text).map_err(|_| anyhow!("give auto, on or off")));
+            on.transpose().map(|on| settings.throttle = on)
+        },
+        show: |settings| Some(settings.throttle.map_or("auto".into(), values::show_switch)),
+    },
+    Definition {
+        name: "counters",
+        short: None,
+        takes: Takes::Text("A,B"),
+        help: "Record these CPU counters in each region, named as `ergscope list`, perf or PAPI does",
+        apply: |settings, text| values::list(text).map(|names| settings.counters = names),
+        show: |settings| (!settings.counters.is_empty()).then(|| settings.counters.join(",")),
     },
     Definition {
         name: "gpu",
@@ -308,6 +339,7 @@ impl Definition {
             Takes::Nothing => perhaps(flag, "off"),
             Takes::Perhaps(name) => perhaps(flag, name),
             Takes::Folder => flag.value_name("DIR").value_hint(ValueHint::DirPath),
+            Takes::File => flag.value_name("FILE").value_hint(ValueHint::FilePath),
             Takes::Text(name) => flag.value_name(name).allow_negative_numbers(true),
         }
     }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use ergscope_model::mpi::MpiFact;
 use ergscope_model::{
-    Clock, CodeMap, Domain, Ending, Fact, Kind, NameId, Resources, Sensor, Status, Warning,
+    Clock, CodeMap, CpuCounter, Domain, Ending, Fact, Kind, NameId, Resources, Sensor, Status,
+    Warning,
 };
 use rustc_hash::FxHashMap;
 
@@ -47,6 +48,8 @@ pub struct NodeFacts {
     pub processes: FxHashMap<u32, Process>,
     pub mismatches: BTreeMap<(NameId, Option<NameId>), u64>,
     pub left_open: BTreeMap<NameId, u64>,
+    pub untimed: BTreeMap<NameId, u64>,
+    pub cpu_counters: Vec<CpuCounter>,
     /// By process and thread id.
     pub dropped: BTreeMap<(u32, Option<u32>), u64>,
     /// The fields of each [`Fact::CpuTime`], in its order.
@@ -140,6 +143,8 @@ impl NodeFacts {
             Fact::LeftOpen { name, count } => {
                 add_to(self.left_open.entry(name).or_default(), count)
             }
+            Fact::Untimed { name, visits } => add_to(self.untimed.entry(name).or_default(), visits),
+            Fact::CpuCounters { list } => self.cpu_counters = list,
             Fact::Dropped {
                 process,
                 tid,

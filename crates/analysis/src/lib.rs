@@ -7,8 +7,10 @@
 mod cells;
 mod conditions;
 mod counters;
+mod cpu_counters;
 mod energy;
 mod facts;
+mod functions;
 mod gpu;
 mod holds;
 mod node;
@@ -25,11 +27,13 @@ mod totals;
 mod trust;
 mod windows;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ergscope_model::{Source, Status};
 
 pub use counters::KernelCounter;
+pub use cpu_counters::{Count, RegionCounts};
+pub use functions::{FunctionCost, function_costs};
 pub use gpu::{
     Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
 };
@@ -54,6 +58,7 @@ pub struct Analyser<'a> {
     domains: Vec<(String, Vec<DomainEnergy>)>,
     processes: Vec<ProcessUse>,
     unfinished: bool,
+    untimed_visits: BTreeMap<String, u64>,
 }
 
 impl<'a> Analyser<'a> {
@@ -71,6 +76,7 @@ impl<'a> Analyser<'a> {
             domains: Vec::new(),
             processes: Vec::new(),
             unfinished: false,
+            untimed_visits: BTreeMap::new(),
         }
     }
 
@@ -78,6 +84,8 @@ impl<'a> Analyser<'a> {
     pub fn add<S: Source>(&mut self, source: &mut S) -> Result<(), S::Error> {
         let mut facts = NodeFacts::default();
         source.facts(&mut |fact| facts.learn(fact))?;
+        functions::add_untimed(&facts, &mut self.untimed_visits);
+        self.totals.cpu_counts.begin_node(&facts);
         let devices = facts.devices();
         conditions::claim_used(&mut facts.domains, &devices);
         let node = node::read(source, &facts, self.selection, &mut self.totals)?;
@@ -148,11 +156,17 @@ impl<'a> Analyser<'a> {
         let marks = std::mem::take(&mut self.totals.marks);
         let metrics = rows::metrics(std::mem::take(&mut self.totals.metrics));
         let source = std::mem::take(&mut self.totals.source);
-        let rows = rows::Rows::of(self.totals, self.run.ranks);
+        let cpu_counts = cpu_counters::summarise(&self.totals, &self.untimed_visits);
+        self.doubts.extend(cpu_counters::warnings(&cpu_counts));
+        let mut rows = rows::Rows::of(self.totals, self.run.ranks);
         self.doubts.add_estimates(&rows.regions);
         self.doubts
             .add_groups(&rows.inseparable, &rows.regions, self.run.added.is_some());
         processes::finish(&mut self.processes);
+        self.doubts.extend(functions::mark_throttled(
+            &mut rows,
+            &mut self.untimed_visits,
+        ));
         Ok(Analysis {
             run: self.run,
             energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
@@ -161,6 +175,8 @@ impl<'a> Analyser<'a> {
             processes: self.processes,
             source: source.finish(&rows.regions),
             sampled,
+            cpu_counts,
+            untimed_visits: self.untimed_visits,
             regions: rows.regions,
             tree: rows.tree,
             marks,

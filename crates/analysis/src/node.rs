@@ -284,7 +284,8 @@ impl Visitor for Times<'_> {
     fn detail(&mut self, detail: &Detail, selected: Option<PathId>, totals: &mut Totals) {
         self.gpu.detail(detail, selected, totals);
         (totals.source).add_gpu(self.facts, self.selection, detail, selected.is_some());
-        if selected.is_some() {
+        if let Some(path) = selected {
+            totals.cpu_counts.add(detail, path);
             counters::add(detail, self.facts, totals);
         }
     }

@@ -27,6 +27,10 @@ pub struct Analysis {
     pub processes: Vec<ProcessUse>,
     /// The lines on which samples fell, if any were taken.
     pub source: Option<crate::HotSpots>,
+    /// The CPU counters of each region on a thread.
+    pub cpu_counts: Vec<crate::RegionCounts>,
+    /// By throttled function: its visits in the whole run that were not timed one by one.
+    pub untimed_visits: BTreeMap<String, u64>,
     /// How often each mark was passed.
     pub marks: BTreeMap<String, u64>,
     /// The values that the program reported.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ergscope_model::{NameId, Status, Warning, code};
+use ergscope_model::{Kind, NameId, Status, Warning, code};
 
 use crate::facts::{NodeFacts, add_to};
 use crate::{Group, Method, Row, Trust};
@@ -46,12 +46,12 @@ pub struct Doubts {
     overhead_ns: Option<u64>,
 }
 
-fn counted(count: u64, thing: &str) -> String {
+pub fn counted(count: u64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The greatest counts first.
-fn listed(counts: &BTreeMap<String, u64>, item: impl Fn(&str, u64) -> String) -> String {
+pub fn listed(counts: &BTreeMap<String, u64>, item: impl Fn(&str, u64) -> String) -> String {
     let mut counts: Vec<_> = counts.iter().collect();
     counts.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
     let mut items: Vec<_> = counts
@@ -89,7 +89,10 @@ impl Doubts {
                 count,
             );
         }
-        for (&name, &count) in facts.left_open.iter().chain(cut_off) {
+        // `exit` and `pthread_exit` leave their callers open, which is nobody's mistake.
+        let is_marked = |name| !matches!(facts.name(name), Some((Kind::Function, _)));
+        let left_open = facts.left_open.iter().chain(cut_off);
+        for (&name, &count) in left_open.filter(|&(&name, _)| is_marked(name)) {
             add_to(self.left_open.entry(text(name)).or_default(), count);
         }
         for (&(process, tid), &events) in &facts.dropped {

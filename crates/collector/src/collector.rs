@@ -90,8 +90,12 @@ impl Collector {
         for warning in &job.warnings {
             output.fact(Fact::Warning(warning.clone()));
         }
+        if !job.cpu_counters.is_empty() {
+            let list = job.cpu_counters.clone();
+            output.fact(Fact::CpuCounters { list });
+        }
         let door = Door::open()?;
-        let names = NodeNames::new(&output);
+        let names = NodeNames::new(job.filter.clone(), &output);
         let workers = Workers::new(Detail::Events)?;
         let sampling = Sampling::start(&job, counter, &output)?;
         let power = Power::start(&job, &output)?;
@@ -230,6 +234,9 @@ impl Collector {
     /// Returns whether any lane had blocks.
     pub fn round(&mut self) -> bool {
         let now = self.time.anchor();
+        for guest in &mut self.guests {
+            guest.sample_untimed(now.ticks);
+        }
         let due = now.boot_ns - self.flushed_ns >= FLUSH_NS;
         let settled =
             Horizon::Settled(self.time.clock.ticks(now.boot_ns.saturating_sub(SETTLE_NS)));
@@ -260,9 +267,10 @@ impl Collector {
         } else {
             clock.ticks(end)
         };
+        let pools: Vec<_> = self.guests.iter().map(Guest::pool).collect();
         for guest in &mut self.guests {
             guest.scan(horizon);
-            guest.catch_up(&mut self.names, clock, output);
+            guest.catch_up(&mut self.names, &pools, clock, output);
         }
         self.sampling.hand_out(&mut self.guests, clock);
         let lanes: Vec<_> = self

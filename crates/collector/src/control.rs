@@ -6,9 +6,11 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use ergscope_model::{Status, Warning};
+use ergscope_model::{CpuCounter, Status, Warning};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::filter::Filter;
 
 /// What to record. It is the first message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +39,10 @@ pub struct Job {
     pub start_paused: bool,
     /// How call stacks are sampled, if they are.
     pub sampling: Option<ergscope_sampler::Plan>,
+    /// What is left out.
+    pub filter: Filter,
+    /// The CPU counters, in the order of the recorder's counts.
+    pub cpu_counters: Vec<CpuCounter>,
     /// Keys and values to store.
     pub metadata: Vec<(String, String)>,
     /// Warnings to store.

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use ergscope_model::{Clock, Ending, Fact, Schedule, Thread, Warning, code};
-use ergscope_wire::pool::{CALIBRATION_EVENTS, Size, limit, state};
+use ergscope_wire::pool::{CALIBRATION_EVENTS, Pool, Size, limit, state};
 use ergscope_wire::record::{MAX_DEPTH, MAX_TEXT_BYTES};
 use rustc_hash::FxHashMap;
 
@@ -19,6 +19,7 @@ use crate::ranges::{MAX_WAITING, Ranges};
 use crate::records::Reader;
 use crate::resources::Watch;
 use crate::switches::{Switches, ThreadSwitches};
+use crate::untimed;
 
 pub struct Guest {
     pub id: u32,
@@ -36,6 +37,8 @@ pub struct Guest {
     recording: bool,
     /// Records read whose cost is not yet in the run.
     records: u64,
+    /// When its throttled functions were last sampled.
+    sampled_ticks: Option<u64>,
     /// What the run already says of the pool header's counts.
     told: Told,
 }
@@ -64,6 +67,7 @@ impl Guest {
             ending: None,
             recording: false,
             records: 0,
+            sampled_ticks: None,
             told: Told::default(),
         }
     }
@@ -110,10 +114,35 @@ impl Guest {
         }
     }
 
-    /// Learns the names and pauses that the scanned blocks can depend on.
-    pub fn catch_up(&mut self, node: &mut NodeNames, clock: &Clock, output: &Output) {
+    pub fn pool(&self) -> Pool {
+        *self.mapping.pool()
+    }
+
+    /// Notes which threads are in a throttled function. They get the time since the last call.
+    pub fn sample_untimed(&mut self, now: u64) {
+        let last = self.sampled_ticks.replace(now);
+        let Some(last) = last.filter(|_| self.names.has_functions) else {
+            return;
+        };
+        for (block, running) in untimed::running(self.mapping.pool()) {
+            let lane = self.lanes.entry(block.header.lane.load(Relaxed));
+            let lane = lane.or_insert_with(|| Lane::new(self.id, block));
+            lane.untimed.sample(running, now.saturating_sub(last));
+        }
+    }
+
+    /// Learns the names and pauses that the scanned blocks can depend on. That can take long, so
+    /// the writers of all `pools` are told to wait.
+    pub fn catch_up(
+        &mut self,
+        node: &mut NodeNames,
+        pools: &[Pool],
+        clock: &Clock,
+        output: &Output,
+    ) {
         let (process, pool) = (self.id, self.mapping.pool());
         self.names.refresh(pool, node, output);
+        self.names.name_code(pool, node, pools, output);
         self.thread_switches.refresh(pool);
         let mut active = !self.lanes.is_empty();
         while let Some((ticks, measuring)) = self.switches.next_change(pool) {
@@ -207,7 +236,7 @@ impl Guest {
     /// Forgets ended lanes and, if the round went past the sealed blocks, states costs and losses.
     pub fn settle(&mut self, clock: &Clock, output: &Output) {
         self.lanes.retain(|_, lane| {
-            self.records += std::mem::take(&mut lane.records);
+            self.records += std::mem::take(&mut lane.records) + lane.untimed.take_cost();
             !lane.ended
         });
         if self.horizon != Horizon::Sealed {

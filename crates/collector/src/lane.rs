@@ -9,12 +9,14 @@ use ergscope_wire::pool::{Block, Pool, Size, state};
 use ergscope_wire::record::{Op, Word};
 
 use crate::batch::{Batch, Events};
+use crate::hidden::Hidden;
 use crate::names::ProcessNames;
 use crate::output::Output;
 use crate::ranges::Ranges;
 use crate::records::Reader;
 use crate::sampling::Stops;
 use crate::switches::ThreadSwitches;
+use crate::untimed::{self, Untimed};
 
 const _: () = assert!(ergscope_wire::record::MAX_DEPTH == ergscope_model::MAX_DEPTH);
 
@@ -28,12 +30,15 @@ pub struct Snapshot {
     dropped: u64,
     kept_depth: usize,
     committed: usize,
+    /// Those of the record that still grows after the committed words.
+    open_tallies: usize,
 }
 
 impl Snapshot {
     pub fn of(block: Block<'_>, size: Size, index: usize, sealed: bool) -> Self {
         // Once something was dropped `committed` is final, so the order matters.
         let dropped = block.header.dropped.load(Acquire);
+        let committed = (block.header.committed.load(Acquire) as usize).min(block.words.len());
         Self {
             size,
             index,
@@ -41,7 +46,8 @@ impl Snapshot {
             sequence: block.header.sequence.load(Relaxed),
             dropped,
             kept_depth: block.header.kept_depth.load(Relaxed) as usize,
-            committed: (block.header.committed.load(Acquire) as usize).min(block.words.len()),
+            committed,
+            open_tallies: untimed::open_tallies(block, committed),
         }
     }
 }
@@ -88,6 +94,8 @@ pub struct Lane {
     /// Of the block with that sequence number: the words read and the losses counted.
     read: usize,
     dropped: u64,
+    hidden: Hidden,
+    pub untimed: Untimed,
     pub waiting: Vec<Snapshot>,
     /// Records read since this was last taken.
     pub records: u64,
@@ -114,6 +122,8 @@ impl Lane {
             sequence: 0,
             read: 0,
             dropped: 0,
+            hidden: Hidden::default(),
+            untimed: Untimed::default(),
             waiting: Vec::new(),
             records: 0,
             ended: false,
@@ -184,13 +194,26 @@ impl Lane {
         if !words.is_empty() {
             self.pass(words, Stop::At(0), context, batch);
         }
+        let until = match context.horizon {
+            _ if snapshot.sealed => self.ticks,
+            Horizon::Sealed => 0,
+            Horizon::Settled(ticks) => ticks,
+            Horizon::Ended(ticks) => ticks.max(self.ticks),
+        };
+        if snapshot.open_tallies > 0 && until >= self.ticks {
+            let record = untimed::as_if_closed(block, self.read, snapshot.open_tallies, until);
+            self.read += record.len();
+            self.pass(&record, Stop::At(0), context, batch);
+            self.read -= record.len();
+        }
         if snapshot.dropped > self.dropped {
             batch
                 .notes
                 .dropped(self.cursor.thread, snapshot.dropped - self.dropped);
             self.dropped = snapshot.dropped;
             // When the deeper regions closed was lost, so they get no more time.
-            self.cursor.open.truncate(snapshot.kept_depth);
+            let open = &mut self.cursor.open;
+            open.truncate(self.hidden.truncate(open.len(), snapshot.kept_depth));
         }
         let end_ticks = block.header.end_ticks.load(Relaxed);
         if snapshot.sealed && end_ticks != 0 {
@@ -243,9 +266,16 @@ impl Lane {
                 next_sample = self.stops.pass(ticks, gate.regions());
             }
             if word.is(Op::Exit) {
-                gate.event(ticks, Event::Exit);
+                if !self.hidden.exit(gate.regions().len()) {
+                    gate.event(ticks, Event::Exit);
+                }
             } else if word.is(Op::Enter) {
-                gate.event(ticks, Event::Enter(names.on_node(word.argument())));
+                match names.region(word.argument()) {
+                    Some(name) => gate.event(ticks, Event::Enter(name)),
+                    None => self.hidden.enter(gate.regions().len()),
+                }
+            } else if word.is(Op::Reopen) && names.region(word.argument()).is_none() {
+                self.hidden.enter(gate.regions().len());
             } else {
                 let Some((op, (payload, after))) = word.op().and_then(|op| {
                     Some((
@@ -260,6 +290,10 @@ impl Lane {
                 };
                 rest = after;
                 records -= payload.len();
+                if op == Op::Untimed {
+                    let place = (self.sequence, self.read - rest.len() - payload.len());
+                    self.untimed.read(place, payload, ticks, &mut gate, reader);
+                }
                 let event;
                 (ticks, event) =
                     reader.rare_record(op, word.argument(), payload, ticks, gate.regions());

@@ -2,19 +2,25 @@
 
 use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ergscope_model::{Fact, Kind, NameId, Warning, code};
 use ergscope_wire::adapter::NameKind;
+use ergscope_wire::functions::{CodePlace, verdict};
 use ergscope_wire::pool::{NameHeader, Pool};
 use ergscope_wire::record::{FIRST_NAME, MAX_TEXT_BYTES};
 use rustc_hash::FxHashMap;
 
+use crate::filter::Filter;
+use crate::functions::Functions;
 use crate::output::Output;
 
 /// These two have the same ids in every process and on the node.
 const UNDEFINED: NameId = NameId(0);
 const OVERFLOW: NameId = NameId(1);
+
+/// Marks the id of a region that is filtered out.
+const HIDDEN: u32 = 1 << 31;
 
 /// Bytes as text, with those that are not UTF-8 spelt `\xNN` so that names stay distinct.
 pub fn readable(bytes: &[u8]) -> String {
@@ -33,10 +39,11 @@ pub struct NodeNames {
     hashers: [RandomState; 2],
     ids: FxHashMap<[u64; 2], NameId>,
     overflowed: bool,
+    functions: Functions,
 }
 
 impl NodeNames {
-    pub fn new(output: &Output) -> Self {
+    pub fn new(filter: Filter, output: &Output) -> Self {
         for (id, text) in [
             (UNDEFINED, "(undefined region)"),
             (OVERFLOW, "(too many names)"),
@@ -51,6 +58,7 @@ impl NodeNames {
             hashers: Default::default(),
             ids: FxHashMap::default(),
             overflowed: false,
+            functions: Functions::new(filter),
         }
     }
 
@@ -91,7 +99,10 @@ pub struct ProcessNames {
     paths: FxHashMap<u32, (u32, u32)>,
     /// Ids that were given out but whose entries were not yet whole.
     awaited: Vec<u32>,
+    /// Ids whose texts give a place in the code.
+    unnamed: Vec<(CodePlace, u32, Kind)>,
     pub uses_gpu: bool,
+    pub has_functions: bool,
 }
 
 impl ProcessNames {
@@ -100,13 +111,21 @@ impl ProcessNames {
             on_node: vec![UNDEFINED, OVERFLOW],
             paths: FxHashMap::default(),
             awaited: Vec::new(),
+            unnamed: Vec::new(),
             uses_gpu: false,
+            has_functions: false,
         }
     }
 
     #[inline(always)]
     pub fn on_node(&self, id: u32) -> NameId {
-        self.on_node.get(id as usize).copied().unwrap_or(UNDEFINED)
+        NameId(self.on_node.get(id as usize).unwrap_or(&UNDEFINED).0 & !HIDDEN)
+    }
+
+    /// As [`Self::on_node`], but `None` for a region that is filtered out.
+    #[inline(always)]
+    pub fn region(&self, id: u32) -> Option<NameId> {
+        Some(*self.on_node.get(id as usize).unwrap_or(&UNDEFINED)).filter(|it| it.0 & HIDDEN == 0)
     }
 
     /// The names along a launch path, the innermost first.
@@ -114,8 +133,9 @@ impl ProcessNames {
         std::iter::from_fn(move || {
             let &(parent, name) = self.paths.get(&path)?;
             path = parent;
-            Some(self.on_node(name))
+            Some(self.region(name))
         })
+        .flatten()
     }
 
     /// Learns the names that the process has published since the last call.
@@ -137,6 +157,37 @@ impl ProcessNames {
             offset == 0
         });
         self.awaited = awaited;
+    }
+
+    /// Names the places that [`Self::refresh`] has met, and answers the process for each.
+    pub fn name_code(
+        &mut self,
+        pool: &Pool,
+        node: &mut NodeNames,
+        pools: &[Pool],
+        output: &Output,
+    ) {
+        let mut unnamed = std::mem::take(&mut self.unnamed);
+        unnamed.sort_unstable_by_key(|(place, ..)| place.file);
+        for of_file in unnamed.chunk_by(|a, b| a.0.file == b.0.file) {
+            let file = text_of(pool, of_file[0].0.file).unwrap_or_default();
+            let offsets: Vec<_> = of_file.iter().map(|(place, ..)| place.offset).collect();
+            node.functions.learn(&file, &offsets, pools);
+            for &(place, id, kind) in of_file {
+                let text = text_of(pool, id).unwrap_or_default();
+                let prefix = CodePlace::split(&text).map_or(&[][..], |(_, prefix)| prefix);
+                let name = match kind {
+                    Kind::Function => node.functions.name(&file, place.offset, output),
+                    _ => Some(readable(prefix) + &node.functions.line(&file, place.offset)),
+                };
+                let (name, verdict) = match name {
+                    Some(name) => (node.intern(kind, name.as_bytes(), output), verdict::KEPT),
+                    None => (NameId(HIDDEN), verdict::HIDDEN),
+                };
+                self.on_node[id as usize] = name;
+                pool.verdicts()[id as usize].store(verdict, Release);
+            }
+        }
     }
 
     fn learn(
@@ -179,7 +230,22 @@ impl ProcessNames {
         // A forked worker knows its parent's calls, but cannot use its GPU.
         self.uses_gpu |= kind == Kind::GpuApi && id >= pool.header().inherited_names.load(Relaxed);
         let text: Vec<u8> = bytes.take(header.bytes().min(MAX_TEXT_BYTES)).collect();
-        self.on_node[id as usize] = node.intern(kind, &text, output);
+        if let (Kind::Function | Kind::OpenMp, Some((place, _))) = (kind, CodePlace::split(&text)) {
+            self.has_functions |= kind == Kind::Function;
+            self.unnamed.push((place, id, kind));
+            return Some(());
+        }
+        let is_hidden = matches!(kind, Kind::User | Kind::Function) && node.functions.hides(&text);
+        let name = node.intern(kind, &text, output);
+        self.on_node[id as usize] = NameId(name.0 | if is_hidden { HIDDEN } else { 0 });
         Some(())
     }
+}
+
+fn text_of(pool: &Pool, id: u32) -> Option<Vec<u8>> {
+    let offset = pool.name_offsets().get(id as usize)?.load(Acquire) as usize;
+    let (header, words) = pool.text().get(offset..)?.split_first()?;
+    let length = NameHeader(header.load(Relaxed)).bytes().min(MAX_TEXT_BYTES);
+    let bytes = words.iter().flat_map(|it| it.load(Relaxed).to_le_bytes());
+    Some(bytes.take(length).collect())
 }

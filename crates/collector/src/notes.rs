@@ -11,6 +11,7 @@ use crate::output::Output;
 pub struct Notes {
     mismatches: BTreeMap<(NameId, Option<NameId>), u64>,
     left_open: BTreeMap<NameId, u64>,
+    untimed: BTreeMap<NameId, u64>,
     /// By process and thread id.
     dropped: BTreeMap<(u32, u32), u64>,
     /// By key: the latest value and its ticks.
@@ -36,6 +37,10 @@ impl Notes {
         for &name in regions {
             *self.left_open.entry(name).or_default() += 1;
         }
+    }
+
+    pub fn untimed(&mut self, name: NameId, visits: u64) {
+        *self.untimed.entry(name).or_default() += visits;
     }
 
     pub fn dropped(&mut self, thread: Thread, events: u64) {
@@ -78,6 +83,9 @@ impl Notes {
         }
         for (name, count) in self.left_open {
             output.fact(Fact::LeftOpen { name, count });
+        }
+        for (name, visits) in self.untimed {
+            output.fact(Fact::Untimed { name, visits });
         }
         for ((process, tid), events) in self.dropped {
             output.fact(Fact::Dropped {

@@ -67,6 +67,8 @@ impl Reader<'_> {
                 let part = (from_fn(word), bytes_from(CODE_HEAD_WORDS));
                 self.sums.code.push(part);
             }
+            Op::Untimed => {}
+            Op::Counts => self.counts(payload, open, ticks),
             Op::Metadata => self.notes.metadata(ticks, &text()),
             Op::Warning => self.notes.warning(&text()),
             Op::EndedOuter => self.notes.mismatch(name, open.last().copied()),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{NameId, PathId, Paths, Shape, Tally};
+use crate::{CountPart, NameId, PathId, Paths, Shape, Tally};
 
 /// The values of one [`Detail`] of device memory lie between two multiples of this.
 pub const MEMORY_SPAN_NS: u64 = 1_000_000;
@@ -44,6 +44,8 @@ pub enum Subject {
     },
     /// Numbers of samples that were lost.
     PcSamplesLost { device: NameId },
+    /// Part of what the CPU counter with this index counted in the path's innermost region.
+    CpuCount { counter: u32, part: CountPart },
     /// Written by a later release, and of no use to this one.
     #[serde(other)]
     Unknown,

@@ -27,6 +27,8 @@ pub enum Event {
     Exit,
     /// A region turns out to be open; its entry was lost, and is not a visit.
     Reopen(NameId),
+    /// A throttled function opens, for this many visits that were not timed one by one.
+    Untimed(NameId, u64),
     /// A mark is passed.
     Mark(NameId),
     /// A value is reported.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::mpi::MpiFact;
-use crate::{Anchor, CodeFact, Domain, Kind, NameId, Sensor, Warning};
+use crate::{Anchor, CodeFact, CpuCounter, Domain, Kind, NameId, Sensor, Warning};
 
 /// One statement about a node's part of a run. Times are on `CLOCK_BOOTTIME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,10 @@ pub enum Fact {
     },
     /// `count` visits were closed because their thread ended.
     LeftOpen { name: NameId, count: u64 },
+    /// `visits` more of a throttled function were counted and not timed.
+    Untimed { name: NameId, visits: u64 },
+    /// The CPU counters that were asked for. Those that could be opened come first.
+    CpuCounters { list: Vec<CpuCounter> },
     /// More events were lost, by a process or by its thread `tid`.
     Dropped {
         process: u32,

@@ -248,6 +248,11 @@ impl EventSink for Fold {
             }
             Event::Exit => self.stint.open = self.profile.paths.parent(open),
             Event::Reopen(name) => self.stint.open = self.profile.paths.child(open, name),
+            Event::Untimed(name, visits) => {
+                self.stint.open = self.profile.paths.child(open, name);
+                let cell = self.cell(self.stint.open);
+                cell.visits = cell.visits.saturating_add(visits);
+            }
             Event::Mark(name) => self.tally(name, 1.0),
             Event::Metric(name, value) => self.tally(name, value),
         }

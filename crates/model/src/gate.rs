@@ -87,6 +87,11 @@ impl<'a, S: EventSink> Gate<'a, S> {
         &self.cursor.open
     }
 
+    /// The time reached.
+    pub fn ticks(&self) -> u64 {
+        self.cursor.ticks
+    }
+
     /// Lets time pass. It never runs backwards.
     #[inline(always)]
     pub fn advance(&mut self, ticks: u64) {
@@ -116,8 +121,12 @@ impl<'a, S: EventSink> Gate<'a, S> {
     pub fn event(&mut self, ticks: u64, event: Event) {
         self.advance(ticks);
         match event {
-            Event::Enter(_) | Event::Reopen(_) if self.cursor.open.len() >= MAX_DEPTH => return,
-            Event::Enter(name) | Event::Reopen(name) => self.cursor.open.push(name),
+            Event::Enter(name) | Event::Reopen(name) | Event::Untimed(name, _) => {
+                if self.cursor.open.len() >= MAX_DEPTH {
+                    return;
+                }
+                self.cursor.open.push(name);
+            }
             Event::Exit if self.cursor.open.pop().is_none() => return,
             _ => {}
         }

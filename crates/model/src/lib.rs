@@ -7,6 +7,7 @@
 
 mod activity;
 mod clock;
+mod cpu;
 mod detail;
 mod event;
 mod fact;
@@ -24,6 +25,7 @@ mod warning;
 
 pub use activity::{Activities, Activity, Launch, Shape};
 pub use clock::{Anchor, Clock};
+pub use cpu::{CountPart, CpuCounter, UNTIMED_COST};
 pub use detail::{CodePart, Detail, Details, MEMORY_SPAN_NS, Subject};
 pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};
 pub use fact::{Ending, Fact, Resources, Status};

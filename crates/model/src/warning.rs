@@ -35,7 +35,7 @@ pub mod code {
     pub const SENSOR_DUPLICATE: &str = "sensor_duplicate";
     /// A counted domain also served others, whose energy is in its joules.
     pub const SHARED_HARDWARE: &str = "shared_hardware";
-    /// The power cap or heat slowed a domain down.
+    /// The power cap or heat slowed a domain down, or tiny functions were not timed one by one.
     pub const THROTTLED: &str = "throttled";
     /// The sensor is too slow for some joules: they are shares by time, or hardly known.
     pub const BELOW_RESOLUTION: &str = "below_resolution";
@@ -65,6 +65,8 @@ pub mod code {
     pub const NOT_MEASURED: &str = "not_measured";
     /// Some code could not be read, and so has no function names or lines.
     pub const NO_SYMBOLS: &str = "no_symbols";
+    /// A CPU counter could not be opened, or did not count all the time.
+    pub const NOT_COUNTED: &str = "not_counted";
     /// The program went past a limit on names, depth or call paths.
     pub const LIMIT_REACHED: &str = "limit_reached";
 }

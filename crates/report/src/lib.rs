@@ -30,6 +30,7 @@ use std::io::{self, BufWriter, Write};
 use ergscope_analysis::Analysis;
 
 pub use terminal::Terminal;
+pub use views::score::score;
 
 /// What a report shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,10 +6,11 @@ use ergscope_wire::record::{MAX_TEXT_BYTES, Op, UNDEFINED_NAME, activity_words, 
 
 use crate::api::{append_pair, ergscope_enter, ergscope_exit};
 use crate::thread::with_lane;
-use crate::{markers, moves, session, sys};
+use crate::{functions, markers, moves, session, sys};
 
 static API: Api = Api {
     define,
+    define_code,
     enter: ergscope_enter,
     exit: ergscope_exit,
     push: markers::push,
@@ -43,6 +44,11 @@ extern "C" fn ergscope_adapter_api(version: u32) -> Option<&'static Api> {
 
 extern "C" fn define(kind: NameKind, text: Text<'_>) -> u32 {
     session::current().map_or(UNDEFINED_NAME, |session| session.define(kind, text.bytes()))
+}
+
+extern "C" fn define_code(kind: NameKind, address: usize, prefix: Text<'_>) -> u32 {
+    let define = |session| functions::define_code(session, kind, address, prefix.bytes());
+    session::current().map_or(UNDEFINED_NAME, define)
 }
 
 extern "C" fn origin() -> Origin {

@@ -13,6 +13,8 @@ mod tag {
     pub const REOPEN: u64 = 1;
     pub const MARK: u64 = 2;
     pub const METRIC: u64 = 3;
+    /// A metric's tag on a name past the limit, and then the visits.
+    pub const UNTIMED: u64 = METRIC + 4 * ergscope_model::NameId::LIMIT as u64;
 }
 
 /// Collects stints for one frame.
@@ -69,6 +71,10 @@ impl EventSink for TraceEncoder {
             Event::Exit => self.codes.push(0),
             Event::Enter(name) => self.codes.put(code(name, tag::ENTER)),
             Event::Reopen(name) => self.codes.put(code(name, tag::REOPEN)),
+            Event::Untimed(name, visits) => {
+                self.codes.put(code(name, tag::UNTIMED));
+                self.codes.put(visits);
+            }
             Event::Mark(name) => self.codes.put(code(name, tag::MARK)),
             Event::Metric(name, value) => {
                 self.codes.put(code(name, tag::METRIC));
@@ -114,7 +120,10 @@ impl Iterator for Events<'_> {
             tag::ENTER => Event::Enter(name),
             tag::REOPEN => Event::Reopen(name),
             tag::MARK => Event::Mark(name),
-            _ => Event::Metric(name, self.codes.float()?),
+            _ => match name.0.checked_sub(NameId::LIMIT) {
+                Some(name) => Event::Untimed(NameId(name), self.codes.number()?),
+                None => Event::Metric(name, self.codes.float()?),
+            },
         };
         Some((self.now, event))
     }

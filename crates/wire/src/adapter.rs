@@ -155,6 +155,8 @@ impl<'a> Text<'a> {
 pub struct Api {
     /// The id of a name: the same for the same kind and text, also after `fork`.
     pub define: extern "C" fn(kind: NameKind, text: Text<'_>) -> u32,
+    /// The id of a name that reads `PREFIX@file:line`, for the code at `address`.
+    pub define_code: extern "C" fn(kind: NameKind, address: usize, prefix: Text<'_>) -> u32,
     /// Opens a region on this thread.
     pub enter: extern "C" fn(name: u32),
     /// Closes a region on this thread.

@@ -9,7 +9,9 @@
 
 pub mod adapter;
 pub mod clock;
+pub mod cpu;
 pub mod detail;
+pub mod functions;
 pub mod gpu;
 pub mod hello;
 pub mod pool;

@@ -89,6 +89,11 @@ pub struct BlockHeader {
     pub kept_depth: AtomicU32,
     /// How many words are whole records.
     pub committed: AtomicU32,
+    /// Where the last [`Op::Untimed`](crate::record::Op::Untimed) starts, or 0. It is still
+    /// growing if that equals `committed`.
+    pub open_record: AtomicU32,
+    /// The number of that record's tally whose function is running, or 0.
+    pub running_tally: AtomicU32,
 }
 
 const _: () = assert!(size_of::<BlockHeader>() == 64);
@@ -182,8 +187,12 @@ impl Layout {
         }
     }
 
-    const fn name_offsets_at(self) -> usize {
+    const fn verdicts_at(self) -> usize {
         self.states_at(Size::Large) + self.blocks(Size::Large)
+    }
+
+    const fn name_offsets_at(self) -> usize {
+        self.verdicts_at() + self.names()
     }
 
     const fn text_at(self) -> usize {
@@ -312,6 +321,11 @@ impl Pool {
     /// By id: where a name's entry starts in [`Pool::text`], or 0 until it is whole.
     pub fn name_offsets(&self) -> &[AtomicU32] {
         self.section(self.layout.name_offsets_at(), self.layout.names())
+    }
+
+    /// By id, from the collector: a function's [`verdict`](crate::functions::verdict).
+    pub fn verdicts(&self) -> &[AtomicU8] {
+        self.section(self.layout.verdicts_at(), self.layout.names())
     }
 
     /// The names' entries.

@@ -64,6 +64,11 @@ pub enum Op {
     /// The payload is a code object's id, its length, an offset, and as many of its bytes from
     /// there as the argument counts.
     Code,
+    /// Visits of throttled functions, from now until the time in the payload. As many
+    /// [`Tally`](crate::functions::Tally)s as the argument counts follow that.
+    Untimed,
+    /// What the innermost region has counted, on as many CPU counters as the argument counts.
+    Counts,
 }
 
 /// The first word of a record.
@@ -104,6 +109,8 @@ impl Word {
             Detail,
             Arguments,
             Code,
+            Untimed,
+            Counts,
         ];
         ops.get(usize::from((self.0 >> 24) as u8)).copied()
     }
@@ -131,6 +138,8 @@ impl Op {
             Self::Detail => DETAIL_WORDS,
             Self::Metadata | Self::Warning | Self::Arguments => (argument as usize).div_ceil(8),
             Self::Code => CODE_HEAD_WORDS + (argument as usize).div_ceil(8),
+            Self::Untimed => 1 + argument as usize,
+            Self::Counts => crate::cpu::COUNT_WORDS * argument as usize,
             _ => 0,
         }
     }

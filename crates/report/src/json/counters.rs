@@ -20,7 +20,11 @@ pub(super) struct Counter<'a> {
     is_sum: bool,
     scaled: bool,
     visits: u64,
-    counted_visits: u64,
+    counted_visits: Option<u64>,
+    /// Of the region's CPU time.
+    counted_share: Option<f64>,
+    exclusive_value: Option<Number>,
+    user_only: Option<bool>,
     min: Option<f64>,
     max: Option<f64>,
 }
@@ -52,11 +56,32 @@ impl<'a> Counters<'a> {
             is_sum: row.adds,
             scaled: row.is_scaled(),
             visits: row.launches,
-            counted_visits: row.counted,
+            counted_visits: Some(row.counted),
+            counted_share: None,
+            exclusive_value: None,
+            user_only: None,
             min: Some(row.range.0),
             max: Some(row.range.1),
         });
-        let list: Vec<_> = of_kernels.collect();
+        let of_threads = analysis.cpu_counts.iter().flat_map(|region| {
+            region.counts.iter().map(|count| Counter {
+                name: &region.name,
+                kind: region.kind.spelling(),
+                counter: &count.counter.name,
+                value: count.inclusive.map(Number::from),
+                unit: count.counter.unit.as_deref(),
+                is_sum: true,
+                scaled: count.is_scaled(),
+                visits: region.visits,
+                counted_visits: None,
+                counted_share: count.counted_share,
+                exclusive_value: count.exclusive.map(Number::from),
+                user_only: Some(count.counter.user_only),
+                min: None,
+                max: None,
+            })
+        });
+        let list: Vec<_> = of_threads.chain(of_kernels).collect();
         let mut by_region: HashMap<_, Values> = HashMap::new();
         for row in &list {
             let values = by_region.entry((row.kind, row.name)).or_default();

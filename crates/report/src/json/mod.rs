@@ -29,6 +29,7 @@ pub(crate) fn write(analysis: &Analysis, out: &mut impl Write) -> io::Result<()>
         names: &names,
         rates: RowRates::new(analysis),
         counters: counters::Counters::new(analysis, &names),
+        untimed_visits: &analysis.untimed_visits,
     };
     schema::report(analysis, &lookups).serialize(&mut serializer)?;
     writeln!(out)

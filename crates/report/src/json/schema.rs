@@ -41,6 +41,7 @@ pub(super) struct Lookups<'a> {
     pub(super) names: &'a Names<'a>,
     pub(super) rates: RowRates<'a>,
     pub(super) counters: Counters<'a>,
+    pub(super) untimed_visits: &'a std::collections::BTreeMap<String, u64>,
 }
 
 pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Report<'a> {
@@ -55,6 +56,8 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         kernel_counters: _,
         processes,
         source,
+        cpu_counts: _,
+        untimed_visits: _,
         marks,
         metrics,
         trust,
@@ -143,6 +146,7 @@ struct Region<'a> {
     totals: Totals,
     #[serde(flatten)]
     derived: Derived,
+    throttled: bool,
     counters: Values<'a>,
     mangled_name: Option<&'a str>,
 }
@@ -153,11 +157,13 @@ impl<'a> Region<'a> {
             names,
             rates,
             counters,
+            untimed_visits,
         } = lookups;
         Some(Self {
             name: names.whole(row),
             totals: row.into(),
             derived: rates.of(row).into(),
+            throttled: row.kind == Kind::Function && untimed_visits.contains_key(&row.name),
             counters: counters.of(row, names.whole(row)),
             mangled_name: names.mangled(row),
         })

@@ -44,7 +44,7 @@ impl<'a> Label<'a> {
 
     pub(crate) fn of(row: &'a Row) -> Self {
         Self {
-            is_symbol: row.kind == Kind::Kernel,
+            is_symbol: matches!(row.kind, Kind::Kernel | Kind::Function),
             ..Self::text(&row.name)
         }
     }

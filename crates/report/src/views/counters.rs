@@ -5,7 +5,7 @@ use std::io;
 use ergscope_analysis::{Analysis, KernelCounter};
 use ergscope_model::Kind;
 
-use super::{notes, processes, warnings};
+use super::{cpu_counters, notes, processes, warnings};
 use crate::names::Names;
 use crate::sheet::Sheet;
 use crate::spelling::Spelling;
@@ -14,13 +14,14 @@ use crate::text::{Column, Label, Page, Style, Table, units};
 pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     notes::headline(analysis, page)?;
     let counters = &analysis.kernel_counters;
-    if counters.is_empty() {
-        page.gap();
-        let text = "No counters were recorded. `ergscope run --gpu-counters A,B` records them, \
-                    and `ergscope list` names them.";
-        page.paragraph(Style::Plain, text)?;
-    } else {
+    cpu_counters::text(analysis, page)?;
+    if !counters.is_empty() {
         kernels(counters, page)?;
+    } else if analysis.cpu_counts.is_empty() {
+        page.gap();
+        let text = "No counters were recorded. `ergscope run` records them with --counters A,B \
+                    and --gpu-counters A,B, and `ergscope list` names them.";
+        page.paragraph(Style::Plain, text)?;
     }
     processes::text(&analysis.processes, page)?;
     page.gap();
@@ -99,8 +100,10 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             "name", "kind", "counter", "value", "unit", "is_sum", "scaled",
         ],
         &["visits", "counted_visits"],
+        &["counted_share", "exclusive_value"],
     ])?;
     processes::csv(&analysis.processes, sheet)?;
+    cpu_counters::csv(analysis, sheet)?;
     let names = Names::of(&analysis.regions);
     analysis.kernel_counters.iter().try_for_each(|row| {
         sheet.row([
@@ -113,6 +116,8 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             row.is_scaled().into(),
             row.launches.into(),
             row.counted.into(),
+            None::<f64>.into(),
+            None::<u64>.into(),
         ])
     })
 }

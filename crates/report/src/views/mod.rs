@@ -1,11 +1,13 @@
 //! One module a view, and the parts that views share.
 
 pub(crate) mod counters;
+mod cpu_counters;
 pub(crate) mod energy;
 pub(crate) mod flat;
 pub(crate) mod gpu;
 pub(crate) mod metadata;
 pub(crate) mod samples;
+pub(crate) mod score;
 pub(crate) mod source;
 pub(crate) mod summary;
 pub(crate) mod tree;

@@ -66,7 +66,7 @@ pub(super) fn csv(processes: &[ProcessUse], sheet: &mut Sheet) -> io::Result<()>
             sheet.row(
                 cells
                     .into_iter()
-                    .chain(std::iter::repeat_n(Cell::default(), 4)),
+                    .chain(std::iter::repeat_n(Cell::default(), 6)),
             )?;
         }
     }

@@ -81,11 +81,11 @@ fn locate(module: &Module, addresses: &[u64], thorough: bool) -> Result<Vec<Loca
     let functions = table::around(files.with_symbols()?, |_| 0, &sorted);
     let debug = files.debug(Path::new(&module.path), thorough, &storage);
     let mut stubs = files.own.as_ref().map(Stubs::of);
-    let mut texts = Texts::default();
+    let frames = debug.map_or(Vec::new(), |debug| debug.frames(&sorted));
+    let mut frames = frames.into_iter();
     let findings = sorted.iter().zip(functions).map(|(&address, function)| {
         let stub = stubs.as_mut().and_then(|stubs| stubs.around(address));
-        let frames = debug.as_ref().filter(|_| stub.is_none());
-        let frames = frames.map_or(Vec::new(), |debug| debug.frames(address, &mut texts));
+        let frames = frames.next().filter(|_| stub.is_none()).unwrap_or_default();
         let stripped = || {
             let is_nameless = frames.last().is_none_or(|real| real.symbol.is_none());
             let own = files.own.as_ref().filter(|_| is_nameless)?;
@@ -102,7 +102,7 @@ fn locate(module: &Module, addresses: &[u64], thorough: bool) -> Result<Vec<Loca
             frames,
         }
     });
-    let locations = naming::locations(findings.collect(), &mut texts);
+    let locations = naming::locations(findings.collect(), &mut Texts::default());
     let of = |address| locations[sorted.partition_point(|other| other < address)].clone();
     Ok(addresses.iter().map(of).collect())
 }

@@ -109,6 +109,8 @@ impl<'a, 'f> Cubin<'a, 'f> {
     /// `-lineinfo` puts inlined calls in the line table. `-G` puts them in `.debug_info`.
     pub fn findings(&self, addresses: &[u64], texts: &mut Texts) -> Vec<Findings> {
         let debug = Debug::whole(|name| self.relocated(name), self.storage);
+        let described = debug.map_or(Vec::new(), |debug| debug.frames(addresses));
+        let mut described = described.into_iter();
         let [lines, names] =
             [".debug_line", ".debug_str"].map(|name| self.relocated(name).unwrap_or_default());
         let lines = Lines::read(lines, names, texts);
@@ -116,17 +118,14 @@ impl<'a, 'f> Cubin<'a, 'f> {
         let findings = addresses.iter().zip(functions).map(|(&address, function)| {
             // A routine that ptxas appends to a kernel has no rows, and falls under the last one.
             let start = function.as_ref().map_or(0, |function| function.address);
-            let mut frames = lines.frames(address, start);
-            if let Some(debug) = debug.as_ref().filter(|_| frames.len() == 1) {
-                let described = debug.frames(address, texts);
-                if described.len() > 1 {
-                    frames = described;
-                }
-            }
+            let frames = lines.frames(address, start);
+            let inlined = described
+                .next()
+                .filter(|it| it.len() > 1 && frames.len() == 1);
             Findings {
                 address,
                 function,
-                frames,
+                frames: inlined.unwrap_or(frames),
             }
         });
         findings.collect()

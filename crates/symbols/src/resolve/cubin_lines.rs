@@ -7,10 +7,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use addr2line::gimli::{self, LineInstruction, LittleEndian, Reader};
-use rustc_hash::FxHashMap;
+use gimli::{LineInstruction, LittleEndian, Reader};
 
-use super::dwarf::Bytes;
+use super::dwarf::{Bytes, Files};
 use super::naming::{RawFrame, Texts};
 
 const INLINED_CALL: gimli::DwLne = gimli::DwLne(0x90);
@@ -18,8 +17,6 @@ const SET_FUNCTION_NAME: gimli::DwLne = gimli::DwLne(0x91);
 
 /// No compiler inlines this deeply; a damaged table could make each row a call of the next.
 const MAX_DEPTH: usize = 1024;
-
-type Header<'a> = gimli::LineProgramHeader<Bytes<'a>>;
 
 struct Row {
     address: u64,
@@ -62,7 +59,8 @@ impl Lines {
         let names = names.get(names_at as usize..).unwrap_or_default();
 
         let (mut state, mut instructions) = (gimli::LineRow::new(&header), header.instructions());
-        let (mut rows, mut files) = (Vec::<Row>::new(), FxHashMap::default());
+        let no_sections = gimli::Dwarf::default();
+        let (mut rows, mut files) = (Vec::<Row>::new(), Files::new(&no_sections, &header, None));
         let (mut call, mut name) = (0, 0);
         while let Some(instruction) = instructions.next_instruction(&header).ok()? {
             match instruction {
@@ -87,10 +85,8 @@ impl Lines {
                 (call, name) = (0, 0);
             } else {
                 let call = call.checked_sub(1).filter(|&call| call < rows.len());
-                let file = files.entry(state.file_index());
-                let file = file.or_insert_with_key(|&index| file_path(&header, index, texts));
                 let frame = RawFrame {
-                    file: file.clone(),
+                    file: files.path(state.file_index(), texts),
                     symbol: call.and_then(|_| name_at(names, name, texts)),
                     line: state.line().and_then(|line| line.get().try_into().ok()),
                     is_fortran: false,
@@ -121,15 +117,4 @@ impl Lines {
 fn name_at(names: &[u8], offset: usize, texts: &mut Texts) -> Option<Arc<str>> {
     let name = std::ffi::CStr::from_bytes_until_nul(names.get(offset..)?).ok()?;
     Some(texts.get(&name.to_string_lossy()))
-}
-
-fn file_path(header: &Header, index: u64, texts: &mut Texts) -> Option<Arc<str>> {
-    let text = |value| match value {
-        gimli::AttributeValue::<Bytes>::String(text) => Some(text.to_string_lossy().into_owned()),
-        _ => None,
-    };
-    let file = header.file(index)?;
-    let folder = file.directory(header).and_then(text).unwrap_or_default();
-    let path = std::path::Path::new(&folder).join(text(file.path_name())?);
-    Some(texts.path(&path.to_string_lossy()))
 }

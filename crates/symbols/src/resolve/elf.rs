@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use elsa::sync::FrozenVec;
 use memmap2::Mmap;
 use object::{CompressionFormat, Object, ObjectSection};
-use typed_arena::Arena;
 
 /// A section that claims to unpack to more than this is left unread.
 const MAX_UNPACKED_BYTES: u64 = 4 << 30;
@@ -16,8 +16,8 @@ pub type Elf<'a> = object::File<'a>;
 /// Owns the bytes that everything read about one module borrows.
 #[derive(Default)]
 pub struct Storage {
-    maps: Arena<Mmap>,
-    buffers: Arena<Vec<u8>>,
+    maps: FrozenVec<Box<Mmap>>,
+    buffers: FrozenVec<Vec<u8>>,
 }
 
 /// Refuses a pipe or a device, the mere opening of which could block or have effects.
@@ -32,7 +32,7 @@ impl Storage {
     pub fn map(&self, file: &File) -> io::Result<&[u8]> {
         // SAFETY: the bytes are only read, with every offset checked. Linkers and package managers
         // replace such a file rather than write into it, as the programs that map it also require.
-        Ok(self.maps.alloc(unsafe { Mmap::map(file) }?))
+        Ok(self.maps.push_get(Box::new(unsafe { Mmap::map(file) }?)))
     }
 
     pub fn map_path(&self, path: &Path) -> Option<&[u8]> {
@@ -44,7 +44,7 @@ impl Storage {
     }
 
     pub fn keep(&self, bytes: Vec<u8>) -> &[u8] {
-        self.buffers.alloc(bytes)
+        self.buffers.push_get(bytes)
     }
 
     /// A section's content, unpacked if need be.

@@ -49,7 +49,7 @@ pub fn resolve_gpu(
             cubin.instructions(&sorted, deadline),
         ),
         None => {
-            let findings = amd_findings(&elf, &sorted, &storage, &mut texts);
+            let findings = amd_findings(&elf, &sorted, &storage);
             let functions = findings.iter().filter_map(|it| it.function.as_ref());
             let symbols = functions.map(|function| function.symbol.as_str()).collect();
             let instructions = disassembly::amd(code, symbols, &sorted, deadline);
@@ -76,19 +76,16 @@ fn amd_address(elf: &Elf, GpuOffset { function, offset }: GpuOffset) -> Option<u
         .then_some(address)
 }
 
-fn amd_findings<'a>(
-    elf: &Elf<'a>,
-    addresses: &[u64],
-    storage: &'a Storage,
-    texts: &mut Texts,
-) -> Vec<Findings> {
+fn amd_findings<'a>(elf: &Elf<'a>, addresses: &[u64], storage: &'a Storage) -> Vec<Findings> {
     let debug = Debug::whole(|name| storage.section(elf, name), storage);
+    let frames = debug.map_or(Vec::new(), |debug| debug.frames(addresses));
+    let mut frames = frames.into_iter();
     let functions = table::around(elf, |_| 0, addresses);
     let findings = addresses.iter().zip(functions);
     let findings = findings.map(|(&address, function)| Findings {
         address,
         function,
-        frames: (debug.as_ref()).map_or(Vec::new(), |debug| debug.frames(address, texts)),
+        frames: frames.next().unwrap_or_default(),
     });
     findings.collect()
 }

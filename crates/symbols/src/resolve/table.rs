@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use addr2line::gimli::{self, UnwindSection};
+use gimli::UnwindSection;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::elf::Elf;

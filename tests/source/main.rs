@@ -1,5 +1,6 @@
 //! The `source` view, and runs that stand alone.
 
+mod cpu;
 mod gpu;
 mod recording;
 #[path = "../support/mod.rs"]

@@ -18,14 +18,14 @@ static void repeat(int launches, long count, const uint64_t kernels[64]) {
 
 int main(int argc, char **argv) {
     REQUIRE(argc == 3);
-    int launches = !strcmp(argv[1], "launches");
+    int launches = strcmp(argv[1], "calls");
     long count = atol(argv[2]);
     uint64_t kernels[64];
-    hipMalloc();
+    hipMalloc(GPU_A, 64);
     for (int i = 0; i < 64; i++) {
-        char name[400];
-        snprintf(name, sizeof name, "kernel_%0300d", i);
-        kernels[i] = load(name);
+        static char names[64][400];
+        snprintf(names[i], sizeof *names, "kernel_%0300d", i);
+        kernels[i] = load_code((Code){names[i], NULL, names[i], GPU_A, sizeof *names, 0x1610, 0x1630});
     }
     repeat(launches, 10000, kernels);
 

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 
 use ergscope_adapter_common::rocm::variables::{
-    self, Backend, FORCE_LOAD, HELD_BACK, Orders, SDK_TOOLS,
+    self, Backend, FORCE_LOAD, HELD_BACK, Orders, PC_SAMPLING, SDK_TOOLS,
 };
 use ergscope_model::{Warning, code};
 
@@ -36,14 +36,15 @@ pub fn warning(settings: &Settings) -> Option<Warning> {
         _ => return None,
     };
     let message = format!(
-        "{wish} did nothing: rocprofiler-sdk is used only with an AMD GPU, with \
-         --amd-tracer auto or rocprofiler, and without --separate or --gpu off"
+        "{wish} did nothing: rocprofiler-sdk is used only with an AMD GPU, and without \
+         --amd-tracer hip, --separate or --gpu off"
     );
     Some(Warning::new(code::NOT_MEASURED, message))
 }
 
 /// All but the lists that also hold other libraries of ours.
-pub fn variables(prefix: &Prefix, orders: Orders) -> Vec<(&'static str, OsString)> {
+pub fn variables(prefix: &Prefix, settings: &Settings) -> Vec<(&'static str, OsString)> {
+    let orders = orders(settings);
     let mut all = vec![(Orders::VARIABLE, orders.to_string().into())];
     if orders.backend == Backend::Hip {
         // They only have to overrule an outer `ergscope run`.
@@ -56,5 +57,6 @@ pub fn variables(prefix: &Prefix, orders: Orders) -> Vec<(&'static str, OsString
     if env::var_os(FORCE_LOAD).is_none_or(|value| value.is_empty()) {
         all.push((FORCE_LOAD, HELD_BACK.into()));
     }
+    all.extend(settings.pc_sampling.map(|_| (PC_SAMPLING, "1".into())));
     all
 }

@@ -4,6 +4,8 @@
 //! its place to the mocks of `tests/rocprofiler`.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -85,29 +87,49 @@ fn the_callback_stays_out_while_the_sdk_traces_even_if_hsa_loads_its_tools() {
     assert_eq!(report.paths(), ["burst"]);
 }
 
+/// `ergscope` on the node, with this ROCm as the default.
+fn inspect(node: &Node, rocm: &Path, command: &str) -> Command {
+    let mut ergscope = node.scratch.ergscope();
+    ergscope.arg(command).env("PAPI_ROCM_ROOT", rocm);
+    for name in ["ROCM_PATH", "LD_LIBRARY_PATH"] {
+        ergscope.env_remove(name);
+    }
+    ergscope.env("FAKE_AMD_ROOT", node.scratch.path("tree"));
+    ergscope.env("LD_PRELOAD", node.programs.rig.join("fake_kfd.so"));
+    ergscope
+}
+
+/// What `doctor` says of a component.
+fn finding_of(doctor: &mut Command, component: &str) -> String {
+    let report = Report::of(doctor.arg("--json"));
+    let mut components = report["components"].as_array().unwrap().iter();
+    let row = components.find(|row| row["name"] == component).unwrap();
+    assert_eq!(row["enabled"] == true, row["cure"].is_null());
+    let finding = row["detail"].as_str().or(row["reason"].as_str());
+    finding.unwrap().to_owned()
+}
+
+#[test]
+fn doctor_says_what_each_gpu_can_count_and_sample_or_why_not() {
+    let Some(node) = Node::mi250x() else { return };
+    install_mocks(&node, ["1", "0"]);
+    let doctor = || inspect(&node, &node.scratch.path("rocm"), "doctor");
+    let sampling = |fault| finding_of(doctor().env("MOCK_FAULT", fault), "amd pc sampling");
+    assert_eq!(
+        sampling("none-on-a"),
+        "gfx90a: it offers no method of sampling; gfx942: stochastic, every 1048576 cycles"
+    );
+    assert!(sampling("old-driver").contains("driver cannot sample"));
+    let counters = || finding_of(&mut doctor(), "amd counters");
+    assert_eq!(counters(), "7 on gfx90a, 8 on gfx942");
+    fs::remove_dir_all(node.scratch.path("rocm/share")).unwrap();
+    assert!(counters().contains("no definitions"));
+}
+
 #[test]
 fn doctor_says_which_sdk_would_be_used_or_why_none() {
     let Some(node) = Node::mi250x() else { return };
-    let finding = |rocm: &std::path::Path| {
-        let mut doctor = node.scratch.ergscope();
-        doctor
-            .args(["doctor", "--json"])
-            .env("ERGSCOPE_AMD_TRACER", "auto")
-            .env("PAPI_ROCM_ROOT", rocm);
-        for name in ["ROCM_PATH", "LD_LIBRARY_PATH"] {
-            doctor.env_remove(name);
-        }
-        doctor.env("FAKE_AMD_ROOT", node.scratch.path("tree"));
-        let report = Report::of(doctor.env("LD_PRELOAD", node.programs.rig.join("fake_kfd.so")));
-        let mut components = report["components"].as_array().unwrap().iter();
-        let row = components.find(|row| row["name"] == "rocprofiler").unwrap();
-        assert_eq!(row["enabled"] == true, row["cure"].is_null());
-        row["detail"]
-            .as_str()
-            .or(row["reason"].as_str())
-            .unwrap()
-            .to_owned()
-    };
+    let finding = |rocm: &Path| finding_of(&mut inspect(&node, rocm, "doctor"), "rocprofiler");
     assert!(finding(&node.programs.rig.join("hip")).contains("without rocprofiler-register"));
     let rocm = node.scratch.path("rocm");
     install_mocks(&node, ["1", "0"]);

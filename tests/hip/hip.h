@@ -16,12 +16,16 @@ int __hipPushCallConfiguration(dim3, dim3, size_t = 0, hipStream_t = nullptr);
 int hipLaunchKernel(const void *, dim3, dim3, void **, size_t, hipStream_t);
 int hipGetDeviceCount(int *), hipSetDevice(int), hipDeviceSynchronize(), hipGetLastError();
 int hipMalloc(void **, size_t), hipHostMalloc(void **, size_t, unsigned), hipFree(void *);
+int hipMallocPitch(void **, size_t *, size_t, size_t), hipDeviceReset();
+int hipMallocAsync(void **, size_t, hipStream_t), hipFreeAsync(void *, hipStream_t);
 int hipMemcpy(void *, const void *, size_t, int), hipMemset(void *, int, size_t);
 int hipStreamCreate(hipStream_t *), hipStreamSynchronize(hipStream_t), hipStreamDestroy(hipStream_t);
 int hipStreamBeginCapture(hipStream_t, int), hipStreamEndCapture(hipStream_t, void **);
 int hipGraphInstantiateWithFlags(void **, void *, unsigned long long), hipGraphLaunch(void *, hipStream_t);
 int hipGetFuncBySymbol(void **, const void *), hipExtMallocWithFlags(void **, size_t, unsigned);
 int hipModuleLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, hipStream_t, void **, void **);
+int hipExtModuleLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, size_t, hipStream_t, void **, void **,
+                             void *, void *, unsigned);
 void hipRegisterTracerCallback(int (*)(uint32_t domain, uint32_t operation, void *data));
 }
 

@@ -1,7 +1,10 @@
 //! HIP programs on AMD's real runtime, over the stand-in driver and sensors of `rigs/amd`.
 
+mod details;
+mod example;
 mod fallback;
 mod neighbours;
+mod self_test;
 mod separate;
 #[path = "../support/mod.rs"]
 mod support;

@@ -50,6 +50,44 @@ static void copies() {
     CHECK(hipFree(second));
 }
 
+static void shapes() {
+    void *function;
+    Plant planted = plant(2000, 0);
+    void *arguments[] = {&planted};
+    hot<<<dim3(4, 3, 2), dim3(32, 2), 128>>>(planted);
+    CHECK(hipGetFuncBySymbol(&function, (const void *)cool));
+    CHECK(hipModuleLaunchKernel(function, 5, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));
+    CHECK(hipExtModuleLaunchKernel(function, 1024, 1, 1, 128, 1, 1, 0, nullptr, arguments, nullptr, nullptr, nullptr, 0));
+    CHECK(hipDeviceSynchronize());
+}
+
+// The first device holds 3 MB at most, and the second 5000 bytes and two rows. Prints a row's bytes.
+static void memory() {
+    void *first, *second, *other, *rows, *pinned;
+    size_t pitch;
+    CHECK(hipMalloc(&first, 1000000));
+    CHECK(hipMallocAsync(&second, 2000000, nullptr));
+    CHECK(hipHostMalloc(&pinned, 8 << 20, 0));
+    CHECK(hipFreeAsync(second, nullptr));
+    CHECK(!hipMalloc(&second, 1ull << 50));
+    CHECK(!hipGetLastError());
+    CHECK(hipSetDevice(1));
+    CHECK(hipMalloc(&other, 5000));
+    CHECK(hipMallocPitch(&rows, &pitch, 100, 2));
+    CHECK(hipMemcpy(other, first, 4096, DeviceToDevice));
+    CHECK(hipMemcpy(pinned, other, 1024, 4));
+    CHECK(hipSetDevice(0));
+    IN("before") tiny<<<1, 64>>>(plant(2000, 0));
+    CHECK(hipDeviceSynchronize());
+    CHECK(hipDeviceReset());
+    IN("after") {
+        CHECK(hipMalloc(&first, 2500000));
+        tiny<<<1, 64>>>(plant(2000, 0));
+    }
+    CHECK(hipDeviceSynchronize());
+    printf("%zu\n", pitch);
+}
+
 static void burst(const char *region, int launches) {
     hipStream_t stream;
     CHECK(hipStreamCreate(&stream));
@@ -115,6 +153,8 @@ extern "C" void planted(const char *argument) {
     if (name == "phases") phases();
     if (name == "copies") copies();
     if (name.find("lockstep-") == 0) lockstep(name.substr(9));
+    if (name == "shapes") shapes();
+    if (name == "memory") memory();
     if (name == "graph") graph();
     if (name == "burst") burst("burst", 50);
     if (name == "threads") {

@@ -90,7 +90,7 @@ fn an_unknown_or_damaged_sdk_is_not_started() {
     succeed(node.scratch.command("sh").args(["-c", script]));
     let report = node.measure(&[], "few");
     report.assert_warns("not_measured", &["1.3 is unknown", "0.4 to 1.2"]);
-    assert_eq!(report.find_region("hipMalloc"), None);
+    assert_eq!(metadata(&report, "gpu.backend"), "hip");
 
     std::fs::write(node.scratch.path("rocm/lib/librocprofiler-sdk.so"), "").unwrap();
     let outcome = node.finish(&mut node.case(&[], "describe"));
@@ -116,11 +116,17 @@ fn settings_keep_the_sdk_out_and_say_what_that_costs() {
 }
 
 #[test]
-fn by_default_the_sdk_stays_out() {
+fn an_sdk_that_the_program_has_loaded_and_may_yet_start_is_left_to_it() {
     let node = Node::new([1, 0]);
-    let mut run = node.case(&[], "describe");
-    let (printed, _) = node.finish(run.env_remove("ERGSCOPE_AMD_TRACER"));
-    assert_eq!(printed, "without the SDK\n");
+    let sdk = node.scratch.path("rocm/lib/librocprofiler-sdk.so");
+    let run = |options| {
+        node.finish(node.case(options, "few").env("LD_PRELOAD", &sdk))
+            .1
+    };
+    let report = run(&[]);
+    assert_eq!(metadata(&report, "gpu.backend"), "hip");
+    assert!(metadata(&report, "gpu.why_not_rocprofiler").contains("loaded it for itself"));
+    assert_traced(&run(&["--hsa-calls"]));
 }
 
 #[test]

@@ -78,4 +78,5 @@ fn the_sdk_is_not_started_where_it_would_disable_roctracer() {
     assert_eq!(printed, "without the SDK\n");
     assert!(metadata(&report, "gpu.why_not_rocprofiler").contains("libroctracer64"));
     assert_traced(&run(&["--amd-tracer", "rocprofiler"]).1);
+    assert_traced(&run(&["--pc-sampling"]).1);
 }

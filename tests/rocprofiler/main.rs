@@ -4,15 +4,25 @@
 
 mod choice;
 mod company;
+mod counters;
+mod details;
+mod handover;
+mod sampling;
 #[path = "../support/mod.rs"]
 mod support;
 mod tracing;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
+use std::sync::Mutex;
 
-use support::{Report, Scratch, repository, succeed, text};
+use serde_json::Value;
+use support::{Report, Scratch, eventually, repository, succeed, text};
+
+/// One for each layout of the interface.
+const VERSIONS: [[u32; 2]; 4] = [[0, 4], [0, 5], [0, 6], [1, 0]];
 
 /// A machine with an AMD driver and a mock ROCm in `rocm`.
 struct Node {
@@ -32,10 +42,18 @@ impl Node {
     }
 
     fn install(&self, folder: &str, version: [u32; 2]) {
-        let mut build = self
-            .scratch
-            .command(repository("tests/rocprofiler/mock/build.sh"));
-        succeed(build.arg(folder).args(version.map(|it| it.to_string())));
+        static BUILT: Mutex<BTreeSet<[u32; 2]>> = Mutex::new(BTreeSet::new());
+        let name = format!("mock-rocm-{}.{}", version[0], version[1]);
+        let original = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let mut built = BUILT.lock().unwrap();
+        if built.insert(version) {
+            let script = repository("tests/rocprofiler/mock/build.sh");
+            let mut build = self.scratch.command(script);
+            succeed(build.arg(&original).args(version.map(|it| it.to_string())));
+        }
+        drop(built);
+        let mut copy = self.scratch.command("cp");
+        succeed(copy.arg("-a").arg(original).arg(folder));
     }
 
     /// Compiles files of `tests` against the mocks.
@@ -75,7 +93,6 @@ impl Node {
         ] {
             command.env_remove(name);
         }
-        command.env("ERGSCOPE_AMD_TRACER", "auto");
         command.arg(self.scratch.path(".").join(program));
         command
     }
@@ -98,6 +115,36 @@ impl Node {
     fn measure(&self, options: &[&str], case: &str) -> Report {
         self.finish(&mut self.case(options, case)).1
     }
+
+    /// Lets the program go on once the run's report so far satisfies `is_ready`.
+    fn continue_when(
+        &self,
+        run: &mut Command,
+        is_ready: impl Fn(&Report) -> bool,
+    ) -> (Output, Report) {
+        let _ = fs::remove_dir_all(self.scratch.path(support::RUN));
+        let run = run.stdin(Stdio::piped()).spawn().unwrap();
+        eventually("the report of the running program", || {
+            let mut report = self.scratch.ergscope();
+            let output = report.args(["report", support::RUN, "--json"]).output();
+            let report = Report(serde_json::from_slice(&output.unwrap().stdout).ok()?);
+            is_ready(&report).then_some(())
+        });
+        (run.wait_with_output().unwrap(), self.scratch.report(&[]))
+    }
+}
+
+/// These fields of each GPU, in the order of their nodes.
+fn by_device(list: &Value, fields: &[&str]) -> Vec<Value> {
+    let mut devices = list.as_array().unwrap().clone();
+    devices.sort_by_key(|device| device["device"].to_string());
+    rows(&devices.into(), fields)
+}
+
+/// These fields of each object in a list.
+fn rows(list: &Value, fields: &[&str]) -> Vec<Value> {
+    let row = |object: &Value| fields.iter().map(|&name| object[name].clone()).collect();
+    list.as_array().unwrap().iter().map(row).collect()
 }
 
 fn metadata<'a>(report: &'a Report, key: &str) -> &'a str {

@@ -1,8 +1,6 @@
 //! What is recorded once the SDK runs.
 
-use std::process::{Child, Stdio};
-
-use crate::support::{Report, assert_near, eventually};
+use crate::support::assert_near;
 use crate::{Node, assert_traced, metadata};
 
 #[test]
@@ -115,31 +113,10 @@ fn the_last_records_are_flushed_at_exit() {
     );
 }
 
-/// Lets the program go on once the run's report so far satisfies `is_ready`.
-fn continue_when(node: &Node, mut run: Child, is_ready: fn(&Report) -> bool) -> Report {
-    eventually("the report of the running program", || {
-        let mut report = node.scratch.ergscope();
-        let output = report
-            .args(["report", "run.erg", "--json"])
-            .output()
-            .unwrap();
-        let report = Report(serde_json::from_slice(&output.stdout).ok()?);
-        is_ready(&report).then_some(())
-    });
-    drop(run.stdin.take());
-    run.wait().unwrap();
-    node.scratch.report(&[])
-}
-
 #[test]
 fn records_are_flushed_while_the_program_runs_and_survive_its_death() {
     let node = Node::new([1, 0]);
-    let run = node
-        .case(&[], "linger")
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let report = continue_when(&node, run, |report| {
+    let (_, report) = node.continue_when(&mut node.case(&[], "linger"), |report| {
         report
             .find_region("step(int)")
             .is_some_and(|row| row["visits"] == 95)
@@ -151,13 +128,8 @@ fn records_are_flushed_while_the_program_runs_and_survive_its_death() {
 #[test]
 fn tracing_stops_before_the_sdk_has_eaten_the_programs_memory() {
     let node = Node::new([1, 0]);
-    let mut run = node.case(&[], "resume");
-    let run = run
-        .env("MOCK_FAULT", "old")
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let report = continue_when(&node, run, |report| {
+    let mut run = node.case(&["--amd-tracer", "rocprofiler"], "resume");
+    let (_, report) = node.continue_when(run.env("MOCK_FAULT", "old"), |report| {
         report
             .warnings("not_measured")
             .iter()

@@ -153,7 +153,7 @@ static int kfd_ioctl(unsigned number, void *a) {
     }
     case NR(SET_XNACK_MODE): *(int32_t *)a = 0; return 0;
     case NR(AVAILABLE_MEMORY): *(uint64_t *)a = 16ull << 30; return 0;
-    case NR(ACQUIRE_VM): case NR(RESET_EVENT): case NR(SET_CU_MASK):
+    case NR(ACQUIRE_VM): case NR(RESET_EVENT): case NR(SET_CU_MASK): case NR(ALLOC_QUEUE_GWS):
     case NR(SET_MEMORY_POLICY): case NR(SET_SCRATCH_BACKING_VA): case NR(SET_TRAP_HANDLER): case NR(UPDATE_QUEUE):
         return 0;
     default: return EINVAL;

@@ -26,7 +26,12 @@ static struct queue {
 
 static uint64_t *drawn_nanojoules; /* ROOT/load, one counter per KFD node */
 
+/* FAKE_AMD_LOOP=THREADS,NS,WATTS: an unplanted kernel whose workgroups are THREADS wide runs for NS times the 32-bit
+ * count that follows its first pointer. */
+static struct { uint64_t threads, ns, watts; } loop;
+
 static void start_engine(void) {
+    sscanf(getenv("FAKE_AMD_LOOP") ?: "", "%lu,%lu,%lu", &loop.threads, &loop.ns, &loop.watts);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/load", getenv("FAKE_AMD_ROOT"));
     int fd = open(path, O_RDWR | O_CLOEXEC);
@@ -80,8 +85,11 @@ static uint64_t run_kernel(struct queue *q, const uint64_t *packet, uint64_t sta
             occupy(q, start, ns, watts);
             return start + ns;
         }
-    occupy(q, start, UNPLANTED_KERNEL_NS, 0);
-    return start + UNPLANTED_KERNEL_NS;
+    uint64_t ns = UNPLANTED_KERNEL_NS, watts = 0;
+    if (loop.threads && loop.threads == (packet[0] >> 32 & 0xffff) && arguments && descriptor[2] >= 12)
+        ns = loop.ns * (uint32_t)arguments[1], watts = loop.watts;
+    occupy(q, start, ns, watts);
+    return start + ns;
 }
 
 static int barrier_open(const uint64_t *packet, int type) {

@@ -2,12 +2,13 @@
 # Builds a mock ROCm in DIR/lib, whose SDK has this version, and its client DIR/client.so.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-mkdir -p "${1:?usage: build.sh DIR MAJOR MINOR}/lib"
+mkdir -p "${1:?usage: build.sh DIR MAJOR MINOR}"/{lib,share/rocprofiler-sdk}
+touch "$1/share/rocprofiler-sdk/counter_defs.yaml"
 cd "$1/lib"
 major=$2 minor=$3
 rocm=$([ "$major" = 0 ] && echo "6.$((minor - 2))" || echo 7.0)
 
-flags=(-O2 -Wall -Werror -fPIC -shared -pthread "-DMAJOR=$major" "-DMINOR=$minor" -L.)
+flags=("${OPTIMISE:--O0}" -Wall -Werror -fPIC -shared -pthread "-DMAJOR=$major" "-DMINOR=$minor" -L.)
 
 # Takes the library's stem and version, then the compiler's arguments.
 library() {
@@ -19,6 +20,7 @@ library() {
 }
 
 library rocprofiler-register 0.5.0 "$here/register.c"
-library rocprofiler-sdk "$major.$minor.0" "$here/sdk.c" "$here/tracing.c"
-library amdhip64 "$rocm.1" "$here/hip.c" -lrocprofiler-register
-cc "${flags[@]}" "$here/client.c" -lrocprofiler-sdk "-Wl,-rpath,$PWD" -o ../client.so
+library rocprofiler-sdk "$major.$minor.0" "$here"/{sdk,buffers,tracing,counters,sampling}.c
+library hsa-runtime64 1.14.0 "$here/hsa.c"
+library amdhip64 "$rocm.1" "$here/hip.c" "$here/callback.c" -lrocprofiler-register -lhsa-runtime64
+cc "${flags[@]}" "$here/client.c" -lrocprofiler-sdk "-Wl,-rpath,\$ORIGIN/lib" -o ../client.so

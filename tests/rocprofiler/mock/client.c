@@ -1,6 +1,8 @@
 /* Another client of the SDK. It asks for what ergscope does, and only counts the records. */
 #include "mock.h"
 
+#pragma weak rocprofiler_configure_callback_dispatch_counting_service
+
 static uint64_t buffer, records;
 
 static void on_event(Event event, uint64_t *kept, void *data) {}
@@ -21,6 +23,9 @@ static int initialize(void *finalize, void *data) {
     REQUIRE(!rocprofiler_configure_buffer_tracing_service(context, KERNEL, NULL, 0, buffer));
     REQUIRE(!rocprofiler_configure_callback_tracing_service(context, HIP_API, NULL, 0, on_event, NULL));
     REQUIRE(!rocprofiler_configure_external_correlation_id_request_service(context, (uint32_t[]){KERNEL}, 1, on_request, NULL));
+    if (fault("client-counts"))
+        REQUIRE(!rocprofiler_configure_callback_dispatch_counting_service(context, on_event, NULL, on_event, NULL));
+    if (fault("client-samples")) REQUIRE(!rocprofiler_configure_pc_sampling_service(context, GPU_A, 2, 3, 5000, buffer, 0));
     return rocprofiler_start_context(context);
 }
 

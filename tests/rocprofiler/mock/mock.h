@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HSA_CORE = 1, HSA_AMD = 2, HIP_API = 5, CODE_OBJECT = 10, CALLBACK_KINDS };
+enum { HSA_CORE = 1, HSA_AMD = 2, HIP_API = 5, CODE_OBJECT = 10, DISPATCH = 12, CALLBACK_KINDS };
 enum { COPY = 10, KERNEL = 11, RECORD_KINDS };
 enum { BEGIN = 1, END = 2, LOSSLESS = 2 };
 
@@ -42,24 +42,41 @@ int rocprofiler_create_buffer(uint64_t, size_t bytes, size_t watermark, int poli
 int rocprofiler_configure_buffer_tracing_service(uint64_t, uint32_t kind, const uint32_t *, size_t, uint64_t buffer);
 int rocprofiler_configure_callback_tracing_service(uint64_t, uint32_t kind, const uint32_t *, size_t, OnEvent *, void *);
 int rocprofiler_configure_external_correlation_id_request_service(uint64_t, const uint32_t *, size_t, OnRequest *, void *);
+int rocprofiler_configure_callback_dispatch_counting_service(uint64_t, void *choose, void *, void *deliver, void *);
+int rocprofiler_configure_pc_sampling_service(uint64_t, uint64_t agent, int method, int unit, uint64_t interval,
+                                              uint64_t buffer, int flags);
 int rocprofiler_register_library_api_table(const char *, void *import, uint32_t, void **tables, uint64_t, void *id);
 
 /* The rest is between the mocks. */
 
 /* In version 1.2, HIP's ids outgrow the SDK's filters. */
 enum { GET_LAST_ERROR = 3, MALLOC = 7, LAUNCH = 214, GRAPH_LAUNCH, MEMCPY, MEMCPY_2D, MEMCPY_3D, MEMSET_D32, UNLOAD,
-       PROFILER_START, PROFILER_STOP, QUERY = MAJOR == 1 && MINOR >= 2 ? 516 : 400, HIP_CALLS };
-enum { SIGNAL_STORE = 1, SIGNAL_LOAD, ASYNC_COPY };
+       FREE, RESET, MEM_CREATE, PROFILER_START, PROFILER_STOP, QUERY = MAJOR == 1 && MINOR >= 2 ? 516 : 400, HIP_CALLS };
+#define HIP_NAMES {                                                                                           \
+    [GET_LAST_ERROR] = "hipGetLastError", [MALLOC] = "hipMalloc", [LAUNCH] = "hipLaunchKernel_spt",           \
+    [GRAPH_LAUNCH] = "hipGraphLaunch", [MEMCPY] = "hipMemcpyAsync", [MEMCPY_2D] = "hipMemcpy2D",              \
+    [MEMCPY_3D] = "hipMemcpy3D", [MEMSET_D32] = "hipMemsetD32", [UNLOAD] = "hipModuleUnload",                 \
+    [FREE] = "hipFree", [RESET] = "hipDeviceReset", [MEM_CREATE] = "hipMemCreate", [QUERY] = "hipStreamQuery", \
+    [PROFILER_START] = "hipProfilerStart", [PROFILER_STOP] = "hipProfilerStop"}
+enum { SIGNAL_STORE = 1, SIGNAL_LOAD, ASYNC_COPY, POOL_ALLOCATE, POOL_FREE };
 
-/* The handles of a CPU and two GPUs, which are nodes 0, 4 and 6 of the driver. */
+/* The handles of a CPU and two GPUs, a gfx90a and a gfx942, which are nodes 0, 4 and 6 of the driver. */
 enum { CPU = 900, GPU_A, GPU_B };
+
+/* A kernel with a code object of its own. Each launch gives 10 PC samples at `hot` and 2 at `cold`. */
+typedef struct {
+    const char *name, *uri;
+    const void *file;
+    uint64_t agent, file_bytes, hot, cold;
+} Code;
 
 /* What stands for a runtime's table. The SDK fills it in. */
 typedef struct {
     void (*call)(uint32_t kind, uint32_t operation, const uint64_t arguments[7], void (*body)(const uint64_t *));
-    void (*dispatch)(uint64_t agent, uint64_t queue, uint64_t symbol, uint64_t ns);
+    /* Says whether the SDK put packets around it. The kernel has `ns` by 2 threads, in blocks of 64 by 2. */
+    int (*dispatch)(uint64_t agent, uint64_t queue, uint64_t symbol, uint64_t ns);
     void (*copy)(uint64_t to, uint64_t from, uint64_t bytes);
-    uint64_t (*load)(const char *kernel);
+    uint64_t (*load)(Code);
     void (*unload)(uint64_t symbol);
 } Table;
 

@@ -4,12 +4,10 @@
 
 #include <dlfcn.h>
 
-enum { NO_CONTEXT = 2, NO_BUFFER, NO_KIND, NO_OPERATION, NOT_ZERO = 13, CONFIGURED = 15, LOCKED, BAD_ABI = 18, INVALID };
-
 Context contexts[4];
-int context_count;
-atomic_int is_finalizing;
-static int state, is_finalized, client_count; /* The state is -1 during initialisation, and then 1. */
+int context_count, state;
+atomic_int is_finalizing, is_finalized, hsa_runs;
+static int client_count;
 static Configure *configures[4];
 static Client *clients[4];
 
@@ -59,8 +57,8 @@ int rocprofiler_force_configure(Configure *configure) {
 }
 
 int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables, uint64_t count) {
-    (void)name, (void)version, (void)instance, (void)count;
     if (!state) initialize();
+    hsa_runs |= !strcmp(name, "hsa");
     *(Table *)*tables = tracing;
     return 0;
 }
@@ -79,6 +77,7 @@ int rocprofiler_query_available_agents(int version, int (*visit)(int, const void
         memset(agents[i], 0x55, sizeof *agents);
         memcpy(agents[i], (uint64_t[]){fault("short-agent") ? 272 : sizeof *agents, CPU + i}, 16);
         agents[i][16 / 4] = i ? 2 : 1;
+        memcpy(agents[i] + 248 / 4, (const char *[]){"EPYC", "gfx90a", "gfx942"} + i, 8);
         agents[i][280 / 4] = i ? 2 + 2 * i : 0;
     }
     return visit(1, (const void *[]){agents[0], agents[1], agents[2]}, 3, data);
@@ -86,11 +85,9 @@ int rocprofiler_query_available_agents(int version, int (*visit)(int, const void
 
 static const char *const NAMES[HIP_API + 1][HIP_CALLS] = {
     [HSA_CORE] = {[SIGNAL_STORE] = "hsa_signal_store_screlease", [SIGNAL_LOAD] = "hsa_signal_load_relaxed"},
-    [HSA_AMD] = {[ASYNC_COPY] = "hsa_amd_memory_async_copy"},
-    [HIP_API] = {[GET_LAST_ERROR] = "hipGetLastError", [MALLOC] = "hipMalloc", [LAUNCH] = "hipLaunchKernel_spt",
-                 [GRAPH_LAUNCH] = "hipGraphLaunch", [MEMCPY] = "hipMemcpyAsync", [MEMCPY_2D] = "hipMemcpy2D",
-                 [MEMCPY_3D] = "hipMemcpy3D", [MEMSET_D32] = "hipMemsetD32", [UNLOAD] = "hipModuleUnload",
-                 [PROFILER_START] = "hipProfilerStart", [PROFILER_STOP] = "hipProfilerStop", [QUERY] = "hipStreamQuery"},
+    [HSA_AMD] = {[ASYNC_COPY] = "hsa_amd_memory_async_copy", [POOL_ALLOCATE] = "hsa_amd_memory_pool_allocate",
+                 [POOL_FREE] = "hsa_amd_memory_pool_free"},
+    [HIP_API] = HIP_NAMES,
 };
 
 int rocprofiler_iterate_callback_tracing_kind_operations(uint32_t kind, int (*visit)(uint32_t, uint32_t, void *),
@@ -108,13 +105,24 @@ int rocprofiler_query_callback_tracing_kind_operation_name(uint32_t kind, uint32
     return 0;
 }
 
-static Context *find(uint64_t index) { return index < (uint64_t)context_count ? &contexts[index] : NULL; }
+typedef int OnArgument(uint32_t kind, uint32_t operation, uint32_t position, const void *address, int indirections,
+                       const char *type, const char *name, const char *value, int dereferences, void *);
 
-/* Declares `context`, for a call that is allowed only during initialisation. */
-#define CONFIGURING(id)                            \
-    Context *context = find((id) - FIRST_CONTEXT); \
-    if (state != -1) return LOCKED;                \
-    if (!context) return NO_CONTEXT
+/* Gives the second and third of any call. */
+int rocprofiler_iterate_callback_tracing_kind_operation_args(Event event, OnArgument *visit, int most_dereferences,
+                                                             void *data) {
+    /* The real one reads what a pointer or a text holds, whether or not that is initialised or freed. */
+    REQUIRE(event.phase == END && !most_dereferences);
+    for (uint32_t i = 1; i < 3; i++) {
+        char value[24];
+        const uint64_t *address = (uint64_t *)event.payload + 1 + i;
+        sprintf(value, "%lu", *address);
+        if (visit(event.kind, event.operation, i, address, 0, "m", i == 1 ? "second" : "third", value, 0, data)) break;
+    }
+    return 0;
+}
+
+Context *find_context(uint64_t id) { return id - FIRST_CONTEXT < context_count ? &contexts[id - FIRST_CONTEXT] : NULL; }
 
 int rocprofiler_create_context(uint64_t *id) {
     if (*id) return NOT_ZERO;
@@ -122,33 +130,22 @@ int rocprofiler_create_context(uint64_t *id) {
     return *id = FIRST_CONTEXT + context_count++, 0;
 }
 
-int rocprofiler_create_buffer(uint64_t id, size_t bytes, size_t watermark, int policy, OnRecords *deliver, void *data,
-                              uint64_t *buffer) {
-    CONFIGURING(id);
-    if (*buffer || context->deliver) return CONFIGURED;
-    /* With the other policy the real one lacks its second half. Its index is 16 times as large. */
-    REQUIRE(policy == LOSSLESS && sizeof(Record) <= watermark && watermark <= bytes && bytes <= 1 << 20 && !data);
-    context->deliver = deliver, context->watermark = watermark / sizeof(Record);
-    context->filling = malloc(bytes), context->delivering = malloc(bytes);
-    REQUIRE(!pthread_create(&context->thread, NULL, deliver_forever, context));
-    return *buffer = id - FIRST_CONTEXT + FIRST_BUFFER, 0;
-}
-
 int rocprofiler_configure_buffer_tracing_service(uint64_t id, uint32_t kind, const uint32_t *operations, size_t count,
                                                  uint64_t buffer) {
     CONFIGURING(id);
     if (fault("no-service")) return 17;
-    if (find(buffer - FIRST_BUFFER) != context || !context->deliver) return NO_BUFFER;
+    if (!find_buffer(buffer)) return NO_BUFFER;
     if (kind != COPY && kind != KERNEL) return NO_KIND;
     REQUIRE(!operations && !count);
-    return context->buffered[kind]++ ? CONFIGURED : 0;
+    if (context->buffered[kind]) return CONFIGURED;
+    return context->buffered[kind] = find_buffer(buffer), 0;
 }
 
 int rocprofiler_configure_callback_tracing_service(uint64_t id, uint32_t kind, const uint32_t *operations, size_t count,
                                                    OnEvent *callback, void *data) {
     CONFIGURING(id);
     /* Markers are among those that nobody should ask this mock for. */
-    if (kind != HSA_CORE && kind != HSA_AMD && kind != HIP_API && kind != CODE_OBJECT) return NO_KIND;
+    if (kind != HSA_CORE && kind != HSA_AMD && kind != HIP_API && kind != CODE_OBJECT && kind != DISPATCH) return NO_KIND;
     Subscription *subscription = &context->subscriptions[kind];
     if (subscription->callback) return CONFIGURED;
     REQUIRE(!data);
@@ -172,22 +169,20 @@ int rocprofiler_configure_external_correlation_id_request_service(uint64_t id, c
     return context->request = request, 0;
 }
 
-static int set_active(uint64_t id, int is_active) {
-    Context *context = find(id - FIRST_CONTEXT);
+int rocprofiler_start_context(uint64_t id) {
+    Context *context = find_context(id);
     if (!context) return NO_CONTEXT;
-    context->is_active = is_active;
+    if (is_finalizing) return LOCKED;
+    EACH_ACTIVE(other) {
+        if (other != context && other->choose_counters && context->choose_counters) return CONFLICT;
+        /* The real one refuses this only within one context. Across two, the GPU may hang. */
+        REQUIRE(!(other->choose_counters && context->samples) && !(other->samples && context->choose_counters));
+    }
+    context->is_active = 1;
     return 0;
 }
 
-int rocprofiler_start_context(uint64_t id) { return is_finalizing ? LOCKED : set_active(id, 1); }
-int rocprofiler_stop_context(uint64_t id) { return set_active(id, 0); }
-
-int rocprofiler_flush_buffer(uint64_t buffer) {
-    Context *context = find(buffer - FIRST_BUFFER);
-    if (!context || !context->deliver) return NO_BUFFER;
-    REQUIRE(!is_finalized && !pthread_equal(pthread_self(), context->thread));
-    pthread_mutex_lock(&context->lock);
-    flush(context, 1);
-    pthread_mutex_unlock(&context->lock);
-    return 0;
+int rocprofiler_stop_context(uint64_t id) {
+    Context *context = find_context(id);
+    return context && atomic_exchange(&context->is_active, 0) ? 0 : NO_CONTEXT;
 }

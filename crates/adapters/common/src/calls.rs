@@ -62,7 +62,8 @@ pub fn region_name(symbol: &str) -> Option<&str> {
 /// A call that is not left out.
 #[derive(Debug)]
 pub struct Call<T> {
-    name: &'static str,
+    /// What programmers call it.
+    pub name: &'static str,
     region: OnceLock<u32>,
     /// What it asks of the GPU.
     pub work: Work,

@@ -38,6 +38,8 @@ pub enum Detail {
     None,
     /// The direction and the bytes that the caller named.
     Transfer(Option<Direction>, u64),
+    /// The kernel's blocks, and the threads of each.
+    Grid([u32; 3], [u16; 3]),
     /// The kernel's [`shape`](crate::separate::shape), under `--separate`.
     Shape(u64),
     /// `--separate` launched it again.
@@ -70,7 +72,7 @@ impl Detail {
             Self::Repeat => return recorder.define(NameKind::Repeat, text),
             Self::Upkeep(name) => return name,
             Self::Shape(shape) => Some(shape),
-            Self::None | Self::Transfer(..) => None,
+            Self::None | Self::Transfer(..) | Self::Grid(..) => None,
         };
         if let Some(separator) = separator {
             separator.finished(text, shape, duration_ns);

@@ -4,6 +4,10 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::offset_of;
 use std::ops::RangeInclusive;
 
+use ergscope_adapter_common::Direction;
+
+use crate::api::Arguments;
+
 /// The (major, minor) versions whose layouts were checked. We write into [`CallData`] on HIP's
 /// stack, so any other version is refused.
 pub const KNOWN_VERSIONS: RangeInclusive<(c_int, c_int)> = (6, 0)..=(7, 2);
@@ -42,30 +46,12 @@ const _: () = assert!(offset_of!(CallData, arguments) == 16);
 const _: () = assert!(offset_of!(CallData, device) == 1520);
 const _: () = assert!(size_of::<CallData>() == 1552);
 
-/// A call's arguments, laid out as a C structure.
-#[derive(Clone, Copy)]
-pub struct Arguments(*const CallData);
-
-impl Arguments {
+impl CallData {
     /// # Safety
     /// HIP must have filled in the call's arguments, and only those may be read, during the call.
-    pub unsafe fn of(data: *const CallData) -> Self {
-        Self(data)
-    }
-
-    pub fn int(self, offset: usize) -> u32 {
-        // SAFETY: the promise given to `of`.
-        unsafe { (*self.0).arguments[offset / 4] }
-    }
-
-    /// The eight bytes that the argument at `offset` points to, unless it is null.
-    pub fn result(self, offset: usize) -> Option<u64> {
-        // SAFETY: the promise given to `of`; the program passed this address for a result.
-        unsafe { (self.long(offset) as *const u64).as_ref() }.copied()
-    }
-
-    pub fn long(self, offset: usize) -> u64 {
-        u64::from(self.int(offset + 4)) << 32 | u64::from(self.int(offset))
+    pub unsafe fn arguments(data: *const Self) -> Arguments {
+        // SAFETY: the caller's promise.
+        unsafe { Arguments::at((&raw const (*data).arguments).cast()) }
     }
 }
 
@@ -79,7 +65,7 @@ pub struct Command {
     pub correlation: u64,
     pub start_ns: u64,
     pub end_ns: u64,
-    pub kfd_node: i32,
+    pub kfd_node: u32,
     pub queue: u64,
     pub detail: Detail,
 }
@@ -92,3 +78,20 @@ pub union Detail {
 
 const _: () = assert!(offset_of!(Command, kfd_node) == 40);
 const _: () = assert!(size_of::<Command>() == 64);
+
+/// The direction of an OpenCL command type.
+pub fn direction_of(kind: u32, stated: Option<Direction>) -> Direction {
+    // The forms for a buffer, for a rectangle of one (not FILL) and for an image.
+    const READ: [u32; 3] = [0x11F3, 0x1201, 0x11F6];
+    const WRITE: [u32; 3] = [0x11F4, 0x1202, 0x11F7];
+    const FILL: [u32; 2] = [0x1207, 0x1208];
+    if READ.contains(&kind) {
+        Direction::DeviceToHost
+    } else if WRITE.contains(&kind) {
+        Direction::HostToDevice
+    } else if FILL.contains(&kind) {
+        Direction::Memset
+    } else {
+        stated.unwrap_or(Direction::Other)
+    }
+}

@@ -1,33 +1,20 @@
-//! Records HIP kernels, copies and calls for ergscope.
+//! Records HIP kernels, copies and calls for ergscope through HIP's own tracer callback.
 //!
-//! The HSA runtime loads this library, named in `HSA_TOOLS_LIB`, while the program's first HIP
-//! call initialises it. [`OnLoad`] then takes HIP's tracer callback, in time for that same call.
+//! It is linked into the library of `ergscope-adapter-rocprofiler`, which decides what traces a
+//! process. [`start`] takes the callback while the program's first HIP call initialises the HSA
+//! runtime, in time for that same call. [`Successor`] takes it later, from rocprofiler-sdk.
 
 mod abi;
+pub mod api;
 mod calls;
+mod grid;
 mod locate;
 mod separate;
+mod signature;
 mod slot;
 mod stragglers;
 mod tracer;
-mod transfer;
-
-use std::ffi::c_void;
 
 pub use ergscope_adapter_common::Missing;
-use ergscope_adapter_common::{Recorder, guarded};
 pub use locate::locate;
-
-/// Called by the HSA runtime. Always succeeds: later tools are told of a failure, and some give up.
-#[unsafe(no_mangle)]
-#[allow(non_snake_case, reason = "the HSA runtime looks for this name")]
-pub extern "C" fn OnLoad(_table: *mut c_void, _version: u64, _: u64, _: *const c_void) -> bool {
-    guarded(|| {
-        if let Some(recorder) = Recorder::connect()
-            && let Err(why) = tracer::start(recorder)
-        {
-            recorder.cannot_trace(tracer::PLATFORM, &why);
-        }
-    });
-    true
-}
+pub use tracer::{PLATFORM, Successor, start};

@@ -24,7 +24,7 @@ impl Slot {
         };
         let ours = callback as usize;
         let before = Snapshot::of(runtime).ok_or_else(unknown)?;
-        // SAFETY: this only stores the pointer. HIP is still starting, so nothing calls it yet.
+        // SAFETY: this only stores the pointer, and the callback declines until it is active.
         unsafe { register(Some(callback)) };
         match before.changed_to(ours) {
             Some(Change { word, former: 0 }) => Ok(Self { word, ours }),

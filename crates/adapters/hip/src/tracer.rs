@@ -1,27 +1,31 @@
 //! Our time as HIP's tracer, and the kernels and transfers that it reports.
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ergscope_adapter_common::calls::Calls;
 use ergscope_adapter_common::launches::{Detail, Launches};
 use ergscope_adapter_common::library::{self, Library};
 use ergscope_adapter_common::separate::Separator;
-use ergscope_adapter_common::{Activity, Missing, NameKind, Recorder, Ticker, guarded};
+use ergscope_adapter_common::{Activity, Missing, Recorder, Shape, Ticker, gpu_orders, guarded};
 
 use crate::abi::{self, Command, USE_KNOWN_VERSION};
 use crate::calls::{self, Traits};
 use crate::separate::Hip;
 use crate::slot::{self, Slot};
 use crate::stragglers::{REPORTED_AT_SHUTDOWN_SINCE, Stragglers};
-use crate::transfer;
+use crate::{api, signature};
 
+/// What warnings call it.
 pub const PLATFORM: &str = "HIP";
 
 /// Never dropped: HIP reports its last commands while it shuts down, after our exit handler.
 pub static TRACER: OnceLock<Tracer> = OnceLock::new();
+
+/// Until it is set, the callback declines everything.
+static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
 
 pub struct Tracer {
     pub recorder: Recorder,
@@ -40,7 +44,43 @@ pub struct Tracer {
     ticker: Ticker,
 }
 
-pub fn start(recorder: Recorder) -> Result<(), Missing> {
+/// Traces this process from its first HIP call, which must be starting the HSA runtime.
+pub fn start(recorder: Recorder) {
+    match register(recorder) {
+        Ok(_) => IS_ACTIVE.store(true, Release),
+        Err(why) => recorder.cannot_trace(PLATFORM, &why),
+    }
+}
+
+/// The callback of a HIP that runs already, ready to trace in place of rocprofiler-sdk.
+pub struct Successor(());
+
+impl Successor {
+    /// Registers the callback. Nothing if it is taken, or HIP's version is unknown.
+    pub fn prepare(recorder: Recorder) -> Option<Self> {
+        let tracer = register(recorder).ok()?;
+        // Until the callback is active, nothing is lost if another tracer takes it.
+        tracer.explained.store(true, Relaxed);
+        api::enter_call();
+        let (version, _) = tracer.version();
+        api::leave_call();
+        if !abi::KNOWN_VERSIONS.contains(&version) {
+            tracer.slot.release();
+            return None;
+        }
+        tracer.known_version.set(Some(version)).ok().map(Self)
+    }
+
+    /// Traces the calls that begin from now on, and their work.
+    pub fn take_over(&self) {
+        TRACER
+            .get()
+            .inspect(|it| it.explained.store(false, Relaxed));
+        IS_ACTIVE.store(true, Release);
+    }
+}
+
+fn register(recorder: Recorder) -> Result<&'static Tracer, Missing> {
     let loaded = library::loaded();
     let Some((runtime, library)) = loaded
         .iter()
@@ -87,7 +127,7 @@ pub fn start(recorder: Recorder) -> Result<(), Missing> {
     let _ = tracer.ticker.start(check_slot);
     // SAFETY: the handler stays loaded.
     unsafe { libc::atexit(at_exit) };
-    Ok(())
+    Ok(tracer)
 }
 
 fn check_slot() {
@@ -121,7 +161,7 @@ extern "C" fn at_exit() {
 
 unsafe extern "C" fn on_event(domain: u32, operation: u32, data: *mut c_void) -> c_int {
     let wanted = guarded(|| {
-        let tracer = TRACER.get()?;
+        let tracer = TRACER.get().filter(|_| IS_ACTIVE.load(Acquire))?;
         match (domain, operation) {
             // SAFETY: in this domain HIP passes the data of a call that is starting.
             (abi::DOMAIN_CALLS, _) => unsafe { calls::begin(tracer, operation, data.cast()) },
@@ -148,19 +188,25 @@ impl Tracer {
             .is_some()
     }
 
-    /// Must wait for the first call: asked during `OnLoad`, HIP would wait for its own start.
-    fn check_version(&self) -> Option<(c_int, c_int)> {
+    /// (major, minor), and all of it as text. While HSA starts, HIP would wait for its own start.
+    fn version(&self) -> ((c_int, c_int), String) {
         let mut number = 0;
         // SAFETY: the pointer is to a live integer.
         unsafe { (self.get_version)(&mut number) };
         let (major, minor) = (number / 10_000_000, number / 100_000 % 100);
-        let version = format!("{major}.{minor}.{}", number % 100_000);
-        let known = abi::KNOWN_VERSIONS.contains(&(major, minor));
+        let text = format!("{major}.{minor}.{}", number % 100_000);
+        ((major, minor), text)
+    }
+
+    fn check_version(&self) -> Option<(c_int, c_int)> {
+        let (release, version) = self.version();
+        let known = abi::KNOWN_VERSIONS.contains(&release);
         if known {
             self.recorder.metadata("gpu.backend", "hip");
             self.recorder.metadata("gpu.runtime_version", &version);
-            if let Ok(driver) = std::fs::read_to_string("/sys/module/amdgpu/version") {
-                self.recorder.metadata("gpu.driver_version", driver.trim());
+            api::note_driver(self.recorder);
+            if gpu_orders().arguments {
+                self.recorder.metadata("gpu.arguments", signature::COVERED);
             }
         } else {
             self.explained.store(true, Relaxed);
@@ -169,7 +215,7 @@ impl Tracer {
             self.recorder
                 .cannot_trace(PLATFORM, &Missing::new(reason, USE_KNOWN_VERSION));
         }
-        known.then_some((major, minor))
+        known.then_some(release)
     }
 
     fn deliver(&self, command: &Command, is_kernel: bool) {
@@ -193,33 +239,31 @@ impl Tracer {
                 // SAFETY: HIP zeroes the union, and either field is eight plain bytes.
                 _ => (None, unsafe { command.detail.bytes }),
             };
-            let direction = transfer::of_command(command.kind, stated);
+            let direction = abi::direction_of(command.kind, stated);
             (detail.name_transfer(recorder, direction), bytes)
         };
-        recorder.activity(&Activity {
+        let activity = Activity {
             name,
-            device: self.device(command.kfd_node),
+            device: api::device_name(recorder, command.kfd_node),
             stream: command.queue,
             start_ns: command.start_ns,
             end_ns: command.end_ns,
             bytes,
             origin: launch.map(|launch| launch.origin).unwrap_or_default(),
-        });
-    }
-
-    fn device(&self, kfd_node: i32) -> u32 {
-        thread_local! {
-            static LAST: Cell<Option<(i32, u32)>> = const { Cell::new(None) };
+        };
+        match detail {
+            Detail::Grid(grid, block) if is_kernel => {
+                let shape = Shape {
+                    grid,
+                    block: block.map(u32::from),
+                    // A call states only the part of shared memory that is dynamic.
+                    shared_bytes: Shape::UNKNOWN,
+                    registers: Shape::UNKNOWN,
+                    scratch_bytes: Shape::UNKNOWN,
+                };
+                recorder.kernel(&activity, &shape);
+            }
+            _ => recorder.activity(&activity),
         }
-        if let Some((node, name)) = LAST.get()
-            && node == kfd_node
-        {
-            return name;
-        }
-        let name = self
-            .recorder
-            .define(NameKind::Device, format!("kfd:{kfd_node}").as_bytes());
-        LAST.set(Some((kfd_node, name)));
-        name
     }
 }

@@ -3,7 +3,7 @@
 //! A structure that begins with its size is declared only as far as we read it.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 
 pub type Status = c_int;
 pub const SUCCESS: Status = 0;
@@ -13,10 +13,14 @@ pub const HSA_CORE_CALL: u32 = 1;
 pub const HSA_AMD_CALL: u32 = 2;
 pub const HIP_CALL: u32 = 5;
 pub const CODE_OBJECT: u32 = 10;
+pub const DISPATCH: u32 = 12;
 
 /// Operations of [`CODE_OBJECT`].
 pub const OBJECT: u32 = 1;
 pub const KERNEL_SYMBOL: u32 = 2;
+
+/// The operation of [`DISPATCH`] that runs on the submitting thread.
+pub const ENQUEUE: u32 = 1;
 
 /// The phase of a call's entry or of a load. The other is that of an exit or an unload.
 pub const BEGIN: u32 = 1;
@@ -43,13 +47,15 @@ pub struct Client {
 }
 
 /// What a callback is given, by value. `MAJOR` is the SDK's, which added a word in version 1.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Event<const MAJOR: usize> {
     _context: u64,
     _thread: u64,
     /// Counts the process's traced calls.
     pub serial: u64,
-    _external: u64,
+    /// Our answer to the request, in a dispatch's callback.
+    pub id: u64,
     _ancestor: [u64; MAJOR],
     pub kind: u32,
     pub operation: u32,
@@ -79,7 +85,7 @@ pub type OnRecords = unsafe extern "C" fn(
     buffer: u64,
     headers: *const *const Header,
     count: usize,
-    data: *mut c_void,
+    tag: usize,
     dropped_so_far: u64,
 );
 
@@ -88,6 +94,18 @@ pub struct Header {
     pub category: u32,
     pub kind: u32,
     pub payload: *const c_void,
+}
+
+/// The headers that [`OnRecords`] was given.
+///
+/// # Safety
+/// Those must be its arguments, and `'a` must end with that call.
+pub unsafe fn headers<'a>(
+    start: *const *const Header,
+    count: usize,
+) -> impl Iterator<Item = &'a Header> {
+    // SAFETY: the caller's promise.
+    (0..count).filter_map(move |index| unsafe { start.add(index).read().as_ref() })
 }
 
 /// What the records of kernels and copies begin with.
@@ -109,10 +127,42 @@ pub struct Span {
 #[repr(C)]
 pub struct Kernel {
     pub span: Span,
+    pub dispatch: Dispatch,
+}
+
+/// The payload of [`ENQUEUE`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Enqueued {
+    _size: u64,
+    _times: [u64; 2],
+    pub dispatch: Dispatch,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Dispatch {
     _size: u64,
     pub agent: u64,
     pub queue: u64,
     pub symbol: u64,
+    /// Counts the process's dispatches.
+    pub number: u64,
+    pub scratch_bytes: u32,
+    pub shared_bytes: u32,
+    pub block: [u32; 3],
+    threads: [u32; 3],
+}
+
+impl Dispatch {
+    /// The blocks in each dimension, of which the last may be partial.
+    #[inline]
+    pub fn grid(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| match self.block[axis] {
+            0 | 1 => self.threads[axis],
+            block => self.threads[axis].div_ceil(block),
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -131,13 +181,18 @@ pub struct Symbol {
     pub id: u64,
     _object: u64,
     pub name: *const c_char,
+    _descriptor: u64,
+    _segments: [u32; 4],
+    _scalar_registers: u32,
+    pub vector_registers: u32,
+    pub accumulation_registers: u32,
 }
 
-/// A HIP call's arguments, laid out as a C structure. Only those that it has are initialised.
+/// The payload of a call, whose arguments are laid out as a C structure.
 #[repr(C)]
-pub struct Arguments {
+pub struct Call {
     _size: u64,
-    pub words: [u32; 14],
+    pub arguments: [MaybeUninit<u64>; 7],
 }
 
 #[derive(Clone, Copy)]
@@ -146,13 +201,18 @@ pub struct Agent {
     _size: u64,
     pub id: u64,
     pub kind: u32,
-    _properties: [std::mem::MaybeUninit<u32>; 65],
+    _properties: [MaybeUninit<u32>; 57],
+    /// Such as `gfx90a`.
+    pub target: *const c_char,
+    _more_names: [MaybeUninit<u64>; 3],
     pub kfd_node: u32,
 }
 
 const _: () = assert!(offset_of!(Span, id) == 24 && size_of::<Span>() == 56);
-const _: () = assert!(offset_of!(Kernel, symbol) == 80 && offset_of!(Transfer, bytes) == 72);
+const _: () = assert!(offset_of!(Kernel, dispatch) == 56 && offset_of!(Transfer, bytes) == 72);
 const _: () = assert!(offset_of!(Symbol, name) == 24 && offset_of!(Agent, kfd_node) == 280);
+const _: () = assert!(offset_of!(Symbol, vector_registers) == 60 && size_of::<Symbol>() == 72);
+const _: () = assert!(offset_of!(Dispatch, threads) == 60 && offset_of!(Agent, target) == 248);
 
 /// The structure at `start`, unless its size says that it is shorter than `T`.
 ///

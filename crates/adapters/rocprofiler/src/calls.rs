@@ -7,44 +7,62 @@ use std::sync::OnceLock;
 use ergscope_adapter_common::calls::{CALL_IDS, Work, region_name};
 use ergscope_adapter_common::launches::Detail;
 use ergscope_adapter_common::{Missing, NameKind, Origin, Recorder, guarded};
+use ergscope_adapter_hip::api::memory::{Effect, Layout};
+use ergscope_adapter_hip::api::transfer::Stated;
+use ergscope_adapter_hip::api::{self, Arguments, hsa};
 
 use crate::abi::{self, Event};
 use crate::sdk::Sdk;
 use crate::tracer::{self, Tracer};
-use crate::transfer::Stated;
 
 /// A call keeps its region for its exit, under these marks, which spares a second look-up.
-const ENTERED: u64 = 1 << 32;
-const RESUMES: u64 = 1 << 33;
-const PAUSES: u64 = 1 << 34;
-
-/// The HIP call that a thread is in.
-struct Thread {
-    /// HIP calls its own interface. Only the program's call is a region.
-    in_call: Cell<bool>,
-    origin: Cell<Option<Origin>>,
-    detail: Cell<Detail>,
-}
+const IS_REGION: u64 = 1 << 32;
+const IS_HIP: u64 = 1 << 33;
+const HAS_WORK: u64 = 1 << 34;
+const HAS_EFFECT: u64 = 1 << 35;
+const RESUMES: u64 = 1 << 36;
+const PAUSES: u64 = 1 << 37;
 
 thread_local! {
-    static THREAD: Thread = const {
-        Thread {
-            in_call: Cell::new(false),
-            origin: Cell::new(None),
-            detail: Cell::new(Detail::None),
-        }
-    };
+    /// Who made the HIP call with work that this thread is in, and what it says of that work.
+    static WORK: Cell<Option<(Origin, Detail)>> = const { Cell::new(None) };
 }
 
 struct Call {
     name: Box<str>,
     region: OnceLock<u32>,
-    has_work: bool,
     transfer: Option<Stated>,
+    effect: Option<Effect>,
     marks: u64,
 }
 
 impl Call {
+    /// Nothing if it is of no interest. HSA's allocations are, even where they are no regions.
+    fn new(kind: u32, symbol: &str, with_hsa: bool) -> Option<Self> {
+        let is_hip = kind == abi::HIP_CALL;
+        let name = match is_hip {
+            true => region_name(symbol),
+            false => hsa_region_name(symbol),
+        }?;
+        let effect = Effect::of(name, Layout::Plain);
+        let marks = [
+            (IS_REGION, is_hip || with_hsa),
+            (IS_HIP, is_hip),
+            (HAS_WORK, Work::of(name) != Work::Nothing),
+            (HAS_EFFECT, effect.is_some()),
+            (RESUMES, name == "hipProfilerStart"),
+            (PAUSES, name == "hipProfilerStop"),
+        ];
+        let marks = marks.iter().filter(|it| it.1).map(|it| it.0).sum();
+        (marks != 0).then(|| Self {
+            name: name.into(),
+            region: OnceLock::new(),
+            transfer: Stated::by(name),
+            effect,
+            marks,
+        })
+    }
+
     /// Named on first use, so that a run holds no unused names.
     #[inline]
     fn region(&self, recorder: Recorder) -> u32 {
@@ -53,7 +71,7 @@ impl Call {
     }
 }
 
-/// The calls that become regions: for each kind, a table by the SDK's id.
+/// The calls that we hear of: for each kind, a table by the SDK's id.
 pub struct Calls(Vec<(u32, Vec<Option<Call>>)>);
 
 impl Calls {
@@ -62,28 +80,14 @@ impl Calls {
         let table = |&kind: &u32| {
             let mut table = Vec::new();
             for (id, symbol) in sdk.operations(kind)? {
-                let name = match kind {
-                    abi::HIP_CALL => region_name(&symbol),
-                    _ => hsa_region_name(&symbol),
-                };
-                if let Some(name) = name.filter(|_| (id as usize) < CALL_IDS) {
+                let call = Call::new(kind, &symbol, with_hsa);
+                if call.is_some() && (id as usize) < CALL_IDS {
                     table.resize_with(table.len().max(id as usize + 1), || None);
-                    table[id as usize] = Some(Call {
-                        name: name.into(),
-                        region: OnceLock::new(),
-                        has_work: Work::of(name) != Work::Nothing,
-                        transfer: Stated::by(name),
-                        marks: match name {
-                            "hipProfilerStart" => ENTERED | RESUMES,
-                            "hipProfilerStop" => ENTERED | PAUSES,
-                            _ => ENTERED,
-                        },
-                    });
+                    table[id as usize] = call;
                 }
             }
             Ok((kind, table))
         };
-        let kinds = if with_hsa { &kinds[..] } else { &kinds[..1] };
         kinds.iter().map(table).collect::<Result<_, _>>().map(Self)
     }
 
@@ -126,66 +130,118 @@ pub unsafe extern "C" fn on_event<const MAJOR: usize>(
     };
     guarded(|| {
         let tracer = tracer::get()?;
-        let (recorder, is_hip) = (tracer.recorder, event.kind == abi::HIP_CALL);
         if event.phase == abi::BEGIN {
             tracer.note_serial(event.serial);
-            *kept = 0;
-            let call = tracer.services.calls.get(event.kind, event.operation)?;
-            if is_hip {
-                // SAFETY: the payload is that of this call.
-                unsafe { begin_hip_call(tracer, call, event.payload) }?;
-            }
-            let region = call.region(recorder);
-            recorder.enter(region);
-            *kept = call.marks | u64::from(region);
-        } else if *kept & ENTERED != 0 {
-            recorder.exit(*kept as u32);
-            if is_hip {
-                THREAD.with(|thread| thread.in_call.set(false));
-            }
-            if *kept & (RESUMES | PAUSES) != 0 {
-                recorder.switch(*kept & RESUMES != 0);
-            }
+            // SAFETY: the event is the SDK's.
+            *kept = unsafe { begin(tracer, &event) }.unwrap_or(0);
+        } else if *kept != 0 {
+            // SAFETY: as above.
+            unsafe { end(tracer, &event, *kept) };
         }
         Some(())
     });
 }
 
-/// Notes what the call's work will need. Nothing if the thread is in another call already.
+/// Gives the marks and the region to keep, or nothing if the call is left out.
 ///
 /// # Safety
-/// `payload` must be what the SDK passes for this call.
+/// `event` must be the SDK's, of a call that is in progress.
 #[inline]
-unsafe fn begin_hip_call(tracer: &Tracer, call: &Call, payload: *const c_void) -> Option<()> {
-    THREAD.with(|thread| {
-        (!thread.in_call.replace(true)).then_some(())?;
-        thread
-            .origin
-            .set(call.has_work.then(|| tracer.recorder.origin()));
-        // SAFETY: the caller's promise.
-        let detail = call.transfer.map(|it| unsafe { it.read(payload) });
-        if detail == Some(None) {
-            tracer.warn_of_short_record();
+unsafe fn begin<const MAJOR: usize>(tracer: &Tracer, event: &Event<MAJOR>) -> Option<u64> {
+    let call = tracer.services.calls.get(event.kind, event.operation)?;
+    let (recorder, mut marks) = (tracer.recorder, call.marks);
+    // SAFETY: the caller's promise.
+    let arguments = || unsafe { arguments(tracer, event) };
+    if marks & IS_HIP != 0 {
+        api::enter_call().then_some(())?;
+    } else if hsa::is_asking() {
+        return None;
+    } else if api::is_in_call() {
+        // What HIP allocates is counted once, as the program asked for it.
+        marks &= !HAS_EFFECT;
+    }
+    if marks & HAS_WORK != 0 {
+        if !tracer.handover.admit() {
+            api::leave_call();
+            return None;
         }
-        thread.detail.set(detail.flatten().unwrap_or(Detail::None));
-        Some(())
-    })
+        let detail = call.transfer.and_then(|it| Some(it.read(arguments()?)));
+        WORK.set(Some((recorder.origin(), detail.unwrap_or(Detail::None))));
+    }
+    if let Some(effect) = call.effect
+        && let Some(arguments) = arguments()
+    {
+        effect.before(recorder, arguments);
+    }
+    if marks & IS_REGION != 0 {
+        let region = call.region(recorder);
+        recorder.enter(region);
+        marks |= u64::from(region);
+    }
+    Some(marks)
 }
 
-/// Who asks for the work that this thread is submitting, and what its call says about it.
+/// # Safety
+/// As for [`begin`].
+#[inline]
+unsafe fn end<const MAJOR: usize>(tracer: &Tracer, event: &Event<MAJOR>, marks: u64) {
+    let recorder = tracer.recorder;
+    if marks & IS_REGION != 0 {
+        // Only now is text that the call returns there to be read.
+        if let Some(printer) = tracer.services.printer {
+            // SAFETY: the caller's promise.
+            recorder.arguments(&unsafe { printer.show(*event) });
+        }
+        recorder.exit(marks as u32);
+    }
+    if marks & HAS_EFFECT != 0
+        && let Some(call) = tracer.services.calls.get(event.kind, event.operation)
+        // SAFETY: the caller's promise.
+        && let Some((effect, arguments)) = call.effect.zip(unsafe { arguments(tracer, event) })
+    {
+        effect.after(recorder, &call.name, arguments);
+    }
+    if marks & HAS_WORK != 0 {
+        WORK.set(None);
+        tracer.handover.release();
+    }
+    if marks & IS_HIP != 0 {
+        api::leave_call();
+    }
+    if marks & (RESUMES | PAUSES) != 0 {
+        recorder.switch(marks & RESUMES != 0);
+    }
+}
+
+/// # Safety
+/// As for [`begin`].
+#[inline]
+unsafe fn arguments<const MAJOR: usize>(
+    tracer: &Tracer,
+    event: &Event<MAJOR>,
+) -> Option<Arguments> {
+    // SAFETY: a call's payload holds its arguments.
+    let Some(call) = (unsafe { abi::whole::<abi::Call>(event.payload) }) else {
+        tracer.warn_of_short_record();
+        return None;
+    };
+    // SAFETY: as above.
+    Some(unsafe { Arguments::at((&raw const (*call).arguments).cast()) })
+}
+
+/// Who asks for the work that this thread is submitting.
+pub fn origin(recorder: Recorder) -> Origin {
+    WORK.get().map_or_else(|| recorder.origin(), |work| work.0)
+}
+
+/// Likewise, with what its call says about the work.
 ///
 /// HIP may split a transfer. The first piece gets all the bytes, so that they count once.
 #[inline]
 pub fn submitter(recorder: Recorder) -> (Origin, Detail) {
-    THREAD.with(|thread| {
-        if !thread.in_call.get() {
-            return (recorder.origin(), Detail::None);
-        }
-        let detail = thread.detail.get();
-        if let Detail::Transfer(direction, _) = detail {
-            thread.detail.set(Detail::Transfer(direction, 0));
-        }
-        let origin = thread.origin.get().unwrap_or_else(|| recorder.origin());
-        (origin, detail)
-    })
+    let work = WORK.get();
+    if let Some((origin, Detail::Transfer(direction, _))) = work {
+        WORK.set(Some((origin, Detail::Transfer(direction, 0))));
+    }
+    work.unwrap_or_else(|| (recorder.origin(), Detail::None))
 }

@@ -15,13 +15,12 @@ use ergscope_adapter_common::rocm::locate;
 use ergscope_adapter_common::rocm::variables::{
     self, Backend, FORCE_LOAD, HELD_BACK, Orders, SDK_LIBRARY, SDK_TOOLS,
 };
-use ergscope_adapter_common::{Missing, Recorder};
+use ergscope_adapter_common::{Missing, gpu_orders};
+use ergscope_adapter_hip::PLATFORM;
 use ergscope_wire::rocm::Offer;
 
 use crate::sdk::Sdk;
 use crate::{client, tracer};
-
-const PLATFORM: &str = "HIP";
 
 /// The SDK that we started, or why we did not.
 static STARTED: OnceLock<Result<PathBuf, Refusal>> = OnceLock::new();
@@ -45,6 +44,27 @@ impl From<Missing> for Refusal {
         let is_ordinary = false;
         Self { why, is_ordinary }
     }
+}
+
+/// What was asked for that HIP's callback cannot give, as warnings call it.
+fn needs() -> Vec<&'static str> {
+    let hsa_calls = Orders::inherited().is_some_and(|orders| orders.hsa_calls);
+    let all = [
+        hsa_calls.then_some("HSA calls"),
+        (!gpu_orders().counters.is_empty()).then_some("GPU counters"),
+        gpu_orders().pc_sampling.map(|_| "PC samples"),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// Whether HIP's callback would do as well.
+fn is_free_to_choose() -> bool {
+    Orders::inherited().is_some_and(|orders| orders.backend == Backend::Auto) && needs().is_empty()
+}
+
+/// Whether the SDK runs for us alone, and nothing that was asked for depends on it.
+pub fn may_leave_sdk() -> bool {
+    matches!(STARTED.get(), Some(Ok(_))) && is_free_to_choose() && !gpu_orders().arguments
 }
 
 /// A runtime's way through rocprofiler-register, and what to put back after it.
@@ -126,7 +146,7 @@ impl Passage {
                 return refuse(&format!("{name} is {off}"), "unset it");
             }
         }
-        if let Some(tool) = older_tool().filter(|_| backend == Backend::Auto) {
+        if let Some(tool) = older_tool().filter(|_| is_free_to_choose()) {
             let reason = format!("it would disable the program's own {}", tool.display());
             return refuse(
                 &reason,
@@ -134,6 +154,13 @@ impl Passage {
             );
         }
         let path = match Sdk::loaded().next() {
+            // Once it runs, it would refuse the client that the program may yet bring.
+            Some(_) if is_free_to_choose() => {
+                return refuse(
+                    "the program has loaded it for itself, and has not started it",
+                    "run with --amd-tracer rocprofiler if it never does",
+                );
+            }
             Some((_, path)) => path,
             None => locate::sdk_for(&self.runtime).map_err(Refusal::ordinary)?,
         };
@@ -205,26 +232,35 @@ pub fn loaded_as_hsa_tool() {
 /// `runs_for_others`: then HIP's callback would time the SDK's packets in place of the kernels.
 fn do_without_sdk(runs_for_others: bool) {
     static DONE: AtomicBool = AtomicBool::new(false);
-    let (Some(orders), Some(recorder)) = (Orders::inherited(), tracer::recorder()) else {
+    let Some(recorder) = tracer::recorder() else {
         return;
     };
     if !tracer::rule_out() || DONE.swap(true, Relaxed) {
         return;
     }
+    let backend = Orders::inherited().map_or(Backend::Hip, |orders| orders.backend);
+    let unasked = || {
+        let cure = "run without --amd-tracer hip and --separate";
+        Missing::new("HIP's tracer callback was chosen", cure)
+    };
     let (why, is_ordinary) = match (client::outcome(), STARTED.get()) {
         (Some(Err(why)), _) => (why.clone(), false),
         _ if runs_for_others => (Missing::held("rocprofiler-sdk"), false),
+        _ if backend == Backend::Hip => (unasked(), true),
         (_, Some(Err(refusal))) => (refusal.why.clone(), refusal.is_ordinary),
         _ => (locate::without_register("this ROCm"), true),
     };
-    if runs_for_others || orders.backend == Backend::Rocprofiler {
+    if runs_for_others || backend == Backend::Rocprofiler {
         return recorder.cannot_trace(PLATFORM, &why);
     }
     let Missing { reason, cure } = &why;
-    recorder.metadata("gpu.why_not_rocprofiler", reason);
-    if orders.hsa_calls {
+    if backend == Backend::Auto {
+        recorder.metadata("gpu.why_not_rocprofiler", reason);
+    }
+    let needs = needs().join(" and ");
+    if !needs.is_empty() {
         recorder.not_measured(&format!(
-            "HSA calls were not recorded, because they need rocprofiler-sdk: {reason}; {cure}"
+            "{needs} were not recorded, because they need rocprofiler-sdk: {reason}; {cure}"
         ));
     } else if !is_ordinary {
         recorder.not_measured(&format!(
@@ -232,25 +268,11 @@ fn do_without_sdk(runs_for_others: bool) {
              HIP was not recorded: {reason}; {cure}"
         ));
     }
-    start_hip_adapter(recorder);
-}
-
-fn start_hip_adapter(recorder: Recorder) {
-    type OnLoad = unsafe extern "C" fn(usize, u64, u64, usize) -> bool;
-    let own = PathBuf::from(env::var_os(variables::adapter_variable()).unwrap_or_default());
-    let adapter = Library::load(&own.with_file_name("libergscope_hip.so"));
-    // SAFETY: this is the type of our own function.
-    match adapter.and_then(|adapter| unsafe { adapter.function::<OnLoad>(c"OnLoad") }) {
-        // SAFETY: it ignores its arguments, and HSA is starting, as it expects.
-        Ok(on_load) => drop(unsafe { on_load(0, 0, 0, 0) }),
-        Err(cause) => {
-            recorder.cannot_trace(PLATFORM, &Missing::new(cause, "run `ergscope doctor`"))
-        }
-    }
+    ergscope_adapter_hip::start(recorder);
 }
 
 /// Sets or removes a variable, unless it has that value.
-fn set_variable(name: &str, value: Option<&OsStr>) {
+pub fn set_variable(name: &str, value: Option<&OsStr>) {
     if env::var_os(name).as_deref() == value {
         return;
     }

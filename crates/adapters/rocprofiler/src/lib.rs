@@ -3,17 +3,22 @@
 //! A process has three ways in. The preloaded gate passes on each runtime's offer of its
 //! function tables, and `choice` decides whether the SDK is started. The SDK, whoever started
 //! it, finds [`rocprofiler_configure`] through `ROCP_TOOL_LIBRARIES`. Where it does not run, the
-//! HSA runtime calls [`OnLoad`], which starts the adapter for HIP's own callback in its place.
+//! HSA runtime calls [`OnLoad`], which takes HIP's own callback in its place.
 
 mod abi;
+mod arguments;
 mod calls;
 mod choice;
 mod client;
+mod counters;
+mod handover;
+pub mod inspect;
+mod recent;
 mod records;
+mod sampling;
 mod sdk;
 mod symbols;
 mod tracer;
-mod transfer;
 
 use std::ffi::{c_char, c_int, c_void};
 

@@ -4,13 +4,13 @@
 //! record. That ties graphs and programs without HIP to their regions too, and shows any loss.
 
 use std::ffi::{c_int, c_void};
-use std::slice;
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ergscope_adapter_common::calls::Work;
 use ergscope_adapter_common::launches::{Detail, Launch, Launches, Lookup};
-use ergscope_adapter_common::{Activity, Direction, NameKind, guarded, lock};
+use ergscope_adapter_common::{Activity, Direction, NameKind, Shape, guarded, lock};
+use ergscope_adapter_hip::api;
 
 use crate::abi::{self, Header, Kernel, Span, Transfer};
 use crate::symbols::Symbols;
@@ -49,6 +49,9 @@ pub unsafe extern "C" fn on_request(
     let id = guarded(|| {
         let tracer = tracer::get()?;
         tracer.note_serial(serial);
+        if !api::is_in_call() {
+            tracer.handover.forbid();
+        }
         let (origin, detail) = calls::submitter(tracer.recorder);
         let launch = Launch {
             origin,
@@ -74,7 +77,7 @@ pub unsafe extern "C" fn on_records(
     _buffer: u64,
     headers: *const *const Header,
     count: usize,
-    _data: *mut c_void,
+    _tag: usize,
     dropped_so_far: u64,
 ) {
     guarded(|| {
@@ -82,17 +85,16 @@ pub unsafe extern "C" fn on_records(
         let (recorder, ledger) = (tracer.recorder, &tracer.ledger);
         let dropped_before = ledger.dropped_by_sdk.fetch_max(dropped_so_far, Relaxed);
         recorder.dropped(dropped_so_far.saturating_sub(dropped_before));
-        // SAFETY: the SDK passes `count` headers.
-        let headers = (count > 0).then(|| unsafe { slice::from_raw_parts(headers, count) })?;
         let mut batch = Batch {
             tracer,
             launches: ledger.launches.lookup(),
             symbols: lock(&tracer.symbols),
         };
         let (mut delivered, mut lost) = (0, 0);
-        for &header in headers {
-            // SAFETY: headers and their records last for this callback.
-            if let Some(is_kept) = unsafe { header.as_ref().and_then(|it| batch.take(it)) } {
+        // SAFETY: these are the SDK's arguments.
+        for header in unsafe { abi::headers(headers, count) } {
+            // SAFETY: a header's record lasts for this callback.
+            if let Some(is_kept) = unsafe { batch.take(header) } {
                 delivered += 1;
                 lost += u64::from(!is_kept);
             }
@@ -136,22 +138,36 @@ impl Batch<'_> {
 
     fn kernel(&mut self, record: Kernel) -> Option<()> {
         let recorder = self.tracer.recorder;
-        let (activity, detail) = self.begin(record.span)?;
-        let (name, bytes) = match (self.symbols.get(record.symbol), detail) {
-            (Some(symbol), Detail::Transfer(direction, bytes)) if symbol.is_transfer() => {
-                let direction = direction.unwrap_or(Direction::Other);
-                (recorder.define_copy(direction), bytes)
-            }
-            (Some(symbol), _) => (symbol.name(recorder), 0),
-            (None, _) => (recorder.define(NameKind::Kernel, b"unnamed"), 0),
-        };
-        recorder.activity(&Activity {
-            name,
-            device: self.device(record.agent)?,
-            stream: record.queue,
-            bytes,
+        let (dispatch, (activity, detail)) = (record.dispatch, self.begin(record.span)?);
+        let activity = Activity {
+            device: self.device(dispatch.agent)?,
+            stream: dispatch.queue,
             ..activity
-        });
+        };
+        let (name, registers) = match (self.symbols.get(dispatch.symbol), detail) {
+            (Some(symbol), Detail::Transfer(direction, bytes)) if symbol.is_transfer() => {
+                let name = recorder.define_copy(direction.unwrap_or(Direction::Other));
+                recorder.activity(&Activity {
+                    name,
+                    bytes,
+                    ..activity
+                });
+                return Some(());
+            }
+            (Some(symbol), _) => (symbol.name(recorder), symbol.registers),
+            (None, _) => (
+                recorder.define(NameKind::Kernel, b"unnamed"),
+                Shape::UNKNOWN,
+            ),
+        };
+        let shape = Shape {
+            grid: dispatch.grid(),
+            block: dispatch.block,
+            registers,
+            shared_bytes: dispatch.shared_bytes,
+            scratch_bytes: dispatch.scratch_bytes,
+        };
+        recorder.kernel(&Activity { name, ..activity }, &shape);
         Some(())
     }
 
@@ -196,20 +212,9 @@ impl Batch<'_> {
             .then(|| (activity, launch.map_or(Detail::None, |it| it.detail)))
     }
 
-    /// The name of an agent that is a GPU. Only those that did work are named in the run.
-    fn device(&self, id: u64) -> Option<u32> {
-        let gpu = self
-            .tracer
-            .services
-            .gpus
-            .iter()
-            .find(|gpu| gpu.agent == id)?;
-        let define = || {
-            let text = format!("kfd:{}", gpu.kfd_node);
-            self.tracer
-                .recorder
-                .define(NameKind::Device, text.as_bytes())
-        };
-        Some(*gpu.name.get_or_init(define))
+    /// The name of an agent that is a GPU.
+    fn device(&self, agent: u64) -> Option<u32> {
+        let services = self.tracer.services;
+        Some(services.gpus[services.index_of(agent)?].name(self.tracer.recorder))
     }
 }

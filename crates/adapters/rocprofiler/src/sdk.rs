@@ -1,37 +1,75 @@
 //! The SDK's functions, in the copy that this process runs.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
-use std::{ptr, slice};
+use std::sync::OnceLock;
+use std::{fmt, ptr, slice};
 
-use ergscope_adapter_common::Missing;
 use ergscope_adapter_common::library::{self, Library};
 use ergscope_adapter_common::rocm::variables::USE_CALLBACK;
 use ergscope_adapter_common::rocm::{SDK_STEM, Version};
+use ergscope_adapter_common::{Missing, Recorder};
+use ergscope_adapter_hip::api;
 
 use crate::abi::{self, Agent, OnEvent, OnRecords, OnRequest, SUCCESS, Status};
 
 /// The SDK keeps two buffers of this size, and 16 bytes of index for each of their bytes.
 const BUFFER_BYTES: usize = 128 << 10;
 
-type Data = *mut c_void;
+pub type Data = *mut c_void;
+
+/// The SDK's function `name`, with arguments of the types given, or why it is not there.
+macro_rules! function {
+    ($sdk:expr, $name:literal($($type:ty),*)) => {{
+        let name = const {
+            let name = concat!("rocprofiler_", $name, "\0").as_bytes();
+            match std::ffi::CStr::from_bytes_with_nul(name) {
+                Ok(name) => name,
+                Err(_) => unreachable!(),
+            }
+        };
+        // SAFETY: the types are those of the SDK's headers.
+        unsafe { $sdk.0.function::<unsafe extern "C" fn($($type),*) -> $crate::abi::Status>(name) }
+    }};
+}
 
 /// Calls `name` with the arguments of the types given, and turns its status into a result.
 macro_rules! call {
     ($sdk:expr, $name:literal($($argument:expr => $type:ty),*)) => {
-        // SAFETY: the types are those of the SDK's headers, and each pointer outlives the call.
-        unsafe { $sdk.0.function::<unsafe extern "C" fn($($type),*) -> Status>(&const {
-            match CStr::from_bytes_with_nul(concat!("rocprofiler_", $name, "\0").as_bytes()) {
-                Ok(name) => name,
-                Err(_) => unreachable!(),
-            }
-        }).map(|function| function($($argument),*)) }
-        .and_then(|status| match status {
-            SUCCESS => Ok(()),
-            _ => Err(format!("rocprofiler_{} failed with status {status}", $name)),
-        })
-        .map_err(unusable)
+        $crate::sdk::function!($sdk, $name($($type),*))
+            .map_err($crate::sdk::Failure::Absent)
+            // SAFETY: each pointer outlives the call.
+            .and_then(|function| match unsafe { function($($argument),*) } {
+                $crate::abi::SUCCESS => Ok(()),
+                status => Err($crate::sdk::Failure::Status($name, status)),
+            })
     };
+}
+
+pub(crate) use {call, function};
+
+/// Why a function did not do its job.
+#[derive(Clone, Debug)]
+pub enum Failure {
+    Absent(String),
+    Status(&'static str, Status),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Absent(cause) => formatter.write_str(cause),
+            Self::Status(name, status) => {
+                write!(formatter, "rocprofiler_{name} failed with status {status}")
+            }
+        }
+    }
+}
+
+impl From<Failure> for Missing {
+    fn from(failure: Failure) -> Self {
+        unusable(failure.to_string())
+    }
 }
 
 pub fn unusable(cause: String) -> Missing {
@@ -42,29 +80,58 @@ pub fn unusable(cause: String) -> Missing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Sdk(Library);
+pub struct Sdk(pub Library);
 
-/// Our context and buffer. The functions are looked up in advance, as `dlsym` would wait for a
-/// program that unloads a code object inside `dlclose`.
+/// A set of services. Its functions, like a buffer's, are looked up in advance, as `dlsym` would
+/// wait for a program that unloads a code object inside `dlclose`.
 #[derive(Clone, Copy)]
-pub struct Controls {
-    flush: unsafe extern "C" fn(u64) -> Status,
+pub struct Context {
+    pub id: u64,
     stop: unsafe extern "C" fn(u64) -> Status,
-    context: u64,
-    buffer: u64,
 }
 
-impl Controls {
+impl Context {
+    /// Ends its services. Calls and kernels that have begun are still reported.
+    pub fn stop(self) {
+        // SAFETY: the context is ours.
+        unsafe { (self.stop)(self.id) };
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub id: u64,
+    flush: unsafe extern "C" fn(u64) -> Status,
+}
+
+impl Buffer {
     /// Returns when the records so far were delivered.
     pub fn flush(self) {
         // SAFETY: the buffer is ours, and never destroyed.
-        unsafe { (self.flush)(self.buffer) };
+        unsafe { (self.flush)(self.id) };
     }
+}
 
-    /// Ends tracing. Calls and kernels that have begun are still reported.
-    pub fn stop(self) {
-        // SAFETY: the context is ours.
-        unsafe { (self.stop)(self.context) };
+pub struct Gpu {
+    pub agent: u64,
+    pub kfd_node: u32,
+    /// Such as `gfx90a`.
+    pub target: String,
+    name: OnceLock<u32>,
+}
+
+impl Gpu {
+    /// Defined on first use, so that only GPUs that did work are named in the run.
+    #[inline]
+    pub fn name(&self, recorder: Recorder) -> u32 {
+        let define = || api::device_name(recorder, self.kfd_node);
+        *self.name.get_or_init(define)
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} at KFD node {}", self.target, self.kfd_node)
     }
 }
 
@@ -107,12 +174,11 @@ impl Sdk {
     }
 
     /// Starts the SDK with `configure` as its first client.
-    pub fn force_configure(self, configure: Data) -> Result<(), Missing> {
+    pub fn force_configure(self, configure: Data) -> Result<(), Failure> {
         call!(self, "force_configure"(configure => Data))
     }
 
-    /// The CPUs and GPUs.
-    pub fn agents(self) -> Result<Vec<Agent>, Missing> {
+    pub fn gpus(self) -> Result<Vec<Gpu>, Missing> {
         type Visit = unsafe extern "C" fn(u32, *const *const c_void, usize, Data) -> Status;
         unsafe extern "C" fn visit(
             _: u32,
@@ -136,7 +202,17 @@ impl Sdk {
             size_of::<Agent>() => usize,
             (&raw mut agents).cast() => Data
         ))?;
-        agents.ok_or_else(|| unusable("its description of a GPU is too short".to_owned()))
+        let too_short = || unusable("its description of a GPU is too short".to_owned());
+        let mut agents = agents.ok_or_else(too_short)?;
+        agents.retain(|agent| agent.kind == abi::AGENT_GPU);
+        let describe = |agent: Agent| Gpu {
+            agent: agent.id,
+            kfd_node: agent.kfd_node,
+            // SAFETY: an agent's texts last as long as the SDK.
+            target: unsafe { owned_text(agent.target) },
+            name: OnceLock::new(),
+        };
+        Ok(agents.into_iter().map(describe).collect())
     }
 
     /// The ids and names of the calls of one kind.
@@ -164,55 +240,58 @@ impl Sdk {
         Ok(ids.into_iter().filter_map(named).collect())
     }
 
-    /// Makes a context that sends kernels and copies to `deliver`, each with an id from `request`.
-    pub fn trace_work(self, request: OnRequest, deliver: OnRecords) -> Result<Controls, Missing> {
+    pub fn context(self) -> Result<Context, Failure> {
         // The SDK refuses ids that do not start as zero.
-        let (mut context, mut buffer) = (0, 0);
-        call!(self, "create_context"(&mut context => *mut u64))?;
+        let mut id = 0;
+        call!(self, "create_context"(&mut id => *mut u64))?;
+        let stop = function!(self, "stop_context"(u64)).map_err(Failure::Absent)?;
+        Ok(Context { id, stop })
+    }
+
+    /// A buffer that gives its records, and `tag`, to `deliver`.
+    pub fn buffer(self, of: Context, deliver: OnRecords, tag: usize) -> Result<Buffer, Failure> {
+        let mut id = 0;
         // With the other policy it allocates one buffer, yet switches between two.
         call!(self, "create_buffer"(
-            context => u64,
+            of.id => u64,
             BUFFER_BYTES => usize,
             BUFFER_BYTES / 4 * 3 => usize,
             abi::POLICY_LOSSLESS => u32,
             deliver => OnRecords,
-            ptr::null_mut() => Data,
-            &mut buffer => *mut u64
+            tag => usize,
+            &mut id => *mut u64
         ))?;
+        let flush = function!(self, "flush_buffer"(u64)).map_err(Failure::Absent)?;
+        Ok(Buffer { id, flush })
+    }
+
+    /// Sends kernels and copies to `buffer`, each with an id from `request`.
+    pub fn trace_work(self, of: Context, to: Buffer, request: OnRequest) -> Result<(), Failure> {
         let kinds = [abi::KERNEL, abi::COPY];
         for kind in kinds {
             call!(self, "configure_buffer_tracing_service"(
-                context => u64, kind => u32, ptr::null() => *const u32, 0 => usize, buffer => u64
+                of.id => u64, kind => u32, ptr::null() => *const u32, 0 => usize, to.id => u64
             ))?;
         }
         call!(self, "configure_external_correlation_id_request_service"(
-            context => u64,
+            of.id => u64,
             kinds.as_ptr() => *const u32,
             kinds.len() => usize,
             request => OnRequest,
             ptr::null_mut() => Data
-        ))?;
-        // SAFETY: the types are those of the SDK's headers.
-        let [flush, stop] = [c"rocprofiler_flush_buffer", c"rocprofiler_stop_context"]
-            .map(|name| unsafe { self.0.function(name) }.map_err(unusable));
-        Ok(Controls {
-            flush: flush?,
-            stop: stop?,
-            context,
-            buffer,
-        })
+        ))
     }
 
     /// Has `callback` hear of these operations, or of all if none is given.
     pub fn subscribe<const MAJOR: usize>(
         self,
-        controls: Controls,
+        context: Context,
         kind: u32,
         operations: &[u32],
         callback: OnEvent<MAJOR>,
-    ) -> Result<(), Missing> {
+    ) -> Result<(), Failure> {
         call!(self, "configure_callback_tracing_service"(
-            controls.context => u64,
+            context.id => u64,
             kind => u32,
             operations.as_ptr() => *const u32,
             operations.len() => usize,
@@ -221,7 +300,17 @@ impl Sdk {
         ))
     }
 
-    pub fn start(self, controls: Controls) -> Result<(), Missing> {
-        call!(self, "start_context"(controls.context => u64))
+    pub fn start(self, context: Context) -> Result<(), Failure> {
+        call!(self, "start_context"(context.id => u64))
     }
+}
+
+/// A copy of the SDK's text, which is empty for null.
+///
+/// # Safety
+/// `start` must be null or point to text that ends in NUL.
+pub unsafe fn owned_text(start: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    let text = unsafe { library::text(start) }.unwrap_or_default();
+    text.to_string_lossy().into_owned()
 }

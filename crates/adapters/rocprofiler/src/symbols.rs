@@ -1,4 +1,4 @@
-//! The names of kernels, which records give only by id.
+//! The names and registers of kernels, which records give only by id.
 
 use std::collections::VecDeque;
 use std::ffi::c_void;
@@ -19,7 +19,9 @@ pub struct Symbols {
 }
 
 pub struct Symbol {
-    text: Box<[u8]>,
+    pub text: Box<[u8]>,
+    /// Those that a thread is given, which on CDNA are of two kinds.
+    pub registers: u32,
     /// Defined on first use: a library loads thousands of kernels that never run.
     name: Option<u32>,
 }
@@ -29,9 +31,15 @@ impl Symbols {
         self.by_id.get_mut(&id)
     }
 
-    fn load(&mut self, id: u64, descriptor: &[u8]) {
+    fn load(&mut self, symbol: abi::Symbol, descriptor: &[u8]) {
         let text = descriptor.strip_suffix(b".kd").unwrap_or(descriptor).into();
-        self.by_id.insert(id, Symbol { text, name: None });
+        let registers = symbol.vector_registers;
+        let loaded = Symbol {
+            text,
+            registers: registers.saturating_add(symbol.accumulation_registers),
+            name: None,
+        };
+        self.by_id.insert(symbol.id, loaded);
     }
 
     fn unload(&mut self, id: u64) {
@@ -66,15 +74,21 @@ pub unsafe extern "C" fn on_event<const MAJOR: usize>(
         let tracer = tracer::get()?;
         let is_load = event.phase == abi::BEGIN;
         match event.operation {
-            // This comes before the unloading of its symbols.
-            abi::OBJECT if !is_load => tracer.flush(),
+            abi::OBJECT => {
+                // This comes before the unloading of its symbols.
+                if !is_load {
+                    tracer.flush();
+                }
+                // SAFETY: this operation's payload is a code object.
+                unsafe { tracer.sampling()?.note_code(tracer, event.payload, is_load) };
+            }
             abi::KERNEL_SYMBOL => {
                 // SAFETY: this operation's payload is a symbol.
                 match unsafe { abi::read::<abi::Symbol>(event.payload) } {
                     Some(symbol) if is_load => {
                         // SAFETY: the name lasts for this callback.
                         let name = unsafe { library::text(symbol.name) }?;
-                        lock(&tracer.symbols).load(symbol.id, name.to_bytes());
+                        lock(&tracer.symbols).load(symbol, name.to_bytes());
                     }
                     Some(symbol) => lock(&tracer.symbols).unload(symbol.id),
                     None => tracer.warn_of_short_record(),

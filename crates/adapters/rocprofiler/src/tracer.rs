@@ -1,13 +1,17 @@
 //! The time for which the SDK traces for us.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use ergscope_adapter_common::rocm::variables::USE_CALLBACK;
 use ergscope_adapter_common::{Recorder, Ticker};
+use ergscope_adapter_hip::api;
 
 use crate::client::{self, Services};
+use crate::counters::Counting;
+use crate::handover::{self, Handover};
 use crate::records::Ledger;
+use crate::sampling::Sampling;
 use crate::symbols::Symbols;
 
 /// The SDK keeps 40 bytes for each traced call until the process ends, so this is 2 GB.
@@ -21,10 +25,12 @@ pub struct Tracer {
     pub services: &'static Services,
     pub symbols: Mutex<Symbols>,
     pub ledger: Ledger,
+    pub handover: Handover,
+    /// A recent count of the SDK's calls, once it matters.
+    serial: AtomicU64,
     ticker: Ticker,
     is_ticking: bool,
     is_finished: AtomicBool,
-    is_exhausted: AtomicBool,
     is_stopped: AtomicBool,
     has_warned_of_short: AtomicBool,
 }
@@ -48,8 +54,14 @@ fn start() -> Option<&'static Tracer> {
     let new = || {
         recorder.metadata("gpu.backend", "rocprofiler");
         recorder.metadata("gpu.rocprofiler_version", &services.version.to_string());
-        if let Ok(driver) = std::fs::read_to_string("/sys/module/amdgpu/version") {
-            recorder.metadata("gpu.driver_version", driver.trim());
+        api::note_driver(recorder);
+        let refusals = services.refusals.iter();
+        refusals.for_each(|message| recorder.not_measured(message));
+        if services.counting.is_some() {
+            Counting::describe(recorder);
+        }
+        if let Some(sampling) = &services.sampling {
+            sampling.describe(recorder, &services.gpus);
         }
         let ticker = Ticker::default();
         Some(Tracer {
@@ -57,10 +69,11 @@ fn start() -> Option<&'static Tracer> {
             services,
             symbols: Mutex::default(),
             ledger: Ledger::default(),
+            handover: Handover::default(),
+            serial: AtomicU64::new(0),
             is_ticking: ticker.start(tick).is_ok(),
             ticker,
             is_finished: AtomicBool::new(false),
-            is_exhausted: AtomicBool::new(false),
             is_stopped: AtomicBool::new(false),
             has_warned_of_short: AtomicBool::new(false),
         })
@@ -73,14 +86,23 @@ pub fn rule_out() -> bool {
     TRACER.get_or_init(|| None).is_none()
 }
 
+pub fn is_ruled_out() -> bool {
+    matches!(TRACER.get(), Some(None))
+}
+
 fn running() -> Option<&'static Tracer> {
     TRACER.get()?.as_ref()
 }
 
 fn tick() {
     let Some(tracer) = running() else { return };
-    if tracer.is_exhausted.load(Relaxed) && !tracer.is_stopped.swap(true, Relaxed) {
-        tracer.services.controls.stop();
+    let (services, serial) = (tracer.services, tracer.serial.load(Relaxed));
+    if serial > handover::AFTER_CALLS {
+        tracer.handover.attempt(tracer.recorder, services.context);
+    }
+    if serial > MOST_CALLS && !tracer.is_stopped.swap(true, Relaxed) {
+        services.context.stop();
+        services.counting.iter().for_each(|it| it.stop());
         tracer.recorder.not_measured(&format!(
             "HIP kernels, copies and calls were not recorded after the first {} million calls: \
              rocprofiler-sdk never frees its memory for a call, and held 2 GB; {USE_CALLBACK}",
@@ -100,20 +122,29 @@ pub fn finish() {
     }
     tracer.is_finished.store(true, Relaxed);
     tracer.recorder.dropped(tracer.ledger.unanswered());
+    if let Some(counting) = &tracer.services.counting {
+        counting.finish(tracer.recorder);
+    }
 }
 
 impl Tracer {
     pub fn flush(&self) {
         if !self.is_finished.load(Relaxed) {
-            self.services.controls.flush();
+            self.services.buffer.flush();
+            self.sampling().inspect(|it| it.flush(self.recorder));
         }
     }
 
-    /// Has tracing stop before the SDK's own memory endangers the program.
+    pub fn sampling(&self) -> Option<&'static Sampling> {
+        self.services.sampling.as_ref()
+    }
+
+    /// Has the SDK's tracing end before its own memory endangers the program.
     #[inline]
     pub fn note_serial(&self, serial: u64) {
-        if serial > MOST_CALLS {
-            self.is_exhausted.store(true, Relaxed);
+        // Not at each call, as all threads read the fields around it.
+        if serial > handover::AFTER_CALLS && serial > self.serial.load(Relaxed) + 1000 {
+            self.serial.store(serial, Relaxed);
         }
     }
 

@@ -20,6 +20,9 @@ pub const HELD_BACK: &str = "00";
 /// The copy of the SDK that rocprofiler-register loads.
 pub const SDK_LIBRARY: &str = "ROCPROFILER_REGISTER_LIBRARY";
 
+/// Without it, the SDK does no PC sampling.
+pub const PC_SAMPLING: &str = "ROCPROFILER_PC_SAMPLING_BETA_ENABLED";
+
 /// The cure for most trouble with the SDK.
 pub const USE_CALLBACK: &str = "run with --amd-tracer hip";
 

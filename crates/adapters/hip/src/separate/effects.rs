@@ -4,7 +4,7 @@
 use ergscope_adapter_common::calls::is_launch;
 use ergscope_adapter_common::separate::{Change, Refusal};
 
-use crate::abi::Arguments;
+use crate::api::Arguments;
 
 /// The calls whose launches can be repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use ergscope_adapter_common::{lock, vendor_calls};
 
 use super::code::Catalogue;
 use super::effects::Way;
-use crate::abi::Arguments;
+use crate::api::Arguments;
 
 const DEVICE_TO_HOST: u32 = 2;
 const DEVICE_TO_DEVICE: u32 = 3;

@@ -6,7 +6,7 @@ mod hip;
 
 use ergscope_adapter_common::separate::{Change, Kernel, Launching, Separator};
 
-use crate::abi::Arguments;
+use crate::api::Arguments;
 pub use effects::Effect;
 pub use hip::Hip;
 

@@ -29,7 +29,6 @@ const LIBRARIES: &[Library] = &[
         Flavour::Freestanding,
     ),
     Library::new("ergscope_cupti", "ergscope-adapter-cupti", Flavour::Hosted),
-    Library::new("ergscope_hip", "ergscope-adapter-hip", Flavour::Hosted),
     Library::new(
         "ergscope_rocprofiler",
         "ergscope-adapter-rocprofiler",

@@ -84,12 +84,7 @@ impl Prefix {
         self.root.join("lib/libergscope_cupti.so")
     }
 
-    /// The library that ROCm loads through `HSA_TOOLS_LIB`.
-    pub fn hip_adapter(&self) -> PathBuf {
-        self.root.join("lib/libergscope_hip.so")
-    }
-
-    /// The client of rocprofiler-sdk, which starts [`Self::hip_adapter`] where that cannot run.
+    /// The tracer of AMD GPUs: a client of rocprofiler-sdk, and a tool of the HSA runtime.
     pub fn rocprofiler_adapter(&self) -> PathBuf {
         self.root.join("lib/libergscope_rocprofiler.so")
     }

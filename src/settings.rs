@@ -126,8 +126,7 @@ impl Default for Settings {
             throttle: None,
             counters: Vec::new(),
             gpu: true,
-            // The SDK's memory grows with every call that it traces.
-            amd_tracer: Backend::Hip,
+            amd_tracer: Backend::Auto,
             hsa_calls: false,
             gpu_arguments: false,
             gpu_counters: Vec::new(),

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use ergscope_adapter_common::rocm::variables::Backend;
 use ergscope_adapter_cupti::Missing;
+use ergscope_adapter_rocprofiler::inspect;
 use ergscope_sensors::Survey;
 use ergscope_wire::pool::Layout;
 use serde::Serialize;
@@ -105,8 +106,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         ),
         Component::new("cuda", tracer(&settings, ergscope_adapter_cupti::locate)),
         Component::new("hip", tracer(&settings, ergscope_adapter_hip::locate)),
-        Component::new("rocprofiler", rocprofiler(&settings)),
     ]);
+    let amd = rocprofiler(&settings);
+    let has_sdk = amd.is_ok();
+    components.push(Component::new("rocprofiler", amd));
+    if has_sdk {
+        components.extend([
+            Component::new("amd counters", inspect::counters_in_brief()),
+            Component::new("amd pc sampling", inspect::pc_sampling()),
+        ]);
+    }
     let is_json = arguments.inspection.json;
     if !is_json {
         print(terminal::table(components.drain(..).flat_map(rows)))?;
@@ -249,10 +258,8 @@ fn rocprofiler(settings: &Settings) -> Result<String, Missing> {
     if settings.amd_tracer == Backend::Hip {
         return Err(Missing::new(
             "the amd-tracer setting is hip",
-            "give `run` --amd-tracer auto if you need HSA calls or OpenMP offload on AMD GPUs",
+            "give `run` --amd-tracer auto for counters, PC samples, HSA calls and OpenMP offload",
         ));
     }
-    tracer(settings, || {
-        ergscope_adapter_common::rocm::locate::diagnose(&ergscope_adapter_hip::locate()?)
-    })
+    tracer(settings, inspect::locate)
 }

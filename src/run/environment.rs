@@ -73,8 +73,7 @@ impl Environment {
         // AddressSanitizer otherwise refuses to start behind any preloaded library.
         let mut sanitizer = OsString::from("verify_asan_link_order=0:");
         sanitizer.extend(inherited("ASAN_OPTIONS"));
-        let orders = amd::orders(settings);
-        let with_sdk = orders.backend != Backend::Hip;
+        let with_sdk = amd::orders(settings).backend != Backend::Hip;
         let mut preloaded = Vec::from_iter(with_sdk.then(|| prefix.rocm_gate()));
         preloaded.push(prefix.recorder());
         preloaded.extend(settings.sampling().map(|_| prefix.timer_adapter()));
@@ -83,7 +82,7 @@ impl Environment {
             ("LD_PRELOAD", with_libraries("LD_PRELOAD", &preloaded, ":")),
             ("ASAN_OPTIONS", sanitizer),
         ];
-        variables.extend(amd::variables(prefix, orders));
+        variables.extend(amd::variables(prefix, settings));
         variables.extend(gpu_orders(settings));
         let mut environment = Self {
             variables,
@@ -109,10 +108,7 @@ impl Environment {
             "CUDA calls and kernels",
         );
         self.inject(NVTX_INJECTION, prefix.markers_adapter(), "NVTX markers");
-        let hsa_tool = match with_sdk {
-            true => prefix.rocprofiler_adapter(),
-            false => prefix.hip_adapter(),
-        };
+        let hsa_tool = prefix.rocprofiler_adapter();
         self.variables
             .push((HSA_TOOLS, with_libraries(HSA_TOOLS, &[hsa_tool], " ")));
         // With such a tool active, the HSA runtime loads no other.

@@ -202,7 +202,7 @@ pub const OPTIONS: &[Definition] = &[
         name: "hsa-calls",
         short: None,
         takes: Takes::Nothing,
-        help: "Record the calls of AMD's HSA runtime too; needs --amd-tracer auto or rocprofiler",
+        help: "Record the calls of AMD's HSA runtime too; needs rocprofiler-sdk",
         apply: |settings, text| values::switch(text).map(|on| settings.hsa_calls = on),
         show: |settings| Some(values::show_switch(settings.hsa_calls)),
     },

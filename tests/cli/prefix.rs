@@ -123,7 +123,7 @@ fn an_unfit_home_is_passed_over_with_the_cause() {
 fn first_runs_at_once_agree_on_one_whole_copy() {
     let sandbox = Sandbox::new();
     let script = r#"for _ in $(seq 16); do
-            (cksum "$(ergscope config --prefix)/lib/libergscope_hip.so") &
+            (cksum "$(ergscope config --prefix)/lib/libergscope_cupti.so") &
         done | sort | uniq -c"#;
     let counted = sandbox.shell(script).stdout_text();
     assert!(counted.trim_start().starts_with("16 "), "{counted}");
@@ -141,7 +141,7 @@ fn damage_is_repaired_and_sound_files_are_left_alone() {
         sandbox.shell(script).stdout_text()
     };
     let sound_inode = || {
-        root.join("lib/libergscope_hip.so")
+        root.join("lib/libergscope_cupti.so")
             .metadata()
             .unwrap()
             .ino()

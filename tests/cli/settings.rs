@@ -56,7 +56,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("duration", "5min"),
         ("start-paused", "on"),
         ("gpu", "off"),
-        ("amd-tracer", "auto"),
+        ("amd-tracer", "hip"),
         ("hsa-calls", "on"),
         ("gpu-arguments", "on"),
         ("gpu-counters", "SQ_WAVES,dram__bytes.sum"),

@@ -24,7 +24,7 @@ fn self_test(node: &Node, watts: u32) -> (Option<i32>, Vec<String>, Vec<String>)
     let diagnosis: Value = serde_json::from_slice(&output.stdout).unwrap();
     let names = |passed: bool| {
         let checks = diagnosis["self_test"].as_array().unwrap().iter();
-        let checks = checks.filter(|check| check["passed"] == passed);
+        let checks = checks.filter(move |check| check["passed"] == passed);
         checks.map(|check| check["name"].as_str().unwrap().to_owned())
     };
     (

@@ -248,7 +248,6 @@ fn a_pattern_keeps_its_backslashes_in_each_way_that_toml_spells_them() {
     for spelling in [
         r"'gemm\(\d'",
         r#""gemm\\(\\d""#,
-        r#""gemm\(\d""#,
         r"gemm\(\d",
     ] {
         sandbox.write(FILE, format!("kernels = {spelling}"));

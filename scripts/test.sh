@@ -9,7 +9,8 @@ target=${CARGO_TARGET_DIR:-target}
 set_up() {
     need_rust
     need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
-        shellcheck:shellcheck python3:python3 git:git dwz:dwz llvm-dwp-19:llvm-19
+        shellcheck:shellcheck python3:python3 git:git ip:iproute2 pgrep:procps \
+        mpirun.openmpi:openmpi-bin mpicc.openmpi:libopenmpi-dev mpiexec.mpich:mpich dwz:dwz llvm-dwp-19:llvm-19
     if [ ! -x "$target/linters/bin/mypy" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || need_packages ensurepip:python3-venv
         python3 -m venv "$target/linters"

@@ -94,6 +94,7 @@ fn analyse_run(
     );
     files.iter().for_each(|file| progress.expect(file));
     let mut analyser = Analyser::new(folder.manifest().command.clone(), selection);
+    analyser.expect_nodes(files.len());
     for file in &files {
         let mut reader = Reader::open(file)?;
         let mut reached = 0;

@@ -1,19 +1,20 @@
 //! Starts the collector as a process of its own, and closes it.
 //!
-//! It is our child and so the program's sibling, which the program's `wait` never sees.
+//! It is our child and so the program's sibling, which the program's `wait` never sees. The other
+//! ranks of a node join it.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use ergscope_collector::control::{Addresses, Channel, Closed, Job, Notice, Ready};
+use ergscope_collector::control::{Channel, Farewell, Job, Notice, Ready, Welcome};
 use ergscope_model::Status;
 
-use super::helper;
+use super::{helper, recording, symbols};
 
 /// Its name in `ps`, by which it also knows its job.
 pub const NAME: &str = "ergscope-collector";
@@ -30,65 +31,84 @@ pub fn main() -> io::Result<()> {
     rustix::process::setsid()?;
     helper::settle(c"ergscope");
     let socket = io::stdin().as_fd().try_clone_to_owned()?;
-    ergscope_collector::serve(Channel::new(socket.into()))
+    let lobby = UnixListener::from(io::stdout().as_fd().try_clone_to_owned()?);
+    // The lobby must close when the collector stops listening at it.
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    let lobby = lobby.local_addr().is_ok().then_some(lobby);
+    if let Some(node) = ergscope_collector::serve(Channel::new(socket.into()), lobby)? {
+        // Whoever reads the run does what is left.
+        let _ = symbols::settle(node.file.as_ref());
+        let _ = recording::close_node(node.file.as_ref());
+    }
+    Ok(())
 }
 
 pub struct Collector {
-    process: Child,
+    /// Known only to the one that started it.
+    pid: Option<u32>,
     channel: Channel,
     file: PathBuf,
 }
 
 impl Collector {
-    /// Returns once it is ready for the program, with its address.
-    pub fn start(job: &Job) -> Result<(Self, Addresses)> {
-        let mut collector = Self::spawn(job).context("cannot start the collector")?;
-        match collector.channel.receive::<Ready>(START_PATIENCE) {
-            Ok(Some(ready)) => ready
-                .map(|address| (collector, address))
-                .map_err(|cause| anyhow!(cause)),
-            Ok(None) => bail!(
-                "the collector did not start in time; check that the run's folder can be written"
-            ),
-            Err(cause) => {
-                Err(cause).context("the collector died as it started; see `ergscope doctor`")
-            }
-        }
-    }
-
-    fn spawn(job: &Job) -> io::Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        let process = helper::spawn(NAME, OwnedFd::from(theirs))?;
-        let mut collector = Self {
-            process,
-            channel: Channel::new(ours),
-            file: job.file.clone().into(),
+    /// Returns once it is ready for the program.
+    pub fn start(job: &Job, lobby: Option<UnixListener>) -> Result<(Self, Welcome)> {
+        let spawn = || {
+            let (ours, theirs) = UnixStream::pair()?;
+            let lobby = lobby.map_or(Stdio::null(), |lobby| OwnedFd::from(lobby).into());
+            let process = helper::spawn_with(NAME, theirs.into(), lobby)?;
+            let mut channel = Channel::new(ours);
+            channel.send(job).map(|()| (process.id(), channel))
         };
-        collector.channel.send(job)?;
-        Ok(collector)
+        let (pid, channel) = spawn().context("cannot start the collector")?;
+        let joined = Self::join(channel)?;
+        let (collector, welcome) =
+            joined.context("the collector died as it started; see `ergscope doctor`")?;
+        Ok((
+            Self {
+                pid: Some(pid),
+                ..collector
+            },
+            welcome,
+        ))
     }
 
-    pub fn program_started(&mut self, pid: u32) {
+    /// Waits until it is ready for the program. `None` if it hangs up.
+    pub fn join(mut channel: Channel) -> Result<Option<(Self, Welcome)>> {
+        let Ok(ready) = channel.receive::<Ready>(START_PATIENCE) else {
+            return Ok(None);
+        };
+        let welcome = ready
+            .context(
+                "the collector did not start in time; check that the run's folder can be written",
+            )?
+            .map_err(|cause| anyhow!(cause))?;
+        let (pid, file) = (None, welcome.file.clone().into());
+        Ok(Some((Self { pid, channel, file }, welcome)))
+    }
+
+    pub fn program_started(&mut self, pid: u32, rank: Option<u32>) {
         // A dead collector is noticed, and told of, at the end.
-        let _ = self.channel.send(&Notice::Started(pid));
+        let _ = self.channel.send(&Notice::Started { pid, rank });
     }
 
-    /// Waits until the run is closed. The error says why it is not whole.
-    pub fn close(mut self, status: Status, time_ns: u64) -> Result<()> {
+    /// The last to leave waits until the node's file is closed. The error says why it is not whole.
+    pub fn leave(mut self, status: Status, time_ns: u64) -> Result<Farewell> {
         let _ = self.channel.send(&Notice::Ended(status, time_ns));
         let written = |file: &PathBuf| file.metadata().map_or(0, |file| file.len());
         loop {
             let before = written(&self.file);
-            match self.channel.receive::<Closed>(CLOSE_PATIENCE) {
-                Ok(Some(Ok(()))) => return Ok(()),
-                Ok(Some(Err(cause))) => bail!(
+            match self.channel.receive(CLOSE_PATIENCE) {
+                Ok(Some(Farewell::Closed(Err(cause)))) => bail!(
                     "the run is cut short: cannot write {}: {cause}",
                     self.file.display()
                 ),
+                Ok(Some(farewell)) => return Ok(farewell),
                 Ok(None) if written(&self.file) > before => {}
                 Ok(None) => bail!(
-                    "the collector (pid {}) is stopped or stuck; it closes the run if it goes on",
-                    self.process.id()
+                    "the collector{} is stopped or stuck; it closes the run if it goes on",
+                    self.pid
+                        .map_or(String::new(), |pid| format!(" (pid {pid})"))
                 ),
                 Err(_) => {
                     bail!("the collector died, so the run ends early; the program was not affected")

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ergscope_adapter_common::rocm::variables::{Backend, HSA_TOOLS, SDK_TOOLS, foreign_sdk_tools};
 use ergscope_collector::clock::boot_ns;
-use ergscope_collector::control::Addresses;
+use ergscope_collector::control::Welcome;
 use ergscope_model::{Warning, code};
 use ergscope_wire::adapter::Separation;
 use ergscope_wire::{gpu, hello, stacks};
@@ -138,11 +138,12 @@ impl Environment {
         self.warnings.clone()
     }
 
-    /// All of them, for the collector at `addresses` and a program that starts now.
-    pub fn variables(mut self, addresses: Addresses) -> Vec<(&'static str, OsString)> {
-        let Addresses { collector, timers } = addresses;
-        self.variables
-            .push((collector_variable(), collector.into()));
+    /// All of them, for the collector that gave `welcome` and a program that starts now.
+    pub fn variables(mut self, welcome: &Welcome) -> Vec<(&'static str, OsString)> {
+        let Welcome {
+            address, timers, ..
+        } = welcome.clone();
+        self.variables.push((collector_variable(), address.into()));
         if timers.is_some() || inherited(timers_variable()).is_some() {
             self.variables
                 .push((timers_variable(), timers.unwrap_or_default().into()));
@@ -206,7 +207,9 @@ fn gpu_orders(settings: &Settings) -> Option<(&'static str, OsString)> {
 
 fn orders(settings: &Settings) -> String {
     let nanoseconds = |duration: Duration| duration.as_nanos() as u64;
-    let from_ns = boot_ns() + settings.delay.map_or(0, nanoseconds);
+    let has_window = settings.delay.is_some() || settings.duration.is_some();
+    // Other nodes have other clocks, and 0 is past on them all.
+    let from_ns = if has_window { boot_ns() } else { 0 } + settings.delay.map_or(0, nanoseconds);
     let lasts_ns = settings.duration.map_or(u64::MAX, nanoseconds);
     let orders = Separation {
         limit_ns: nanoseconds(settings.separate_limit),

@@ -7,9 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ergscope_store::{Claim, Folder, Manifest};
+use ergscope_store::{Claim, Error, Folder, Manifest, Wish};
 use jiff::Zoned;
 
+use super::job;
+use super::launcher::Launch;
 use super::program::Program;
 use crate::settings::Settings;
 
@@ -82,8 +84,42 @@ impl NewRun {
     }
 }
 
+/// Makes or joins the folder of a job in which each rank has its own `ergscope run`.
+pub fn share(settings: &Settings, program: &Program, launch: &Launch) -> Result<Folder> {
+    let wish = |replace| Wish {
+        manifest: Manifest::new(program.command()).with_key(launch.key.clone()),
+        is_unique: launch.is_unique,
+        host: job::host(),
+        replace,
+    };
+    if let Some(path) = &settings.output {
+        return Ok(wish(settings.force).take(path)?);
+    } else if launch.has_one_node() {
+        return Ok(wish(false).take(&claim_default_folder(&program.name()))?);
+    }
+    // Nodes cannot agree on a time, but they know their job.
+    let mut paths = default_paths(&program.name(), launch.name());
+    loop {
+        match wish(false).take(&paths.next().context("every folder name is taken")?) {
+            Err(Error::Occupied { .. }) => {}
+            taken => return Ok(taken?),
+        }
+    }
+}
+
 /// `ergscope-PROGRAM-TIME.erg`, with a number if runs start within one second.
 fn claim_default_folder(program: &str) -> PathBuf {
+    let time = Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
+    // Any other failure comes again, with its cure, when the run is created.
+    let is_taken = |path: &PathBuf| {
+        fs::create_dir(path).is_err_and(|cause| cause.kind() == io::ErrorKind::AlreadyExists)
+    };
+    let mut paths = default_paths(program, &time);
+    paths.find(|path| !is_taken(path)).unwrap_or_default()
+}
+
+/// `ergscope-PROGRAM-TAG.erg`, then the same with 2, 3 and so on.
+fn default_paths(program: &str, tag: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let plain = |c: char| {
         if c.is_alphanumeric() || "._-+".contains(c) {
             c
@@ -94,17 +130,10 @@ fn claim_default_folder(program: &str) -> PathBuf {
     let program: String = program.chars().take(MAX_NAME_CHARS).map(plain).collect();
     let stem = format!(
         "ergscope-{program}-{}",
-        Zoned::now().strftime("%Y%m%d-%H%M%S")
+        tag.chars().map(plain).collect::<String>()
     );
-    let mut path = PathBuf::from(format!("{stem}.erg"));
-    // Any other failure comes again, with its cure, when the run is created.
-    for number in 2.. {
-        if !fs::create_dir(&path)
-            .is_err_and(|cause| cause.kind() == std::io::ErrorKind::AlreadyExists)
-        {
-            break;
-        }
-        path = format!("{stem}-{number}.erg").into();
-    }
-    path
+    (1..u32::MAX).map(move |number| match number {
+        1 => format!("{stem}.erg").into(),
+        _ => format!("{stem}-{number}.erg").into(),
+    })
 }

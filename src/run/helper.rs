@@ -14,6 +14,11 @@ const OWN_BINARY: &str = "/proc/self/exe";
 
 /// Starts the helper `name` with `socket` as its stdin and every signal blocked.
 pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
+    spawn_with(name, socket, Stdio::null())
+}
+
+/// Likewise, with something more as its stdout.
+pub fn spawn_with(name: &str, socket: OwnedFd, second: Stdio) -> io::Result<Child> {
     let mut command = if Path::new(OWN_BINARY).exists() {
         Command::new(OWN_BINARY)
     } else {
@@ -22,7 +27,7 @@ pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
     command
         .arg0(name)
         .stdin(socket)
-        .stdout(Stdio::null())
+        .stdout(second)
         .stderr(Stdio::null());
     // Under an outer `ergscope run`, the helpers are not part of what it measures.
     command.env_remove(super::environment::collector_variable());

@@ -1,23 +1,30 @@
 //! Turns the settings into the collector's instructions.
 
-use ergscope_collector::control::Job;
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use ergscope_collector::clock;
+use ergscope_collector::control::{Company, Job};
 use ergscope_model::Warning;
-use ergscope_store::Folder;
 use jiff::Timestamp;
 
 use super::program::Program;
 use crate::settings::{Clock, Mode, Settings};
 
-pub fn describe(
-    settings: &Settings,
-    program: &Program,
-    folder: &Folder,
-    warnings: Vec<Warning>,
-) -> Job {
-    let host = rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned();
+pub fn host() -> String {
+    let names = rustix::system::uname();
+    names.nodename().to_string_lossy().into_owned()
+}
+
+/// Sixteen digits that no other call gives.
+fn token() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// Its file is yet to be chosen.
+pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) -> Job {
+    let host = host();
     let (mode, trace_limit) = match settings.mode {
         Mode::Auto => ("auto", Some(settings.trace_limit)),
         Mode::Trace => ("trace", None),
@@ -34,14 +41,17 @@ pub fn describe(
     let filter = settings.filter.as_ref();
     let filter = filter.map(|path| ("ergscope.filter", path.display().to_string()));
     Job {
-        file: folder.node_file(&host).into(),
+        file: OsString::new(),
         host,
+        door: format!("ergscope-{}", token()),
+        company: Company::Alone,
+        late: Duration::ZERO,
         trace_limit,
         warn_at_limit: settings.mode == Mode::Auto,
         sysfs: settings.sysfs.clone().into(),
         sensor_period: settings.sensor_period,
         sensors: settings.sensors.clone(),
-        allow_counter: settings.clock == Clock::Auto,
+        uses_counter: settings.clock == Clock::Auto && clock::choose().counter,
         delay: settings.delay.unwrap_or_default(),
         duration: settings.duration,
         start_paused: settings.start_paused,

@@ -7,7 +7,12 @@ mod environment;
 mod folder;
 mod helper;
 mod job;
+mod launcher;
+mod lobby;
+mod open_mpi;
 mod program;
+mod recording;
+mod remote;
 mod signals;
 mod symbols;
 mod witness;
@@ -19,7 +24,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use ergscope_analysis::Selection;
-use ergscope_collector::clock::boot_ns;
 use ergscope_model::Status;
 use ergscope_report::{Terminal, View};
 use ergscope_store::Folder;
@@ -27,18 +31,21 @@ use ergscope_store::Folder;
 use crate::prefix::Prefix;
 use crate::settings::Settings;
 use crate::{input, terminal};
-use collector::Collector;
 pub use cpu::read_filter;
 use environment::Environment;
-use folder::NewRun;
 use program::{Program, Unstartable};
+use recording::Recording;
 use signals::Relay;
+
+/// A larger job's nodes should not stand idle while one of them reads all their files.
+const MAX_SUMMARISED_NODES: usize = 256;
 
 /// If this process is one of `run`'s helpers, does its job and gives its status.
 pub fn helper_main() -> Option<ExitCode> {
     let result = match std::env::args_os().next()?.to_str()? {
         collector::NAME => collector::main(),
         symbols::NAME => symbols::main(),
+        remote::NAME => remote::main().map_err(io::Error::other),
         witness::NAME => witness::main(),
         _ => return None,
     };
@@ -60,41 +67,31 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     };
     let prefix = Prefix::unpack()?;
     let environment = Environment::new(&prefix, &settings);
-    let mut run = NewRun::create(&settings, &program)?;
-    let mut job = job::describe(&settings, &program, run.folder(), environment.warnings());
+    let mut job = job::describe(&settings, &program, environment.warnings());
     let cpu_orders = cpu.apply(&mut job);
-    let (mut collector, addresses) = Collector::start(&job)?;
-    run.hold(job.file.as_ref());
+    let mut recording = Recording::start(&settings, &program, job)?;
 
     let relay = Relay::begin();
-    let mut variables = environment.variables(addresses);
+    let mut variables = environment.variables(&recording.welcome);
     variables.extend(cpu_orders);
+    recording.reach_other_nodes(&mut variables, &program);
     let mut child = match program.start(variables, &relay) {
         Ok(child) => child,
         Err(unstartable) => return Ok(refuse(&unstartable)),
     };
-    collector.program_started(child.id());
-    run.keep();
+    recording.program_started(child.id());
     let exit = relay
         .until_exit(&mut child)
         .context("cannot wait for the program")?;
     let status = exit
         .signal()
         .map_or(Status::Code(exit.code().unwrap_or(0)), Status::Signal);
-    let closed = collector.close(status, boot_ns());
-    let is_closed = closed.is_ok();
-    for trouble in [closed, run.restore()].into_iter().filter_map(Result::err) {
-        terminal::note(&format!("{trouble:#}"));
-    }
+    let closing = recording.program_ended(status);
     drop(relay);
 
-    let settled = match is_closed {
-        true => symbols::settle(job.file.as_ref()),
-        false => Ok(()),
-    };
-    let summarised = settled.and_then(|()| match settings.quiet {
-        true => Ok(()),
-        false => summarise(run.folder()),
+    let summarised = closing.finish().and_then(|folder| match folder {
+        Some(folder) if !settings.quiet => summarise(&folder),
+        _ => Ok(()),
     });
     if let Err(cause) = summarised {
         terminal::note(&format!("{cause:#}"));
@@ -111,6 +108,14 @@ fn refuse(unstartable: &Unstartable) -> ExitCode {
 }
 
 fn summarise(folder: &Folder) -> Result<()> {
+    let nodes = folder.node_files()?.len();
+    if nodes > MAX_SUMMARISED_NODES {
+        let folder = folder.path().display();
+        terminal::note(&format!(
+            "the run of {nodes} nodes is in {folder}; `ergscope report` reads it"
+        ));
+        return Ok(());
+    }
     let analysis = input::analyse(&[folder.path().to_owned()], &Selection::default())?;
     ergscope_report::text(
         &analysis,

@@ -245,11 +245,7 @@ fn a_value_cannot_command_the_terminal() {
 #[test]
 fn a_pattern_keeps_its_backslashes_in_each_way_that_toml_spells_them() {
     let sandbox = Sandbox::new();
-    for spelling in [
-        r"'gemm\(\d'",
-        r#""gemm\\(\\d""#,
-        r"gemm\(\d",
-    ] {
+    for spelling in [r"'gemm\(\d'", r#""gemm\\(\\d""#, r"gemm\(\d"] {
         sandbox.write(FILE, format!("kernels = {spelling}"));
         let table = vars(&sandbox).stdout_text();
         assert_eq!(row(&table, "kernels")[0], r"gemm\(\d", "{spelling}");

@@ -18,6 +18,8 @@ pub struct Process {
     pub pid: u32,
     pub name: String,
     pub rank: Option<u32>,
+    /// How many its job has.
+    pub ranks: Option<u32>,
     pub alive_ns: Range<u64>,
     pub starts_paused: bool,
     /// Whether it recorded anything, or paused or resumed.
@@ -38,6 +40,9 @@ pub struct Start {
 #[derive(Debug, Default)]
 pub struct NodeFacts {
     pub host: String,
+    pub is_remote: bool,
+    /// By signal.
+    pub killed_ranks: BTreeMap<i32, BTreeSet<u32>>,
     pub clock: Clock,
     pub domains: Vec<Domain>,
     pub sensors: Vec<Sensor>,
@@ -70,6 +75,11 @@ impl NodeFacts {
     pub fn learn(&mut self, fact: Fact) {
         match fact {
             Fact::Node { host } => self.host = host,
+            Fact::Ranks { process, size } => self.update(process, |it| it.ranks = Some(size)),
+            Fact::Remote => self.is_remote = true,
+            Fact::RankKilled { rank, signal } => {
+                self.killed_ranks.entry(signal).or_default().insert(rank);
+            }
             Fact::Anchor(anchor) => self.clock.push(anchor),
             Fact::Domain(domain) if self.domains.len() < MAX_SENSORS => self.domains.push(domain),
             Fact::Sensor(sensor) if self.sensors.len() < MAX_SENSORS => self.sensors.push(sensor),
@@ -103,6 +113,7 @@ impl NodeFacts {
                     pid,
                     name,
                     rank,
+                    ranks: None,
                     alive_ns: time_ns..u64::MAX,
                     starts_paused: paused,
                     recording: false,
@@ -168,8 +179,13 @@ impl NodeFacts {
             } => self.cpu_times.push((time_ns, node_ns, job_ns)),
             Fact::Code(fact) => self.code.learn(fact),
             Fact::Mpi(fact) => {
-                if let MpiFact::Started { process, rank, .. } = fact {
-                    self.update(process, |process| process.rank = Some(rank));
+                if let MpiFact::Started {
+                    process,
+                    rank,
+                    size,
+                } = fact
+                {
+                    self.update(process, |it| (it.rank, it.ranks) = (Some(rank), Some(size)));
                 }
                 self.mpi.push(fact);
             }
@@ -244,6 +260,8 @@ impl NodeFacts {
     }
 
     pub fn is_complete(&self) -> bool {
-        matches!(self.status(), Some(Status::Code(_))) && self.unwritable.is_none()
+        let has_exited =
+            matches!(self.status(), Some(Status::Code(_))) && self.killed_ranks.is_empty();
+        (has_exited || self.is_remote && self.ended.is_some()) && self.unwritable.is_none()
     }
 }

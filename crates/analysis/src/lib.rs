@@ -18,6 +18,7 @@ mod outline;
 mod processes;
 mod ranges;
 mod results;
+mod roster;
 mod rows;
 mod samples;
 mod selection;
@@ -29,7 +30,8 @@ mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ergscope_model::{Source, Status};
+use ergscope_model::{Source, Status, Tenancy};
+use rustc_hash::FxHashMap;
 
 pub use counters::KernelCounter;
 pub use cpu_counters::{Count, RegionCounts};
@@ -54,6 +56,10 @@ pub struct Analyser<'a> {
     totals: Totals,
     doubts: Doubts,
     ranks: BTreeSet<u32>,
+    roster: roster::Roster,
+    /// How many files each host has had.
+    hosts: FxHashMap<String, u32>,
+    has_several_nodes: bool,
     /// Each node's name and domains.
     domains: Vec<(String, Vec<DomainEnergy>)>,
     processes: Vec<ProcessUse>,
@@ -73,11 +79,19 @@ impl<'a> Analyser<'a> {
             totals: Totals::default(),
             doubts: Doubts::default(),
             ranks: BTreeSet::new(),
+            roster: roster::Roster::default(),
+            hosts: FxHashMap::default(),
+            has_several_nodes: false,
             domains: Vec::new(),
             processes: Vec::new(),
             unfinished: false,
             untimed_visits: BTreeMap::new(),
         }
+    }
+
+    /// Says how many nodes' recordings will be added.
+    pub fn expect_nodes(&mut self, nodes: usize) {
+        self.has_several_nodes = nodes > 1;
     }
 
     /// Reads one node's recording.
@@ -86,6 +100,20 @@ impl<'a> Analyser<'a> {
         source.facts(&mut |fact| facts.learn(fact))?;
         functions::add_untimed(&facts, &mut self.untimed_visits);
         self.totals.cpu_counts.begin_node(&facts);
+        self.roster.add(&facts);
+        // A login node that only ran the launcher is no part of the job.
+        if self.has_several_nodes
+            && !facts.processes.is_empty()
+            && facts
+                .processes
+                .values()
+                .all(|it| it.rank.is_none() && !it.recording)
+        {
+            facts
+                .domains
+                .iter_mut()
+                .for_each(|it| it.setup.tenancy = Tenancy::Foreign);
+        }
         let devices = facts.devices();
         conditions::claim_used(&mut facts.domains, &devices);
         let node = node::read(source, &facts, self.selection, &mut self.totals)?;
@@ -99,7 +127,9 @@ impl<'a> Analyser<'a> {
             .extend(node.warnings.into_iter().chain(source.damage()));
 
         let run = &mut self.run;
-        run.wall_s = run.wall_s.max(node.wall_s);
+        if !facts.is_remote {
+            run.wall_s = run.wall_s.max(node.wall_s);
+        }
         run.measured_s = run.measured_s.max(node.measured_s);
         if let Some(cpu) = node.cpu {
             let sum = run.cpu.get_or_insert_default();
@@ -127,14 +157,21 @@ impl<'a> Analyser<'a> {
         self.ranks
             .extend(selected.filter_map(|process| process.rank));
         match facts.status() {
+            _ if run.signal.is_some() || run.exit_code > Some(0) => {}
             Some(Status::Code(code)) => run.exit_code = Some(code),
-            Some(Status::Signal(signal)) => run.signal = Some(signal),
+            Some(Status::Signal(signal)) => (run.exit_code, run.signal) = (None, Some(signal)),
             None => {}
         }
         processes::add(&facts, self.selection, &mut self.processes);
         self.unfinished |= !facts.is_complete();
         run.metadata.append(&mut facts.metadata);
-        self.domains.push((facts.host, node.domains));
+        let files = self.hosts.entry(facts.host.clone()).or_default();
+        *files += 1;
+        let name = match files {
+            1 => facts.host,
+            _ => format!("{}#{files}", facts.host),
+        };
+        self.domains.push((name, node.domains));
         Ok(())
     }
 
@@ -144,6 +181,10 @@ impl<'a> Analyser<'a> {
         if self.domains.is_empty() {
             self.doubts.no_nodes();
         }
+        let missing = self.roster.missing();
+        self.unfinished |= missing.is_some();
+        self.doubts.extend(missing);
+        self.run.wall_s = self.run.wall_s.max(self.run.measured_s);
         self.run.complete = !self.unfinished && !self.domains.is_empty();
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ergscope_model::{Kind, NameId, Status, Warning, code};
 
 use crate::facts::{NodeFacts, add_to};
+use crate::roster;
 use crate::{Group, Method, Row, Trust};
 
 /// The gravest first. Codes that are not here come last.
@@ -42,6 +43,8 @@ pub struct Doubts {
     left_open: BTreeMap<String, u64>,
     /// By the thread or process, in words.
     dropped: BTreeMap<String, u64>,
+    /// By signal.
+    killed_ranks: BTreeMap<i32, BTreeSet<u32>>,
     unwritten_events: u64,
     overhead_ns: Option<u64>,
 }
@@ -128,8 +131,18 @@ impl Doubts {
             );
             self.warn(code::INCOMPLETE, message);
         }
+        let is_of_ranks = facts.processes.values().any(|it| it.rank.is_some());
+        let place = if is_of_ranks {
+            format!(" of {}", facts.host)
+        } else {
+            String::new()
+        };
+        for (&signal, ranks) in &facts.killed_ranks {
+            self.killed_ranks.entry(signal).or_default().extend(ranks);
+        }
         let message = match facts.ended {
             Some((_, Some(Status::Code(_)))) => return,
+            Some(_) if facts.is_remote || !facts.killed_ranks.is_empty() => return,
             Some((_, Some(Status::Signal(signal)))) => {
                 format!(
                     "the program was ended by signal {signal}; what it recorded until then is here"
@@ -139,7 +152,7 @@ impl Doubts {
                                 what it recorded is here"
                 .to_owned(),
             None => format!(
-                "the recording breaks off after {:.1} s: the job is still running, its collector \
+                "the recording{place} breaks off after {:.1} s: the job is still running, its collector \
                  was killed, or the disk was full",
                 seconds_until(facts.end_ns())
             ),
@@ -238,6 +251,12 @@ impl Doubts {
     }
 
     pub fn finish(mut self) -> Trust {
+        for (signal, ranks) in std::mem::take(&mut self.killed_ranks) {
+            let ranks = roster::spell(ranks.iter().map(|&rank| rank..rank.saturating_add(1)));
+            let message =
+                format!("signal {signal} ended {ranks}; what was recorded until then is here");
+            self.warn(code::INCOMPLETE, message);
+        }
         self.tell_of_regions();
         let dropped = self
             .dropped

@@ -9,11 +9,13 @@ use std::time::Duration;
 use ergscope_model::{Ending, Fact, Status, Warning, code};
 use ergscope_store::Writer;
 use ergscope_wire::hello::{BOOT_CLOCK, COUNTER_CLOCK, NO_RANK, letter_when};
+use rustc_hash::FxHashSet;
 
 use crate::batch::Detail;
-use crate::clock::{self, Timekeeper, boot_ns};
-use crate::control::{Addresses, Closed, Job};
+use crate::clock::{Timekeeper, boot_ns};
+use crate::control::{Closed, Company, Job, Welcome};
 use crate::door::{Arrival, Door};
+use crate::exits::Hold;
 use crate::guest::Guest;
 use crate::lane::Horizon;
 use crate::life::Life;
@@ -45,19 +47,14 @@ pub struct Collector {
     workers: Workers,
     guests: Vec<Guest>,
     arrivals: u32,
-    program: Program,
+    /// The ids of the processes that have come, and of the programs that `ergscope run` started.
+    met: FxHashSet<u32>,
+    programs: Vec<u32>,
     started_ns: u64,
     measured_ns: Range<u64>,
     flushed_ns: u64,
-    pub addresses: Addresses,
-}
-
-/// Whether the program itself, and not only its children, has loaded the recorder.
-enum Program {
-    /// Its id is not known yet; these processes have come so far.
-    Unknown(Vec<u32>),
-    Awaited(u32),
-    Arrived,
+    /// The value of `ERGSCOPE_COLLECTOR` that leads here.
+    address: String,
 }
 
 fn nanoseconds(duration: Duration) -> u64 {
@@ -67,7 +64,7 @@ fn nanoseconds(duration: Duration) -> u64 {
 impl Collector {
     /// Makes the file and reads the sensors. The run's time starts when this returns.
     pub fn start(job: Job) -> io::Result<Self> {
-        let counter = job.allow_counter && clock::choose().counter;
+        let counter = job.uses_counter;
         let mut time = Timekeeper::new(counter);
         let output = Output::new(Writer::create(Path::new(&job.file)).map_err(io::Error::other)?);
         output.fact(Fact::Node {
@@ -94,20 +91,28 @@ impl Collector {
             let list = job.cpu_counters.clone();
             output.fact(Fact::CpuCounters { list });
         }
-        let door = Door::open()?;
         let names = NodeNames::new(job.filter.clone(), &output);
         let workers = Workers::new(Detail::Events)?;
         let sampling = Sampling::start(&job, counter, &output)?;
         let power = Power::start(&job, &output)?;
 
+        // Remote ranks that find it open start at once.
+        let door = Door::open(&job.door)?;
+
         let anchor = time.anchor();
-        let from_ns = anchor.boot_ns.saturating_add(nanoseconds(job.delay));
+        let time_ns = anchor.boot_ns.saturating_sub(nanoseconds(job.late));
+        let from_ns = time_ns.saturating_add(nanoseconds(job.delay));
         let until_ns = job
             .duration
             .map(|duration| from_ns.saturating_add(nanoseconds(duration)));
+        let from_ns = from_ns.max(anchor.boot_ns);
+        let until_ns = until_ns.map(|until_ns| until_ns.max(from_ns));
+        if job.company == Company::Remote {
+            output.fact(Fact::Remote);
+        }
         output.fact(Fact::Anchor(anchor));
         output.fact(Fact::Started {
-            time_ns: anchor.boot_ns,
+            time_ns,
             from_ns,
             until_ns,
             paused: job.start_paused,
@@ -121,10 +126,7 @@ impl Collector {
         let letter = if counter { COUNTER_CLOCK } else { BOOT_CLOCK };
         let letter = char::from(letter_when(letter, job.start_paused));
         Ok(Self {
-            addresses: Addresses {
-                collector: format!("{letter}{}", door.name()),
-                timers: sampling.address(),
-            },
+            address: format!("{letter}{}", job.door),
             job,
             output,
             time,
@@ -135,20 +137,64 @@ impl Collector {
             workers,
             guests: Vec::new(),
             arrivals: 0,
-            program: Program::Unknown(Vec::new()),
+            met: FxHashSet::default(),
+            programs: Vec::new(),
             started_ns: anchor.boot_ns,
             measured_ns: from_ns..until_ns.unwrap_or(u64::MAX),
             flushed_ns: anchor.boot_ns,
         })
     }
 
+    pub fn welcome(&self) -> Welcome {
+        Welcome {
+            address: self.address.clone(),
+            timers: self.sampling.address(),
+            file: self.job.file.clone(),
+        }
+    }
+
     pub fn program_started(&mut self, pid: u32) {
-        let arrived = matches!(&self.program, Program::Unknown(pids) if pids.contains(&pid));
-        self.program = if arrived {
-            Program::Arrived
-        } else {
-            Program::Awaited(pid)
+        self.programs.push(pid);
+    }
+
+    /// Names a rank that failed, because the node's status is only that of the first.
+    pub fn program_ended(&self, rank: Option<u32>, status: Status) {
+        if let (Some(rank), Status::Signal(signal)) = (rank, status) {
+            self.output.fact(Fact::RankKilled { rank, signal });
+        }
+    }
+
+    pub fn has_met(&self, pid: u32) -> bool {
+        self.met.contains(&pid)
+    }
+
+    /// Counts a process and its descendants as the job's, with the time that they have used.
+    pub fn count_cpu_time_of(&self, pid: u32) {
+        if self.job.company != Company::Alone {
+            self.power.count_cpu_time_of(pid);
+        }
+    }
+
+    /// Whether every process waits at its exit, and `none_is_expected`. If not, those go.
+    pub fn all_are_leaving(&mut self, none_is_expected: bool) -> bool {
+        let stays = |guest: &Guest| {
+            !guest.has_ended() && guest.hold.as_ref().is_some_and(|it| !it.is_waiting())
         };
+        let all = none_is_expected && !self.guests.iter().any(stays);
+        for guest in &mut self.guests {
+            if guest.hold.as_ref().is_some_and(Hold::is_waiting) {
+                self.power.count_cpu_time_of(guest.life.pid());
+                guest.hold.take_if(|_| !all);
+            }
+        }
+        all
+    }
+
+    pub fn take_holds(&mut self) -> Vec<Hold> {
+        self.guests
+            .iter_mut()
+            .filter_map(|guest| guest.hold.take())
+            .collect()
     }
 
     /// What becomes readable when a process comes or goes.
@@ -184,11 +230,7 @@ impl Collector {
             mapping,
         }: Arrival,
     ) {
-        match &mut self.program {
-            Program::Unknown(pids) => pids.push(pid),
-            Program::Awaited(program) if *program == pid => self.program = Program::Arrived,
-            _ => {}
-        }
+        self.met.insert(pid);
         for earlier in self
             .guests
             .iter_mut()
@@ -214,10 +256,17 @@ impl Collector {
             time_ns: self.time.clock.boot_ns(hello.start_ticks),
             paused,
         });
+        if let size @ 1.. = hello.ranks {
+            self.output.fact(Fact::Ranks { process: id, size });
+        }
         match mapping {
             Ok(mapping) => {
-                self.guests
-                    .push(Guest::new(id, name, Life::watch(pid), mapping, paused))
+                let mut guest = Guest::new(id, name, Life::watch(pid), mapping, paused);
+                if self.job.company == Company::Remote {
+                    guest.hold_exit();
+                    self.power.count_cpu_time_of(pid);
+                }
+                self.guests.push(guest);
             }
             Err(cause) => {
                 let message = format!(
@@ -340,7 +389,7 @@ impl Collector {
         self.drain(Horizon::Ended(ticks));
         self.sampling.write(&self.output);
         self.workers.write(&self.output);
-        if let Program::Awaited(_) = self.program {
+        if self.programs.iter().any(|pid| !self.met.contains(pid)) {
             self.output
                 .fact(Fact::Warning(self.job.if_unmeasured.clone()));
         }

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use ergscope_model::{CpuCounter, Status, Warning};
+use rustix::net::sockopt::socket_peercred;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,12 @@ pub struct Job {
     pub file: OsString,
     /// The node's name.
     pub host: String,
+    /// The name of the socket at which processes hand over their pools.
+    pub door: String,
+    /// Who shares the collector.
+    pub company: Company,
+    /// How long ago the run began, on another node.
+    pub late: Duration,
     /// The size of the file from which only totals are kept; `None` keeps every event.
     pub trace_limit: Option<u64>,
     /// Whether reaching that limit deserves a warning.
@@ -29,8 +36,8 @@ pub struct Job {
     pub sensor_period: Duration,
     /// The names of the sensors to read; all, if there is none.
     pub sensors: Vec<String>,
-    /// Whether events may be stamped with the cycle counter.
-    pub allow_counter: bool,
+    /// Whether events are stamped with the cycle counter.
+    pub uses_counter: bool,
     /// How long after the start measuring begins.
     pub delay: Duration,
     /// How long it lasts.
@@ -51,29 +58,59 @@ pub struct Job {
     pub if_unmeasured: Warning,
 }
 
+/// Who shares a collector, which decides when it closes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Company {
+    /// One `ergscope run`.
+    Alone,
+    /// One for each of a job's ranks on this node, of which there are at least this many.
+    Ranks(u32),
+    /// None: it runs on another node, and its launcher has started ranks here.
+    Remote,
+}
+
+/// How long after a job's first rank the others are still waited for.
+pub const GATHERING: Duration = Duration::from_secs(3);
+
 /// News of the program.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Notice {
-    /// It runs, with this process id.
-    Started(u32),
+    /// It runs.
+    Started {
+        /// Its process id.
+        pid: u32,
+        /// Its rank, if it shares the collector.
+        rank: Option<u32>,
+    },
     /// It ended in this way, at this `CLOCK_BOOTTIME`.
     Ended(Status, u64),
 }
 
 /// What leads a program to the collector.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Addresses {
+pub struct Welcome {
     /// The value of `ERGSCOPE_COLLECTOR`.
-    pub collector: String,
+    pub address: String,
     /// The value of `ERGSCOPE_TIMERS`, if call stacks are sampled.
     pub timers: Option<String>,
+    /// The node's file.
+    pub file: OsString,
 }
 
 /// The collector's first answer, or why it cannot start.
-pub type Ready = Result<Addresses, String>;
+pub type Ready = Result<Welcome, String>;
 
-/// The collector's last answer: why not all could be written, if so.
+/// Why not all could be written, if so.
 pub type Closed = Result<(), String>;
+
+/// The collector's last answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Farewell {
+    /// Other ranks of this node are still at work.
+    OthersGoOn,
+    /// The node's file is closed.
+    Closed(Closed),
+}
 
 /// One end of the conversation.
 pub struct Channel {
@@ -88,6 +125,20 @@ impl Channel {
             stream,
             unread: Vec::new(),
         }
+    }
+
+    /// Wraps a socket that anyone could have connected, if its other end is our own user's.
+    pub fn with_own_user(stream: UnixStream) -> io::Result<Self> {
+        match socket_peercred(&stream)?.uid == rustix::process::geteuid() {
+            true => Ok(Self::new(stream)),
+            false => Err(io::Error::other("another user holds the socket")),
+        }
+    }
+
+    /// The id of the process that made the other end.
+    pub fn peer(&self) -> Option<u32> {
+        let peer = socket_peercred(&self.stream).ok()?;
+        Some(peer.pid.as_raw_nonzero().get() as u32)
     }
 
     /// Sends one message.

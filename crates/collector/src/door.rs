@@ -1,6 +1,5 @@
 //! The socket at which processes hand over their pools.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -66,7 +65,6 @@ pub struct Arrival {
 }
 
 pub struct Door {
-    name: String,
     listener: OwnedFd,
     /// Connected, but yet to speak; with their process ids.
     callers: Vec<(OwnedFd, u32)>,
@@ -74,11 +72,7 @@ pub struct Door {
 
 impl Door {
     /// Listens in the abstract namespace, which needs no file and leaves none behind.
-    pub fn open() -> io::Result<Self> {
-        let name = format!(
-            "ergscope-{:016x}",
-            RandomState::new().hash_one(std::process::id())
-        );
+    pub fn open(name: &str) -> io::Result<Self> {
         let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
         let listener = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, flags, None)?;
         net::bind(
@@ -87,14 +81,9 @@ impl Door {
         )?;
         net::listen(&listener, i32::MAX)?;
         Ok(Self {
-            name,
             listener,
             callers: Vec::new(),
         })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     /// What becomes readable when [`Door::arrivals`] has work.

@@ -1,8 +1,8 @@
 //! One measured process, from its arrival to its end.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::{Arc, Mutex};
 
 use ergscope_model::{Clock, Ending, Fact, Schedule, Thread, Warning, code};
 use ergscope_wire::pool::{CALIBRATION_EVENTS, Pool, Size, limit, state};
@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::door::Mapping;
+use crate::exits::Hold;
 use crate::lane::{Context, Horizon, Lane, Snapshot};
 use crate::life::Life;
 use crate::names::{NodeNames, ProcessNames};
@@ -26,7 +27,8 @@ pub struct Guest {
     name: String,
     pub life: Life,
     resources: Watch,
-    mapping: Mapping,
+    pub hold: Option<Hold>,
+    mapping: Arc<Mapping>,
     names: ProcessNames,
     switches: Switches,
     thread_switches: ThreadSwitches,
@@ -57,7 +59,8 @@ impl Guest {
             name,
             life,
             resources: Watch::default(),
-            mapping,
+            hold: None,
+            mapping: Arc::new(mapping),
             names: ProcessNames::new(),
             switches: Switches::new(paused),
             thread_switches: ThreadSwitches::default(),
@@ -70,6 +73,11 @@ impl Guest {
             sampled_ticks: None,
             told: Told::default(),
         }
+    }
+
+    /// Has the process wait at its exit.
+    pub fn hold_exit(&mut self) {
+        self.hold = Some(Hold::new(Arc::clone(&self.mapping)));
     }
 
     pub fn has_ended(&self) -> bool {

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ergscope_model::{Fact, Reading, Warning, code};
-use ergscope_sensors::{CpuTime, Polling, Survey};
+use ergscope_sensors::{CpuTime, Polling, Seen, Survey};
 use ergscope_store::Packer;
 
-use crate::control::Job;
+use crate::control::{Company, Job};
 use crate::output::Output;
 
 /// While the file is stuck, readings past this many are let go; analysis sees the gap.
@@ -23,8 +23,8 @@ const CPU_TIME_EVERY: Duration = Duration::from_secs(1);
 const CPU_TIME_PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Power {
-    /// Dropped to ask for the last sample.
-    is_running: Option<Sender<()>>,
+    /// Takes the job's further processes. Dropped to ask for the last sample.
+    is_running: Option<Sender<Seen>>,
     cpu_times: Receiver<Fact>,
     polling: Option<Polling>,
     /// One queue for all sensors, so that a round of reads touches one page of it.
@@ -56,7 +56,7 @@ impl Power {
                 queue.push((sensor, reading));
             }
         });
-        let (is_running, cpu_times) = sample_cpu_time();
+        let (is_running, cpu_times) = sample_cpu_time(job.company);
         Ok(Self {
             is_running: Some(is_running),
             cpu_times,
@@ -66,6 +66,12 @@ impl Power {
             sensors: count,
             has_sensors: count > 0,
         })
+    }
+
+    pub fn count_cpu_time_of(&self, pid: u32) {
+        if let (Some(sampler), Some(seen)) = (&self.is_running, Seen::now(pid)) {
+            let _ = sampler.send(seen);
+        }
     }
 
     pub fn write(&mut self, output: &Output) {
@@ -111,21 +117,32 @@ fn survey(job: &Job, output: &Output) -> io::Result<Survey> {
 }
 
 /// Samples now, once a second, and once more when the sender is dropped.
-fn sample_cpu_time() -> (Sender<()>, Receiver<Fact>) {
-    // The program is a child of `ergscope run`, as the collector is.
-    let mut cpu_time = CpuTime::new(parent_id());
+fn sample_cpu_time(company: Company) -> (Sender<Seen>, Receiver<Fact>) {
+    let mut cpu_time = CpuTime::new(match company {
+        // The program is a child of `ergscope run`, as the collector is.
+        Company::Alone => parent_id(),
+        _ => std::process::id(),
+    });
     let (is_running, running) = mpsc::channel();
     let (sender, samples) = mpsc::channel();
-    let mut sample = move || cpu_time.sample().map(|fact| sender.send(fact).is_ok());
-    sample();
+    let sample =
+        move |cpu_time: &mut CpuTime| cpu_time.sample().map(|fact| sender.send(fact).is_ok());
+    sample(&mut cpu_time);
     // Without the thread there is one sample, and the report gives no CPU time.
     let _ = thread::Builder::new()
         .name("cpu-time".to_owned())
         .spawn(move || {
-            while running.recv_timeout(CPU_TIME_EVERY) == Err(RecvTimeoutError::Timeout) {
-                sample();
+            let mut due = Instant::now() + CPU_TIME_EVERY;
+            loop {
+                match running.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                    Ok(seen) => cpu_time.adopt(seen),
+                    Err(RecvTimeoutError::Timeout) => {
+                        sample(&mut cpu_time);
+                        due = Instant::now() + CPU_TIME_EVERY;
+                    }
+                    Err(RecvTimeoutError::Disconnected) => return sample(&mut cpu_time),
+                }
             }
-            sample();
         });
     (is_running, samples)
 }

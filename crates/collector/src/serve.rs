@@ -1,18 +1,18 @@
 //! The collector's life: start, a round whenever there may be work, and the close.
 
+use std::ffi::OsString;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
-use ergscope_model::Status;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
-use crate::clock::boot_ns;
 use crate::collector::Collector;
-use crate::control::{Channel, Notice, Ready};
-use crate::life::Life;
+use crate::control::{Channel, Company, Farewell, Job, Ready};
+use crate::exits::Hold;
+use crate::members::{Members, Outcome};
 
 /// Writers make no system call to wake the collector, so it looks: often while
 /// blocks are being sealed, and otherwise well before a pool can fill.
@@ -25,20 +25,40 @@ const IDLE_SLEEP: Timespec = Timespec {
     tv_nsec: 4_000_000,
 };
 
-/// Records one run as `channel` directs. If `ergscope run` dies, it goes on until the program ends.
-pub fn serve(mut channel: Channel) -> io::Result<()> {
-    let job = channel
+/// A closed file of a job with several nodes, which no `ergscope run` is left to see to.
+pub struct Unattended {
+    /// The file.
+    pub file: OsString,
+    /// The node's last processes, which wait until these are dropped.
+    _holds: Vec<Hold>,
+}
+
+/// Records a node's part of a run as `channel` directs; other ranks join at `lobby`. If an
+/// `ergscope run` dies, it goes on until that one's program ends.
+pub fn serve(mut channel: Channel, lobby: Option<UnixListener>) -> io::Result<Option<Unattended>> {
+    let job: Job = channel
         .receive(Duration::from_secs(60))?
         .ok_or(io::ErrorKind::TimedOut)?;
     take_room();
+    let (file, company) = (job.file.clone(), job.company);
     let mut collector = match Collector::start(job) {
         Ok(collector) => collector,
-        Err(cause) => return channel.send(&Ready::Err(cause.to_string())),
+        Err(cause) => return channel.send(&Ready::Err(cause.to_string())).map(|()| None),
     };
-    // If this fails, the loop finds the channel closed.
-    let _ = channel.send(&Ready::Ok(collector.addresses.clone()));
-    let (time_ns, status) = follow_program(&mut collector, &mut channel);
-    channel.send(&collector.finish(time_ns, status))
+    let mut members = Members::new(company, lobby);
+    members.welcome(channel, &collector);
+    let outcome = follow_programs(&mut collector, &mut members);
+    let holds = collector.take_holds();
+    let farewell = Farewell::Closed(collector.finish(outcome.time_ns, outcome.status));
+    let is_attended = outcome
+        .last
+        .is_some_and(|mut last| last.send(&farewell).is_ok());
+    Ok(
+        (!is_attended && company != Company::Alone).then_some(Unattended {
+            file,
+            _holds: holds,
+        }),
+    )
 }
 
 /// A launcher pins a rank to its core, and the collector needs a descriptor for each process.
@@ -56,14 +76,11 @@ fn take_room() {
     );
 }
 
-/// Returns when and how the program ended.
-fn follow_program(collector: &mut Collector, channel: &mut Channel) -> (u64, Option<Status>) {
-    let (mut program, mut orphaned, mut busy) = (None, false, false);
+fn follow_programs(collector: &mut Collector, members: &mut Members) -> Outcome {
+    let mut busy = false;
     loop {
-        let descriptors = collector
-            .descriptors()
-            .chain((!orphaned).then(|| channel.as_fd()));
-        let mut watched: Vec<_> = descriptors
+        let of_members = members.descriptors().count();
+        let mut watched: Vec<_> = (members.descriptors().chain(collector.descriptors()))
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
             .collect();
         // After an error, nothing counts as ready, and the round goes ahead as after a timeout.
@@ -71,22 +88,11 @@ fn follow_program(collector: &mut Collector, channel: &mut Channel) -> (u64, Opt
             &mut watched,
             Some(if busy { &BUSY_SLEEP } else { &IDLE_SLEEP }),
         );
-        let ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
-        let has_news = !orphaned && ready.last() == Some(&true);
-        collector.meet(ready.into_iter());
-        while has_news && !orphaned {
-            match channel.receive(Duration::ZERO) {
-                Ok(Some(Notice::Started(pid))) => {
-                    collector.program_started(pid);
-                    program = Some(Life::watch(pid));
-                }
-                Ok(Some(Notice::Ended(status, time_ns))) => return (time_ns, Some(status)),
-                Ok(None) => break,
-                Err(_) => orphaned = true,
-            }
-        }
-        if orphaned && program.as_ref().is_none_or(Life::is_over) {
-            return (boot_ns(), None);
+        let mut ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        collector.meet(ready.drain(of_members..));
+        members.listen(ready.into_iter(), collector);
+        if let Some(outcome) = members.outcome(collector) {
+            return outcome;
         }
         busy = collector.round();
     }

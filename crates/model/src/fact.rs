@@ -12,6 +12,12 @@ use crate::{Anchor, CodeFact, CpuCounter, Domain, Kind, NameId, Sensor, Warning}
 pub enum Fact {
     /// The machine.
     Node { host: String },
+    /// `ergscope run` was on another node, and only that one knows how the program ended.
+    Remote,
+    /// The launcher gives the job of this process so many ranks.
+    Ranks { process: u32, size: u32 },
+    /// A signal ended the program of one of several `ergscope run` on this node.
+    RankKilled { rank: u32, signal: i32 },
     /// A moment on all clocks.
     Anchor(Anchor),
     /// A domain, before any sensor of it.

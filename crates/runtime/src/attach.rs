@@ -1,6 +1,8 @@
 //! Makes a pool and hands it to the collector, keeping no descriptor afterwards.
 
-use core::ffi::{CStr, c_int};
+mod node;
+
+use core::ffi::c_int;
 
 use ergscope_wire::hello::{Hello, NO_RANK, VERSION};
 use ergscope_wire::pool::{Layout, Pool, Size};
@@ -8,32 +10,26 @@ use ergscope_wire::pool::{Layout, Pool, Size};
 use crate::process::Process;
 use crate::sys::{self, Descriptor};
 
-/// The nearest launcher first: `mpirun` inside a Slurm step inherits Slurm's variable.
-const RANK_VARIABLES: [&CStr; 6] = [
-    c"OMPI_COMM_WORLD_RANK",
-    c"PMI_RANK",
-    c"PMIX_RANK",
-    c"PALS_RANKID",
-    c"FLUX_TASK_RANK",
-    c"SLURM_PROCID",
-];
+pub use node::await_release;
 
 /// How long to wait while the collector's queue of new processes is full.
 const CONNECT_PATIENCE_NS: u64 = 1_000_000_000;
 
 pub fn attach(process: &Process) -> Option<Pool> {
+    let socket = node::reach_collector(|| connect(process))?;
+    let placement = node::placement();
     let mut hello = Hello {
         version: VERSION,
         failure: 0,
         shrink: process.layout.shrink(),
-        rank: rank().unwrap_or(NO_RANK),
+        rank: placement.map_or(NO_RANK, |it| it.rank),
+        ranks: placement.and_then(|it| it.ranks).unwrap_or(0),
         start_ticks: process.now(),
         paused: process.pause.get().into(),
         name: [0; 16],
     };
     // SAFETY: the kernel writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, hello.name.as_mut_ptr()) };
-    let socket = connect(process)?;
     match make_pool(process.layout) {
         Ok((pool, memory)) => {
             process.names.publish_all(&pool);
@@ -45,14 +41,6 @@ pub fn attach(process: &Process) -> Option<Pool> {
             None
         }
     }
-}
-
-fn rank() -> Option<u32> {
-    let text = RANK_VARIABLES.into_iter().find_map(sys::variable)?;
-    text.iter().try_fold(0u32, |rank, &digit| {
-        digit.is_ascii_digit().then_some(())?;
-        rank.checked_mul(10)?.checked_add(u32::from(digit - b'0'))
-    })
 }
 
 fn make_pool(layout: Layout) -> Result<(Pool, Descriptor), c_int> {

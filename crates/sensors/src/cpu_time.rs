@@ -19,6 +19,16 @@ struct Process {
     ticks: u64,
 }
 
+/// A process at one moment.
+pub struct Seen(u32, Process);
+
+impl Seen {
+    /// `None` if it is gone.
+    pub fn now(pid: u32) -> Option<Self> {
+        Some(Self(pid, process(pid)?))
+    }
+}
+
 /// Follows a process and all that descend from it, even once they are orphans.
 pub struct CpuTime {
     root: u32,
@@ -40,6 +50,11 @@ impl CpuTime {
             origin: None,
             job: 0,
         }
+    }
+
+    /// Makes a process one of the job's, or notes its last figures.
+    pub fn adopt(&mut self, seen: Seen) {
+        self.members.insert(seen.0, seen.1);
     }
 
     /// A [`Fact::CpuTime`] since the first call, unless the kernel keeps no count.

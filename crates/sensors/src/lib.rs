@@ -41,7 +41,7 @@ mod visible;
 
 use std::path::Path;
 
-pub use cpu_time::CpuTime;
+pub use cpu_time::{CpuTime, Seen};
 pub use findings::Component;
 pub use poll::Polling;
 pub use survey::Survey;

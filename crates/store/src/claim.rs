@@ -1,7 +1,7 @@
 //! Takes a folder for a new run, without risk to the run that it may hold.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
@@ -26,7 +26,7 @@ fn aside(file: &Path) -> PathBuf {
     name.into()
 }
 
-fn lock(path: &Path) -> Result<Option<File>, Error> {
+pub(crate) fn lock(path: &Path) -> Result<Option<File>, Error> {
     let folder = File::open(path).map_err(Error::writing(path))?;
     match flock(&folder, FlockOperation::NonBlockingLockExclusive) {
         Err(Errno::WOULDBLOCK) => Err(Error::InUse { path: path.into() }),
@@ -52,6 +52,9 @@ impl Claim {
         if has_text && Manifest::read(path).is_err() {
             return Err(Error::Foreign { path: path.into() });
         }
+        if replace && claim.folder.is_being_written() {
+            return Err(Error::InUse { path: path.into() });
+        }
         for earlier in claim.files().map_err(Error::writing(path))? {
             if !replace {
                 return Err(occupied());
@@ -59,15 +62,12 @@ impl Claim {
             fs::rename(&earlier, aside(&earlier)).map_err(Error::writing(path))?;
             claim.set_aside.push(earlier);
         }
-        let mut out = File::create_new(&file).map_err(|cause| match cause.kind() {
+        (claim.folder.write_manifest(&file)).map_err(|cause| match cause.kind() {
             ErrorKind::AlreadyExists => occupied(),
             _ => Error::writing(path)(cause),
         })?;
         claim.tentative = true;
-        serde_json::to_string_pretty(claim.folder.manifest())
-            .map_err(io::Error::from)
-            .and_then(|text| out.write_all((text + "\n").as_bytes()))
-            .map_err(Error::writing(path))?;
+        claim.folder.forget_open_files();
         Ok(claim)
     }
 

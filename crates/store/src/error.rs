@@ -17,10 +17,7 @@ pub enum Error {
         "{path:?} already holds a run; choose another folder with -o, or replace it with --force"
     )]
     Occupied { path: PathBuf },
-    #[error(
-        "another `ergscope run` is writing to {path:?}; choose another folder with -o or, to \
-         measure several ranks as one run, put `ergscope run` before their launcher"
-    )]
+    #[error("another `ergscope run` is writing to {path:?}; choose another folder with -o")]
     InUse { path: PathBuf },
     #[error("{path:?} holds a run.json that is not ergscope's; choose another folder with -o")]
     Foreign { path: PathBuf },

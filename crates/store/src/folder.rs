@@ -1,7 +1,8 @@
 //! The run folder and its manifest.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,12 @@ pub struct Manifest {
     /// The program and its arguments.
     #[serde(default)]
     pub command: Vec<String>,
+    /// Equal for all the ranks of its job, if each has its own `ergscope run`.
+    #[serde(default)]
+    pub key: String,
+    /// Tells it from an earlier run with the same key.
+    #[serde(default)]
+    id: u64,
 }
 
 impl Manifest {
@@ -35,7 +42,14 @@ impl Manifest {
             format: FORMAT_NAME.to_owned(),
             version: FORMAT_VERSION,
             command,
+            key: String::new(),
+            id: RandomState::new().hash_one(()) >> 11,
         }
+    }
+
+    /// For the job with this key.
+    pub fn with_key(self, key: String) -> Self {
+        Self { key, ..self }
     }
 
     pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
@@ -116,6 +130,18 @@ impl Folder {
         self.path.join(MANIFEST)
     }
 
+    /// Writes the manifest to `file`, which must not exist.
+    pub(crate) fn write_manifest(&self, file: &Path) -> io::Result<()> {
+        let text = serde_json::to_string_pretty(&self.manifest)? + "\n";
+        let written = File::create_new(file)?.write_all(text.as_bytes());
+        written.inspect_err(|_| drop(fs::remove_file(file)))
+    }
+
+    pub(crate) fn is_node_name(path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        name.starts_with(b"node-") && path.extension().is_some_and(|it| it == NODE_EXTENSION)
+    }
+
     /// Where the node `host` writes.
     pub fn node_file(&self, host: &str) -> PathBuf {
         let safe = |c: char| {
@@ -142,16 +168,18 @@ impl Folder {
                 files.push(path);
             }
         }
-        files.sort();
+        // A host's first file has no number.
+        files.sort_by_cached_key(|file| {
+            let stem = file.with_extension("");
+            let number = stem
+                .extension()
+                .and_then(|it| it.to_str()?.parse::<u32>().ok());
+            (stem.with_extension(""), number)
+        });
         Ok(files)
     }
 }
 
 fn is_node_file(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"node-"))
-        && path
-            .extension()
-            .is_some_and(|extension| extension == NODE_EXTENSION)
-        && path.is_file()
+    Folder::is_node_name(path) && path.is_file()
 }

@@ -6,6 +6,12 @@ use core::ffi::CStr;
 /// of the collector's socket in the abstract namespace.
 pub const VARIABLE: &CStr = c"ERGSCOPE_COLLECTOR";
 
+/// The variable that holds the path of `ergscope`, for a rank that finds no collector.
+pub const BINARY_VARIABLE: &CStr = c"ERGSCOPE_BINARY";
+
+/// The name under which that rank starts it.
+pub const NODE_HELPER: &CStr = c"ergscope-node";
+
 /// The clock letter for [`counter`](crate::clock::counter).
 pub const COUNTER_CLOCK: u8 = b'c';
 
@@ -47,7 +53,9 @@ pub struct Hello {
     /// When the process began to be measured.
     pub start_ticks: u64,
     /// Not 0 if it starts paused.
-    pub paused: u64,
+    pub paused: u32,
+    /// How many ranks the launcher's variables give the job, or 0.
+    pub ranks: u32,
     /// The kernel's name for the process, padded with NUL.
     pub name: [u8; 16],
 }

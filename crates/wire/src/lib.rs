@@ -14,6 +14,7 @@ pub mod detail;
 pub mod functions;
 pub mod gpu;
 pub mod hello;
+pub mod launcher;
 pub mod pool;
 pub mod record;
 pub mod resources;

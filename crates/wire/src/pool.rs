@@ -51,6 +51,8 @@ pub struct Header {
     pub freed: AtomicU32,
     /// From the collector: not 0 once it has stopped reading for good.
     pub closed: AtomicU32,
+    /// From the collector: not 0 while the process is to wait at its exit.
+    pub holds_exit: AtomicU32,
 }
 
 /// How many events [`Header::calibration_ticks`] covers.

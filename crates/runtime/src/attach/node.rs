@@ -1,0 +1,76 @@
+//! A rank on another node than `ergscope run` starts that node's collector, and sees it out.
+
+use core::ffi::{CStr, c_char};
+use core::ptr::null_mut;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use ergscope_wire::hello::{BINARY_VARIABLE, NODE_HELPER};
+use ergscope_wire::launcher::Placement;
+use ergscope_wire::pool::Header;
+
+use crate::sys;
+
+/// How long an exiting process waits for the collector to close the node's file.
+const CLOSE_PATIENCE_NS: u64 = 5_000_000_000;
+
+pub fn placement() -> Option<Placement> {
+    Placement::find(sys::variable)
+}
+
+/// Starts a collector only on the first call, which comes before `main`: the program must never
+/// learn of the child.
+pub fn reach_collector<T>(connect: impl Fn() -> Option<T>) -> Option<T> {
+    static HAS_TRIED: AtomicBool = AtomicBool::new(false);
+    let is_first = !HAS_TRIED.swap(true, Relaxed);
+    connect().or_else(|| (is_first && start_collector()).then(&connect)?)
+}
+
+/// Returns whether a collector may now be there.
+fn start_collector() -> bool {
+    let (Some(_), Some(binary)) = (placement(), sys::variable(BINARY_VARIABLE)) else {
+        return false;
+    };
+    unsafe extern "C" {
+        static environ: *const *mut c_char;
+    }
+    // SAFETY: there is a variable, so `environ` is a list that ends in null. Each entry ends in
+    // NUL, and so does a value. The copy has room for them all and a null, which is its zeros.
+    unsafe {
+        let entries = (0..)
+            .map(|at| *environ.add(at))
+            .take_while(|entry| !entry.is_null());
+        let bytes = (entries.clone().count() + 1) * size_of::<usize>();
+        let Some(copy) = sys::map_private(bytes).map(|copy| copy.cast::<*mut c_char>()) else {
+            return false;
+        };
+        let is_kept =
+            |&entry: &*mut c_char| !CStr::from_ptr(entry).to_bytes().starts_with(b"LD_PRELOAD=");
+        for (at, entry) in entries.filter(is_kept).enumerate() {
+            copy.add(at).write(entry);
+        }
+        let (mut child, arguments) = (0, [NODE_HELPER.as_ptr().cast_mut(), null_mut()]);
+        let (path, none) = (binary.as_ptr().cast(), core::ptr::null());
+        let failure = libc::posix_spawn(
+            &mut child,
+            path,
+            none,
+            none.cast(),
+            arguments.as_ptr(),
+            copy.as_ptr(),
+        );
+        libc::munmap(copy.as_ptr().cast(), bytes);
+        // Signals are blocked. Where SIGCHLD is ignored this fails, but only once the child is gone.
+        failure == 0
+            && (libc::waitpid(child, null_mut(), 0) == child || sys::errno() == libc::ECHILD)
+    }
+}
+
+/// At exit. A batch system kills what is left of a step once its last rank has ended.
+pub fn await_release(header: &Header) {
+    let _errno = sys::SavedErrno::new();
+    let deadline = sys::boot_ns() + CLOSE_PATIENCE_NS;
+    while header.holds_exit.load(Acquire) != 0 && sys::boot_ns() < deadline {
+        sys::nap();
+    }
+}

@@ -1,0 +1,220 @@
+//! The job that this `ergscope run` is one rank of, as its launcher's variables describe it.
+
+use std::ffi::CStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{env, fs};
+
+use ergscope_wire::launcher::{Launcher, Placement};
+
+/// Nothing in a shell script is nested deeper.
+const MAX_ANCESTORS: usize = 32;
+
+pub struct Launch {
+    pub rank: u32,
+    ranks: Option<u32>,
+    /// How many ranks this node has, at the least.
+    pub local_ranks: u32,
+    /// The same for all ranks of one job, step and try.
+    pub key: String,
+    /// Whether no earlier job can have had that key.
+    pub is_unique: bool,
+    /// What users call the job, if the launcher has such a name.
+    job_name: Option<String>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn number(name: &str) -> Option<u32> {
+    variable(name)?.parse().ok()
+}
+
+/// Equal in every process of one build.
+pub fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// The variables that tell one of the launcher's jobs from another, and are equal on all nodes.
+fn identifying(launcher: Launcher) -> &'static [&'static str] {
+    match launcher {
+        Launcher::Torchrun => &[
+            "TORCHELASTIC_RUN_ID",
+            "TORCHELASTIC_RESTART_COUNT",
+            "MASTER_ADDR",
+            "MASTER_PORT",
+            "SLURM_JOB_ID",
+            "SLURM_RESTART_COUNT",
+            "PBS_JOBID",
+        ],
+        Launcher::OpenMpi => &[
+            "PMIX_NAMESPACE",
+            "OMPI_MCA_orte_precondition_transports",
+            "OMPI_MCA_ess_base_jobid",
+        ],
+        Launcher::Hydra => &["I_MPI_HYDRA_UUID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"],
+        Launcher::Pals => &["PALS_APID"],
+        Launcher::Flux => &["FLUX_JOB_ID", "FLUX_JOB_ID_PATH"],
+        Launcher::Slurm => &[
+            "SLURM_CLUSTER_NAME",
+            "SLURM_JOB_ID",
+            "SLURM_STEP_ID",
+            "SLURM_RESTART_COUNT",
+        ],
+        Launcher::Pmi => &["PMIX_NAMESPACE", "PMI_JOBID", "LSB_JOBID", "PBS_JOBID"],
+    }
+}
+
+fn local_ranks(launcher: Launcher) -> Option<u32> {
+    match launcher {
+        Launcher::Torchrun => number("LOCAL_WORLD_SIZE"),
+        Launcher::OpenMpi => number("OMPI_COMM_WORLD_LOCAL_SIZE"),
+        Launcher::Hydra => number("MPI_LOCALNRANKS"),
+        Launcher::Pals => number("PALS_LOCAL_SIZE"),
+        Launcher::Flux => number("FLUX_JOB_SIZE")?.checked_div(number("FLUX_JOB_NNODES")?),
+        Launcher::Slurm => tasks_on(
+            number("SLURM_NODEID")?,
+            &variable("SLURM_STEP_TASKS_PER_NODE")?,
+        ),
+        Launcher::Pmi => number("PMI_LOCAL_SIZE"),
+    }
+}
+
+/// From a list such as `4(x2),3`.
+fn tasks_on(mut node: u32, list: &str) -> Option<u32> {
+    for item in list.split(',') {
+        let (tasks, nodes) = item
+            .trim_end_matches(')')
+            .split_once("(x")
+            .unwrap_or((item, "1"));
+        match node.checked_sub(nodes.parse().ok()?) {
+            Some(later) => node = later,
+            None => return tasks.parse().ok(),
+        }
+    }
+    None
+}
+
+/// The launcher's own process on this node.
+struct Daemon {
+    pid: u32,
+    born: String,
+    command: Vec<String>,
+}
+
+impl Daemon {
+    /// The nearest ancestor that does not have the rank's variable.
+    fn find(rank_variable: &CStr) -> Option<Self> {
+        let list = |pid: u32, file| -> Option<Vec<String>> {
+            let text = fs::read(format!("/proc/{pid}/{file}")).ok()?;
+            Some(
+                String::from_utf8_lossy(&text)
+                    .split('\0')
+                    .map(str::to_owned)
+                    .collect(),
+            )
+        };
+        let prefix = format!("{}=", rank_variable.to_string_lossy());
+        let mut pid = std::os::unix::process::parent_id();
+        for _ in 0..MAX_ANCESTORS {
+            let stat = list(pid, "stat")?.concat();
+            let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
+            let command = list(pid, "cmdline")?;
+            // Under Slurm, the proxy is itself a numbered task.
+            let is_proxy = command
+                .first()
+                .is_some_and(|name| name.ends_with("pmi_proxy"));
+            if is_proxy
+                || !list(pid, "environ")?
+                    .iter()
+                    .any(|entry| entry.starts_with(&prefix))
+            {
+                let born = (*fields.get(19)?).to_owned();
+                return Some(Self { pid, born, command });
+            }
+            pid = fields.get(1)?.parse().ok()?;
+        }
+        None
+    }
+
+    /// Where Hydra's proxy finds its `mpiexec`, and which of that one's jobs it serves.
+    fn hydra_job(&self) -> Vec<String> {
+        let pairs = self.command.windows(2);
+        let pairs = pairs.filter(|pair| ["--control-port", "--pgid"].contains(&&*pair[0]));
+        pairs.map(|pair| pair[1].clone()).collect()
+    }
+}
+
+impl Launch {
+    /// `None` unless this may be one of several ranks.
+    pub fn find() -> Option<Self> {
+        let placement = Placement::find(|name| variable(name.to_str().ok()?))?;
+        let Placement {
+            launcher,
+            rank,
+            ranks,
+            ..
+        } = placement;
+        if ranks == Some(1) {
+            return None;
+        }
+        let local_ranks = local_ranks(launcher).unwrap_or(1);
+        let mut identity: Vec<_> = identifying(launcher)
+            .iter()
+            .map(|name| variable(name))
+            .collect();
+        let mut is_unique = match launcher {
+            Launcher::Pals | Launcher::Flux | Launcher::Slurm => {
+                identity.iter().any(Option::is_some)
+            }
+            Launcher::OpenMpi => variable("OMPI_MCA_orte_precondition_transports").is_some(),
+            _ => false,
+        };
+        if let Some(daemon) = (!is_unique)
+            .then(|| Daemon::find(placement.variable))
+            .flatten()
+        {
+            identity.extend(daemon.hydra_job().into_iter().map(Some));
+            if ranks == Some(local_ranks) && launcher == Launcher::Hydra {
+                identity.push(Some(format!("{} {}", daemon.pid, daemon.born)));
+                is_unique = true;
+            }
+        }
+        let job_name = || {
+            let step = format!(
+                "{}.{}",
+                variable("SLURM_JOB_ID")?,
+                variable("SLURM_STEP_ID")?
+            );
+            (launcher == Launcher::Slurm).then_some(step)
+        };
+        Some(Self {
+            rank,
+            ranks,
+            local_ranks,
+            key: digest((launcher as u8, ranks, identity)),
+            is_unique,
+            job_name: job_name(),
+        })
+    }
+
+    pub fn has_one_node(&self) -> bool {
+        self.ranks == Some(self.local_ranks)
+    }
+
+    /// What stands for the job in the name of its folder.
+    pub fn name(&self) -> &str {
+        self.job_name.as_deref().unwrap_or(&self.key[..8])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn slurm_lists_tasks_by_node_with_repeats() {
+        let tasks = [0, 1, 2, 3, 4].map(|node| super::tasks_on(node, "4(x2),3,12"));
+        assert_eq!(tasks, [Some(4), Some(4), Some(3), Some(12), None]);
+    }
+}

@@ -103,7 +103,7 @@ pub fn summarise(totals: &Totals) -> Vec<KernelCounter> {
             let (mut sum, mut covered) = (0.0, 0);
             for (&blocks, tally) in &values.by_blocks {
                 let launches = launches_of(blocks).max(tally.count);
-                sum += tally.sum * (launches as f64 / tally.count as f64);
+                sum += scaled(tally.sum, tally.count, launches);
                 add_to(&mut covered, launches);
             }
             // Launches of a size that was never counted get the mean of the others.
@@ -113,7 +113,7 @@ pub fn summarise(totals: &Totals) -> Vec<KernelCounter> {
                 counter: counter.clone(),
                 unit: values.unit.clone(),
                 value: match values.adds {
-                    true => sum * (launches as f64 / covered as f64),
+                    true => scaled(sum, covered, launches),
                     false => sum / covered as f64,
                 },
                 adds: values.adds,
@@ -129,6 +129,14 @@ pub fn summarise(totals: &Totals) -> Vec<KernelCounter> {
         b_ns.total_cmp(a_ns).then_with(by_name)
     });
     rows.into_iter().map(|(_, row)| row).collect()
+}
+
+/// In this order, whole numbers stay whole.
+fn scaled(sum: f64, counted: u64, launches: u64) -> f64 {
+    match counted == launches {
+        true => sum,
+        false => sum * launches as f64 / counted as f64,
+    }
 }
 
 fn merged(mut sum: Tally, more: Tally) -> Tally {

@@ -66,6 +66,7 @@ extern "C" fn on_exit() {
         crate::resources::leave_in(header);
         header.exit_ticks.store(process.now(), Relaxed);
         functions::await_names(session);
+        crate::attach::await_release(header);
     }
 }
 

@@ -1,4 +1,6 @@
-//! `ergscope list`: every sensor that can be recorded here.
+//! `ergscope list`: every sensor and counter that can be recorded here.
+
+mod gpu;
 
 use anyhow::Result;
 use ergscope_model::{Domain, Scope, Sensor, Setup, Tenancy, Unit};
@@ -32,9 +34,10 @@ struct Row<'a> {
 struct Listing<'a> {
     sensors: Vec<Row<'a>>,
     counters: &'a [cpu_counters::Event],
+    gpu_counters: &'a [gpu::Counter],
 }
 
-/// Prints the sensors.
+/// Prints the sensors and, unless some are named, the counters.
 pub fn run(arguments: Choice) -> Result<()> {
     let mut survey = arguments.survey()?;
     if let Err(trouble) = survey.use_calibration() {
@@ -45,15 +48,23 @@ pub fn run(arguments: Choice) -> Result<()> {
     let sensors: Vec<_> = sensors
         .map(|(sensor, papi)| row(sensor, papi, &domains))
         .collect();
-    let counters = &match arguments.names.is_empty() {
-        true => cpu_counters::available(&arguments.inspection.settings()?.sysfs),
-        false => Vec::new(),
+    let settings = arguments.inspection.settings()?;
+    let (counters, gpu_counters) = &match arguments.names.is_empty() {
+        true => (
+            cpu_counters::available(&settings.sysfs),
+            settings.gpu.then(gpu::available).unwrap_or_default(),
+        ),
+        false => Default::default(),
     };
     if arguments.inspection.json {
-        return print_json(&Listing { sensors, counters });
+        return print_json(&Listing {
+            sensors,
+            counters,
+            gpu_counters,
+        });
     }
     print_sensors(&sensors)?;
-    print(cpu_counters::table(counters))
+    print(cpu_counters::table(counters) + &gpu::tables(gpu_counters))
 }
 
 fn print_sensors(sensors: &[Row]) -> Result<()> {

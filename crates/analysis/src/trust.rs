@@ -9,13 +9,14 @@ use crate::roster;
 use crate::{Group, Method, Row, Trust};
 
 /// The gravest first. Codes that are not here come last.
-const GRAVITY: [&str; 21] = [
+const GRAVITY: &[&str] = &[
     code::DAMAGED_INPUT,
     code::INCOMPLETE,
     code::EVENTS_DROPPED,
     code::SAMPLES_LOST,
     code::NOT_MEASURED,
     code::LIMIT_REACHED,
+    code::SERIALISED,
     code::SENSOR_FROZEN,
     code::SENSOR_GAP,
     code::NO_SENSOR,

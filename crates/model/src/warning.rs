@@ -67,6 +67,8 @@ pub mod code {
     pub const NO_SYMBOLS: &str = "no_symbols";
     /// A CPU counter could not be opened, or did not count all the time.
     pub const NOT_COUNTED: &str = "not_counted";
+    /// Counting ran one kernel at a time, so times and joules are not the program's own.
+    pub const SERIALISED: &str = "serialised";
     /// The program went past a limit on names, depth or call paths.
     pub const LIMIT_REACHED: &str = "limit_reached";
 }

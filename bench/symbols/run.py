@@ -81,11 +81,12 @@ def closing_s(folder: Path, ergscope: Path, options: list[str], program: list[st
 
 
 def perf_report_s(folder: Path, options: list[str], program: list[str], rounds: int) -> float:
-    run(folder, "perf", "record", "-N", "-e", "cpu-clock:u", "-F", HZ, *options, "--", *program)
+    record = ["record", "-o", "perf.data", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", HZ]
+    run(folder, "perf", *record, *options, "--", *program)
     times = []
     for _ in range(rounds):
         started = time.monotonic()
-        run(folder, "perf", "report", "--stdio")
+        run(folder, "perf", "report", "-i", "perf.data", "--stdio")
         times.append(time.monotonic() - started)
     return statistics.median(times)
 

@@ -14,7 +14,7 @@ const OFTEN: &[&str] = &["--sample-hz", "500"];
 /// Has `./hot`, built from a copy of its source.
 fn built() -> Scratch {
     let scratch = Scratch::new();
-    fs::copy(repository("tests/source/hot.c"), scratch.path("hot.c")).unwrap();
+    fs::copy(repository("tests/source/code/hot.c"), scratch.path("hot.c")).unwrap();
     shell(&scratch, "cc -O2 -g hot.c -o hot");
     scratch
 }

@@ -9,7 +9,7 @@ use crate::recording::{Origin, Recording, WATTS};
 use crate::support::{RUN, Report, Scratch, assert_near, number, repository, skip, succeed, text};
 use crate::{lines, view};
 
-const KERNELS: &str = "crates/symbols/tests/resolve/code/kernels.cu";
+const KERNELS: &str = "tests/source/code/kernels.cu";
 const HOT: &str = "_Z3hotIfEvPT_";
 const EARLY: Origin = Origin {
     rank: 0,

@@ -19,6 +19,8 @@ use outline::Entry;
 
 const MAX_KERNELS: usize = 10;
 const MAX_FUNCTIONS: usize = 10;
+/// Past the hottest, a kernel, function or line with less of the samples is left out.
+const LEAST_SHARE: f64 = 0.01;
 const MAX_INSTRUCTIONS: usize = 8;
 /// What the figures beside a label take up, with the longest stall that is shown whole.
 const FIGURES_WIDTH: usize = 50;
@@ -57,7 +59,11 @@ fn list(all: &[HotCode], on_gpu: bool, page: &mut Page) -> io::Result<()> {
         true => ("kernel", MAX_KERNELS),
         false => ("function", MAX_FUNCTIONS),
     };
-    let (shown, rest) = all.split_at(all.len().min(most));
+    let mut together = Weight::default();
+    all.iter().for_each(|code| together.add(&code.weight));
+    let is_hot = |code: &&HotCode| code.weight.share_of(&together) >= LEAST_SHARE;
+    let hot = all.iter().take_while(is_hot).count();
+    let (shown, rest) = all.split_at(hot.clamp(1, most).min(all.len()));
     let symbols: Vec<&str> = shown.iter().map(|code| code.name.as_str()).collect();
     let whole = demangle(&symbols);
     let whole: Vec<_> = whole.iter().map(|name| escape::name(name)).collect();

@@ -104,7 +104,7 @@ fn readable(symbols: FxHashSet<Symbol>) -> FxHashMap<Symbol, Arc<str>> {
     let stems: Vec<_> = symbols.iter().map(|(symbol, _)| stem(symbol)).collect();
     let stems: Vec<&str> = stems.iter().map(AsRef::as_ref).collect();
     let names = symbols.iter().zip(demangle(&stems)).map(|(symbol, name)| {
-        let name = fortran(&name, symbol.1).map_or(name, Cow::Owned);
+        let name = fortran(&name, symbol.1).unwrap_or_else(|| without_nvcc_scopes(&name));
         let stub = if symbol.0.ends_with("@plt") {
             "@plt"
         } else {
@@ -133,6 +133,27 @@ fn stem(symbol: &str) -> Cow<'_, str> {
         kept.extend((!in_copy).then_some(part));
     }
     kept.join(".").into()
+}
+
+/// nvcc puts static functions in a namespace that it names after the file and a hash.
+fn without_nvcc_scopes(name: &str) -> String {
+    const START: &str = "_INTERNAL_";
+    let mut pieces = name.split(START);
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_scope = |(scope, _): &(&str, &str)| {
+            let (hash, file) = scope.split_once('_').unwrap_or_default();
+            let is_word = file
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'_');
+            hash.len() == 8 && u32::from_str_radix(hash, 16).is_ok() && is_word
+        };
+        match piece.split_once("::").filter(is_scope) {
+            Some((_, rest)) => plain += rest,
+            None => plain.extend([START, piece]),
+        }
+    }
+    plain
 }
 
 /// `module::procedure`, from the spellings of gfortran, flang and Intel's compilers.
@@ -169,6 +190,12 @@ mod tests {
             ("_Z4stepi.part.0", false, "step(int)"),
             ("_Z4stepi@plt", false, "step(int)@plt"),
             ("$_Z3hotPf$_Z5apartf", false, "apart(float)"),
+            (
+                "_ZN32_INTERNAL_e6490346_6_app_cu_axpy3addEi",
+                false,
+                "add(int)",
+            ),
+            ("_ZN13NO_INTERNAL_X3addEi", false, "NO_INTERNAL_X::add(int)"),
             (".plt.got", false, ".plt.got"),
             ("__heat_MOD_step", false, "heat::step"),
             ("__heat_MOD_step._omp_fn.0", true, "heat::step._omp_fn.0"),

@@ -148,13 +148,13 @@ fn names_are_those_that_were_written() {
     assert!((in_cpp.iter()).all(|it| chain(it).last().unwrap().0 == "physics::hidden(int)"));
 
     let build = Build::new();
-    build.sh("rustc -g -O -Cpanic=abort --crate-name work $CODE/work.rs.txt -o rust.so");
+    build.sh("rustc -g -O -Cpanic=abort $CODE/work.rs -o rust.so");
     let in_rust = over(&build.module("rust.so"), span(&build, "rust.so", "solve"));
     let wanted = [
         ("work::physics::inner", "inner"),
         ("work::physics::solve", "solve calls inner"),
     ];
-    assert_has_chain(&in_rust, "work.rs.txt", &wanted);
+    assert_has_chain(&in_rust, "work.rs", &wanted);
 
     if has(&["gfortran"]) {
         build.sh("gfortran -g -O2 -shared -fPIC $CODE/work.f90 -o heat.so");

@@ -11,12 +11,12 @@ use std::process::Command;
 use ergscope_model::{Location, Module};
 use tempfile::TempDir;
 
-/// A folder in which the files of `code/` are compiled.
+/// A folder in which the files of `tests/source/code` are compiled.
 struct Build(TempDir);
 
 fn source(name: &str) -> PathBuf {
-    let code = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/resolve/code");
-    code.join(name)
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+    repository.unwrap().join("tests/source/code").join(name)
 }
 
 /// The number of the line that ends in this comment.

@@ -7,10 +7,9 @@ use ergscope_analysis::{HotCode, HotLine, SourceLine, Weight};
 use ergscope_symbols::columns::{cut_end, cut_middle};
 use ergscope_symbols::{Name, Origin, shorten};
 
+use super::LEAST_SHARE;
 use crate::text::escape;
 
-/// Past the function's own hottest line, one with less of its samples is left out.
-const LEAST_SHARE: f64 = 0.01;
 const MAX_OWN_LINES: usize = 12;
 const MAX_INLINED_LINES: usize = 4;
 /// Deeper than this, a call that only passes all its samples on is left out.

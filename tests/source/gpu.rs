@@ -87,6 +87,7 @@ fn a_hot_line_has_its_calls_stalls_instructions_and_share_of_the_joules() {
     assert_near(number(&store["energy_j"]), 0.3 * kernel_j, 1e-9);
     assert_eq!(report["source"]["energy_method"], "apportioned_by_samples");
     assert_eq!(report["source"]["dropped_samples"], 21);
+    report.assert_warns("events_dropped", &["21 PC samples"]);
     // Its samples name no kernel, but lie in one.
     assert_near(number(&cool["energy_j"]), WATTS, 2.0);
     assert_eq!([&cool["stalls"], &cool["time_s"]], [&Value::Null; 2]);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ergscope_model::{
-    CodeMap, Detail, Frame, Kind, Location, ModuleId, NameId, PathId, Place, Subject,
+    CodeMap, Detail, Frame, Kind, Location, ModuleId, NameId, PathId, Place, Subject, Warning, code,
 };
 use rustc_hash::FxHashMap;
 
@@ -124,6 +124,16 @@ impl SourceSums {
             }
         }
         location
+    }
+
+    /// Says that GPU samples were lost, if any were.
+    pub fn warning(&self) -> Option<Warning> {
+        let message = format!(
+            "{} PC samples were lost, so lines' shares may be off; a longer --pc-interval loses \
+             fewer",
+            Some(self.dropped_samples).filter(|&dropped| dropped > 0)?
+        );
+        Some(Warning::new(code::EVENTS_DROPPED, message))
     }
 
     /// `regions` has the kernels' times and joules.

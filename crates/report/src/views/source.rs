@@ -236,7 +236,7 @@ fn remarks(spots: &HotSpots, page: &mut Page) -> io::Result<()> {
         let kept = spots.kernels.iter().map(|it| it.weight.samples as f64);
         let dropped = spots.dropped_samples as f64;
         let text = format!(
-            "The GPU's sampler dropped {} ({}); a longer --pc-interval drops fewer.",
+            "The GPU's sampler dropped {} ({}).",
             units::counted(spots.dropped_samples, "sample"),
             units::share(dropped, dropped + kept.sum::<f64>()).unwrap_or_default(),
         );

@@ -197,6 +197,7 @@ impl<'a> Analyser<'a> {
         let marks = std::mem::take(&mut self.totals.marks);
         let metrics = rows::metrics(std::mem::take(&mut self.totals.metrics));
         let source = std::mem::take(&mut self.totals.source);
+        self.doubts.extend(source.warning());
         let cpu_counts = cpu_counters::summarise(&self.totals, &self.untimed_visits);
         self.doubts.extend(cpu_counters::warnings(&cpu_counts));
         let mut rows = rows::Rows::of(self.totals, self.run.ranks);

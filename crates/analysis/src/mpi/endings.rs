@@ -1,0 +1,89 @@
+//! Names the ranks that aborted, died or never called `MPI_Finalize`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ergscope_model::mpi::MpiFact;
+use ergscope_model::{Ending, Warning, code};
+
+use crate::facts::NodeFacts;
+use crate::roster;
+
+#[derive(Default)]
+pub struct Endings {
+    /// By the code.
+    aborted: BTreeMap<i32, BTreeSet<u32>>,
+    exited: BTreeSet<u32>,
+    vanished: BTreeSet<u32>,
+    /// When the first of those were found gone, on the wall clock, and which they are.
+    first_vanished: Option<(i128, BTreeSet<u32>)>,
+}
+
+fn spelt(ranks: &BTreeSet<u32>) -> String {
+    roster::spell(ranks.iter().map(|&rank| rank..rank.saturating_add(1)))
+}
+
+impl Endings {
+    pub fn add(&mut self, facts: &NodeFacts) {
+        // Threads' facts come in any order, so what has been started is counted.
+        let (mut unfinished, mut aborted) = (BTreeMap::<u32, i32>::new(), BTreeMap::new());
+        for &fact in &facts.mpi {
+            match fact {
+                MpiFact::Started { process, .. } => *unfinished.entry(process).or_default() += 1,
+                MpiFact::Finalized { process } => *unfinished.entry(process).or_default() -= 1,
+                MpiFact::Aborted { process, code } => drop(aborted.insert(process, code)),
+            }
+        }
+        let anchor = facts.clock.anchors().last();
+        let to_wall = anchor.map_or(0, |it| i128::from(it.wall_ns) - i128::from(it.boot_ns));
+        for (id, _) in unfinished.into_iter().filter(|&(_, starts)| starts > 0) {
+            let Some((process, rank)) =
+                facts.processes.get(&id).and_then(|it| Some((it, it.rank?)))
+            else {
+                continue;
+            };
+            match (aborted.get(&id), process.ending) {
+                (Some(&code), _) => drop(self.aborted.entry(code).or_default().insert(rank)),
+                (_, Some(Ending::Exited | Ending::Replaced)) => drop(self.exited.insert(rank)),
+                (_, Some(Ending::Vanished)) => {
+                    self.vanish(rank, i128::from(process.alive_ns.end) + to_wall);
+                }
+                // It is still running, or the recording breaks off; other warnings say so.
+                _ => {}
+            }
+        }
+    }
+
+    fn vanish(&mut self, rank: u32, time_ns: i128) {
+        self.vanished.insert(rank);
+        match &mut self.first_vanished {
+            Some((first_ns, _)) if *first_ns < time_ns => {}
+            Some((first_ns, ranks)) if *first_ns == time_ns => drop(ranks.insert(rank)),
+            first => *first = Some((time_ns, [rank].into())),
+        }
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        let aborts = self.aborted.iter();
+        let mut parts: Vec<_> = aborts
+            .map(|(code, ranks)| format!("{} called MPI_Abort with code {code}", spelt(ranks)))
+            .collect();
+        if !self.exited.is_empty() {
+            parts.push(format!(
+                "{} ended without MPI_Finalize",
+                spelt(&self.exited)
+            ));
+        }
+        if let Some((_, first)) = &self.first_vanished {
+            // The launcher kills the rest, so the first to go is the likely cause.
+            let is_cause = parts.is_empty() && *first != self.vanished;
+            let first = is_cause.then(|| format!(", {} first", spelt(first)));
+            parts.push(format!(
+                "{} died before MPI_Finalize (killed or crashed){}",
+                spelt(&self.vanished),
+                first.unwrap_or_default()
+            ));
+        }
+        let message = format!("{}; what was recorded until then is here", parts.join("; "));
+        (!parts.is_empty()).then(|| Warning::new(code::INCOMPLETE, message))
+    }
+}

@@ -1,0 +1,104 @@
+//! Fortran, C++ and Python, and a real application.
+
+use std::path::Path;
+
+use crate::support::{repository, skip, succeed, text};
+use crate::trace::assert_matched;
+use crate::{each_mpi, function, received, sent};
+
+#[test]
+fn each_fortran_call_is_counted_once() {
+    each_mpi(|mpi, scratch| {
+        for binding in ["-DHEADER", "-DMODULE", "-DF08"]
+            .into_iter()
+            .filter(|_| !mpi.is_standard_abi)
+        {
+            let program = mpi.compile(scratch, "bindings.F90", &[binding]);
+            let report = mpi.measure(scratch, 2, &program, "");
+            report.assert_clean();
+            assert_matched(scratch);
+            assert_eq!(
+                function(&report, "MPI_Allreduce"),
+                [20, 80, 80],
+                "{binding}"
+            );
+            assert_eq!(
+                [sent(&report), received(&report)],
+                [[4, 56]; 2],
+                "{binding}"
+            );
+            let others = "Allgatherv Comm_dup Comm_get_attr Comm_get_name Comm_rank Comm_set_name \
+                          Finalize Init Irecv Isend Sendrecv Waitall";
+            let others = Vec::from_iter(others.split(' ').map(|name| format!("MPI_{name}")));
+            assert!(others.iter().all(|name| report.visits(name) == 2));
+            assert_eq!(
+                report.paths().len(),
+                others.len() + 1,
+                "{:?}",
+                report.paths()
+            );
+        }
+    });
+}
+
+#[test]
+fn an_error_handler_can_throw_through_a_call() {
+    each_mpi(|mpi, scratch| {
+        let program = mpi.compile(scratch, "throws.cpp", &[]);
+        let report = mpi.measure(scratch, 1, &program, "");
+        report.assert_clean();
+        assert_eq!(report.path("MPI_Comm_call_errhandler")["visits"], 3);
+        assert_eq!(report.path("MPI_Barrier")["visits"], 3);
+    });
+}
+
+#[test]
+fn mpi4py_is_followed() {
+    each_mpi(|mpi, scratch| {
+        let python = match &mpi.prefix {
+            Some(prefix) => prefix.join("bin/python3"),
+            // Debian builds it for Open MPI alone.
+            None if mpi.is_open_mpi => "/usr/bin/python3".into(),
+            None => return,
+        };
+        let found = scratch
+            .command(&python)
+            .args(["-c", "import mpi4py"])
+            .output();
+        if !found.is_ok_and(|output| output.status.success()) {
+            return skip("mpi4py is not installed; scripts/test.sh does that");
+        }
+        let report = mpi.measure(scratch, 2, &python, repository("tests/mpi/script.py"));
+        assert_matched(scratch);
+        assert_eq!(function(&report, "MPI_Sendrecv"), [2, 1600, 1600]);
+        assert_eq!(function(&report, "MPI_Allreduce"), [2, 1600, 1600]);
+        assert_eq!((sent(&report)[0], received(&report)), (4, sent(&report)));
+    });
+}
+
+#[test]
+fn lammps_gives_the_same_results_on_eight_ranks() {
+    each_mpi(|mpi, scratch| {
+        let lammps = Path::new("/usr/bin/lmp");
+        if !mpi.is_open_mpi || mpi.prefix.is_some() {
+            return;
+        } else if !lammps.exists() {
+            return skip("lammps is not installed; scripts/test.sh does that");
+        }
+        let mut plain = scratch.command("env");
+        mpi.launch(&mut plain, 8);
+        let [plain, measured] = [plain, mpi.run(scratch, &[], 8)].map(|mut command| {
+            let input = repository("tests/mpi/melt.lammps");
+            succeed(command.arg(lammps).args(["-log", "none", "-in"]).arg(input));
+            let atoms = text(&std::fs::read(scratch.path("atoms.txt")).unwrap());
+            std::fs::remove_file(scratch.path("atoms.txt")).unwrap();
+            atoms
+        });
+        assert!(plain.lines().count() > 2048 && plain == measured);
+        let report = scratch.report(&[]);
+        report.assert_clean();
+        assert_matched(scratch);
+        assert_eq!(report["run"]["ranks"], 8);
+        assert!(sent(&report)[0] > 1000 && received(&report) == sent(&report));
+    });
+}

@@ -28,6 +28,11 @@ const LIBRARIES: &[Library] = &[
         "ergscope-adapter-timer",
         Flavour::Freestanding,
     ),
+    Library::new(
+        "ergscope_mpi",
+        "ergscope-adapter-mpi",
+        Flavour::Freestanding,
+    ),
     Library::new("ergscope_cupti", "ergscope-adapter-cupti", Flavour::Hosted),
     Library::new(
         "ergscope_rocprofiler",

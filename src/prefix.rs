@@ -74,6 +74,11 @@ impl Prefix {
         self.root.join("lib/libergscope_markers.so")
     }
 
+    /// The library that records MPI calls.
+    pub fn mpi_adapter(&self) -> PathBuf {
+        self.root.join("lib/libergscope_mpi.so")
+    }
+
     /// The library with which a program samples itself.
     pub fn timer_adapter(&self) -> PathBuf {
         self.root.join("lib/libergscope_timer.so")

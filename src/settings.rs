@@ -77,6 +77,8 @@ pub struct Settings {
     pub throttle: Option<bool>,
     /// The CPU counters to record.
     pub counters: Vec<String>,
+    /// Whether MPI calls are recorded.
+    pub mpi: bool,
     /// Whether GPU work is traced.
     pub gpu: bool,
     /// What traces AMD GPUs.
@@ -125,6 +127,7 @@ impl Default for Settings {
             filter: None,
             throttle: None,
             counters: Vec::new(),
+            mpi: true,
             gpu: true,
             amd_tracer: Backend::Auto,
             hsa_calls: false,

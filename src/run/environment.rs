@@ -76,6 +76,7 @@ impl Environment {
         let with_sdk = amd::orders(settings).backend != Backend::Hip;
         let mut preloaded = Vec::from_iter(with_sdk.then(|| prefix.rocm_gate()));
         preloaded.push(prefix.recorder());
+        preloaded.extend(settings.mpi.then(|| prefix.mpi_adapter()));
         preloaded.extend(settings.sampling().map(|_| prefix.timer_adapter()));
         preloaded.extend(settings.gpu.then(|| prefix.markers_adapter()));
         let mut variables = vec![

@@ -180,6 +180,14 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| (!settings.counters.is_empty()).then(|| settings.counters.join(",")),
     },
     Definition {
+        name: "mpi",
+        short: None,
+        takes: Takes::Text("on|off"),
+        help: "Record MPI calls, messages and collectives",
+        apply: |settings, text| values::switch(text).map(|on| settings.mpi = on),
+        show: |settings| Some(values::show_switch(settings.mpi)),
+    },
+    Definition {
         name: "gpu",
         short: None,
         takes: Takes::Text("on|off"),

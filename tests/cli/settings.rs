@@ -55,6 +55,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("delay", "2s"),
         ("duration", "5min"),
         ("start-paused", "on"),
+        ("mpi", "off"),
         ("gpu", "off"),
         ("amd-tracer", "hip"),
         ("hsa-calls", "on"),

@@ -5,6 +5,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use ergscope_model::mpi::{Traffic, Volume};
 use ergscope_model::{
     Activities, Cell, Cursor, Detail, Details, DeviceProfile, Event, Fold, Gate, Kind, NameId,
     PathId, Paths, Profile, Reading, Schedule, Sink, Slice, Stint, Thread, ThreadProfile,
@@ -75,6 +76,8 @@ pub trait Visitor {
     fn device(&mut self, _: &DeviceProfile, _: &mut Totals) {}
     /// `selected` is its path in the totals, unless its time, rank or region is left out.
     fn detail(&mut self, _: &Detail, _selected: Option<PathId>, _: &mut Totals) {}
+    /// A selected volume of `rank`, in the function with this name in the totals.
+    fn volume(&mut self, _: &Volume, _rank: u32, _function: NameId, _: &mut Totals) {}
     fn readings(&mut self, _sensor: usize, _readings: &[Reading]) {}
 }
 
@@ -350,6 +353,20 @@ impl<V: Visitor> Sink for Cells<'_, V> {
             let path = paths[detail.path.index()].path.or_else(is_region);
             let path = path.filter(|_| is_selected);
             self.visitor.detail(detail, path, self.totals);
+        }
+    }
+
+    fn traffic(&mut self, traffic: Traffic) {
+        let paths = self.place(&traffic.paths);
+        for volume in &traffic.list {
+            let place = paths[volume.route.path.index()];
+            if place.kind == Kind::Mpi
+                && place.path.is_some()
+                && self.within_ns.contains(&volume.time_ns)
+                && let Some(rank) = self.rank(volume.route.process)
+            {
+                self.visitor.volume(volume, rank, place.name, self.totals);
+            }
         }
     }
 

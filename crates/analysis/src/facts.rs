@@ -27,6 +27,7 @@ pub struct Process {
     /// The times at which it paused or resumed, in turn.
     pub switches: Vec<u64>,
     pub is_replaced: bool,
+    pub ending: Option<Ending>,
     pub resources: Option<Resources>,
 }
 
@@ -119,6 +120,7 @@ impl NodeFacts {
                     recording: false,
                     switches: Vec::new(),
                     is_replaced: false,
+                    ending: None,
                     resources: None,
                 };
                 self.processes.insert(id, process);
@@ -142,6 +144,7 @@ impl NodeFacts {
             } => self.update(process, |process| {
                 process.alive_ns.end = time_ns;
                 process.is_replaced = ending == Ending::Replaced;
+                process.ending = Some(ending);
                 process.resources = resources;
             }),
             Fact::Mismatch {

@@ -13,6 +13,7 @@ mod facts;
 mod functions;
 mod gpu;
 mod holds;
+mod mpi;
 mod node;
 mod outline;
 mod processes;
@@ -39,6 +40,7 @@ pub use functions::{FunctionCost, function_costs};
 pub use gpu::{
     Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
 };
+pub use mpi::{FunctionBytes, Mpi, Pair, RankMatrix, SizeClass, Talk, Transfers};
 pub use processes::ProcessUse;
 pub use results::*;
 pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
@@ -163,6 +165,7 @@ impl<'a> Analyser<'a> {
             None => {}
         }
         processes::add(&facts, self.selection, &mut self.processes);
+        self.totals.mpi.end_node(&facts);
         self.unfinished |= !facts.is_complete();
         run.metadata.append(&mut facts.metadata);
         let files = self.hosts.entry(facts.host.clone()).or_default();
@@ -185,6 +188,10 @@ impl<'a> Analyser<'a> {
         self.unfinished |= missing.is_some();
         self.doubts.extend(missing);
         self.run.wall_s = self.run.wall_s.max(self.run.measured_s);
+        let mpi = std::mem::take(&mut self.totals.mpi);
+        self.unfinished |= mpi.warning().is_some();
+        self.doubts.extend(mpi.warning());
+        let mpi = mpi.finish(self.totals.names());
         self.run.complete = !self.unfinished && !self.domains.is_empty();
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
@@ -213,6 +220,7 @@ impl<'a> Analyser<'a> {
             run: self.run,
             energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
             gpu,
+            mpi,
             kernel_counters,
             processes: self.processes,
             source: source.finish(&rows.regions),

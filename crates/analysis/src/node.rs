@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ergscope_model::mpi::Volume;
 use ergscope_model::{
     Detail, DeviceProfile, Kind, NameId, PathId, Paths, Reading, Source, Thread, ThreadProfile,
     Warning, code,
@@ -288,6 +289,10 @@ impl Visitor for Times<'_> {
             totals.cpu_counts.add(detail, path);
             counters::add(detail, self.facts, totals);
         }
+    }
+
+    fn volume(&mut self, volume: &Volume, rank: u32, function: NameId, totals: &mut Totals) {
+        totals.mpi.add(volume, rank, function);
     }
 
     fn readings(&mut self, sensor: usize, readings: &[Reading]) {

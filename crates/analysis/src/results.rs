@@ -21,6 +21,8 @@ pub struct Analysis {
     pub energy: Energy,
     /// GPU work, if any was traced. Kernels are the [`Kind::Kernel`] rows of `regions`.
     pub gpu: Option<Gpu>,
+    /// What MPI moved, if it was called.
+    pub mpi: Option<crate::Mpi>,
     /// The GPUs' hardware counters.
     pub kernel_counters: Vec<KernelCounter>,
     /// The processes with the greatest peak memory, that one first.

@@ -47,6 +47,7 @@ pub struct Totals {
     /// What the nodes drew while each range was open.
     pub range_draws: FxHashMap<PathId, Draw>,
     pub gpu: gpu::Sums,
+    pub mpi: crate::mpi::Sums,
     pub counters: counters::Sums,
     pub source: crate::source::SourceSums,
     pub cpu_counts: crate::cpu_counters::Sums,
@@ -69,6 +70,7 @@ impl Default for Totals {
             samples: SampleSums::default(),
             range_draws: FxHashMap::default(),
             gpu: gpu::Sums::default(),
+            mpi: Default::default(),
             counters: counters::Sums::default(),
             source: Default::default(),
             cpu_counts: Default::default(),

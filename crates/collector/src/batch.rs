@@ -61,6 +61,7 @@ pub struct Batch {
     pub events: Events,
     pub gpu: GpuWork,
     pub sums: Sums,
+    pub mpi: crate::mpi::Calls,
     pub notes: Notes,
     packer: Packer,
 }
@@ -78,6 +79,7 @@ impl Batch {
             events,
             gpu: GpuWork::default(),
             sums: Sums::default(),
+            mpi: crate::mpi::Calls::new(detail == Detail::Events),
             notes: Notes::default(),
             packer: Packer::new()?,
         })
@@ -88,7 +90,10 @@ impl Batch {
             Events::Kept(encoder) => encoder.bytes() >= TRACE_BYTES,
             Events::Folded(fold) => fold.size() >= RECORDS,
         };
-        if events_full || self.gpu.list.len() >= RECORDS || self.sums.bytes() >= DETAIL_BYTES {
+        if events_full
+            || self.gpu.list.len() + self.mpi.size() >= RECORDS
+            || self.sums.bytes() >= DETAIL_BYTES
+        {
             self.write(output);
         }
     }
@@ -113,6 +118,7 @@ impl Batch {
     pub fn write(&mut self, output: &Output) {
         std::mem::take(&mut self.notes).write(output);
         self.write_details(output);
+        self.mpi.write(&mut self.packer, output);
         let GpuWork { list, paths } = std::mem::take(&mut self.gpu);
         let paths = paths.paths;
         let activities = Activities { paths, list };

@@ -233,6 +233,7 @@ impl Guest {
             context: &self.parts(within, clock).1,
             gpu: &mut batch.gpu,
             sums: &mut batch.sums,
+            mpi: &mut batch.mpi,
             notes: &mut batch.notes,
         };
         for start in open {

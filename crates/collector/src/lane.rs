@@ -96,6 +96,7 @@ pub struct Lane {
     dropped: u64,
     hidden: Hidden,
     pub untimed: Untimed,
+    omitted: crate::mpi::Omitted,
     pub waiting: Vec<Snapshot>,
     /// Records read since this was last taken.
     pub records: u64,
@@ -124,6 +125,7 @@ impl Lane {
             dropped: 0,
             hidden: Hidden::default(),
             untimed: Untimed::default(),
+            omitted: Default::default(),
             waiting: Vec::new(),
             records: 0,
             ended: false,
@@ -211,6 +213,7 @@ impl Lane {
                 .notes
                 .dropped(self.cursor.thread, snapshot.dropped - self.dropped);
             self.dropped = snapshot.dropped;
+            self.omitted.is_lost = true;
             // When the deeper regions closed was lost, so they get no more time.
             let open = &mut self.cursor.open;
             open.truncate(self.hidden.truncate(open.len(), snapshot.kept_depth));
@@ -227,6 +230,7 @@ impl Lane {
             events,
             gpu,
             sums,
+            mpi,
             notes,
             ..
         } = batch;
@@ -235,6 +239,7 @@ impl Lane {
             context,
             gpu,
             sums,
+            mpi,
             notes,
         };
         match events {
@@ -293,6 +298,11 @@ impl Lane {
                 if op == Op::Untimed {
                     let place = (self.sequence, self.read - rest.len() - payload.len());
                     self.untimed.read(place, payload, ticks, &mut gate, reader);
+                }
+                if op == Op::Mpi {
+                    let record = (word.argument(), payload);
+                    reader.mpi_record(record, ticks, gate.regions(), &mut self.omitted);
+                    continue;
                 }
                 let event;
                 (ticks, event) =

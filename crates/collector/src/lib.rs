@@ -18,6 +18,7 @@ mod hidden;
 mod lane;
 mod life;
 mod members;
+mod mpi;
 mod names;
 mod notes;
 mod output;

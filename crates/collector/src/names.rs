@@ -218,6 +218,7 @@ impl ProcessNames {
             NameKind::Label => Kind::Label,
             NameKind::Function => Kind::Function,
             NameKind::OpenMp => Kind::OpenMp,
+            NameKind::Mpi => Kind::Mpi,
             NameKind::Kept => return Some(()),
             NameKind::Path => {
                 let step = rest.first()?.load(Relaxed);

@@ -23,6 +23,7 @@ pub struct Reader<'a> {
     pub context: &'a Context<'a>,
     pub gpu: &'a mut GpuWork,
     pub sums: &'a mut Sums,
+    pub mpi: &'a mut crate::mpi::Calls,
     pub notes: &'a mut Notes,
 }
 
@@ -62,6 +63,7 @@ impl Reader<'_> {
                 Some(detail) => self.detail(detail, ticks),
                 None => self.notes.overwritten(self.thread, 1),
             },
+            Op::Mpi => {}
             Op::Arguments => self.arguments(&text(), open, ticks),
             Op::Code => {
                 let part = (from_fn(word), bytes_from(CODE_HEAD_WORDS));

@@ -47,6 +47,8 @@ pub enum View {
     Energy,
     /// Kernels, copies and launches.
     Gpu,
+    /// MPI calls, messages and waits.
+    Mpi,
     /// Hardware counters.
     Counters,
     /// The lines and instructions on which samples fell.
@@ -64,13 +66,14 @@ struct Definition {
 
 impl View {
     /// Every view.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Summary,
         Self::Tree,
         Self::Flat,
         Self::Samples,
         Self::Energy,
         Self::Gpu,
+        Self::Mpi,
         Self::Counters,
         Self::Source,
         Self::Metadata,
@@ -120,6 +123,12 @@ impl View {
                 "Kernels, copies, launches, idle time and memory",
                 gpu::text,
                 gpu::csv,
+            ),
+            Self::Mpi => define(
+                "mpi",
+                "MPI's time and bytes by function, size and pair of ranks",
+                views::mpi::text,
+                views::mpi::csv,
             ),
             Self::Counters => define(
                 "counters",

@@ -24,6 +24,8 @@ static API: Api = Api {
     ticks: moves::ticks,
     move_to: moves::move_to,
     origin,
+    enter_timed: crate::mpi::enter_timed,
+    mpi: crate::mpi::record,
     activity,
     kernel,
     detail,

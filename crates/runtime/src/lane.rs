@@ -134,6 +134,51 @@ impl Lane {
         true
     }
 
+    /// The time of the last record.
+    #[inline(always)]
+    pub fn last_ticks(&self) -> u64 {
+        self.last_ticks.get()
+    }
+
+    /// Like [`Self::append_quickly`], with the first `len` of `payload` and at [`Self::last_ticks`].
+    #[inline(always)]
+    pub fn append_words_quickly<const N: usize>(
+        &self,
+        op: Op,
+        argument: u32,
+        payload: &[u64; N],
+        len: usize,
+    ) -> bool {
+        let used = self.used.get() as usize;
+        if used + N >= self.quick_capacity.get() as usize || len > N || !self.is_current() {
+            return false;
+        }
+        self.used.set((used + 1 + len) as u32);
+        let next = self.words.get().wrapping_add(used);
+        prefetch_for_writing(next.wrapping_add(PREFETCH_WORDS));
+        // SAFETY: as in `append_quickly`; there is room for all `N` words.
+        unsafe {
+            (*next).store(Word::new(op, argument, 0).0, Relaxed);
+            for (index, &word) in payload.iter().enumerate() {
+                (*next.add(1 + index)).store(word, Relaxed);
+            }
+            (*self.committed.get()).store(self.used.get(), Release);
+        }
+        true
+    }
+
+    /// Like [`Self::append`], at [`Self::last_ticks`].
+    pub fn append_words(&self, op: Op, argument: u32, payload: impl Iterator<Item = u64>) {
+        let (Some(session), now) = (self.session.get(), self.last_ticks.get()) else {
+            return;
+        };
+        match self.restate_stack(session, now) && self.reserve(session, op.payload_words(argument))
+        {
+            true => self.write(now, op, argument, payload),
+            false => self.count_lost(session),
+        }
+    }
+
     /// Appends any record, or counts it as lost and returns false.
     pub fn append(&self, op: Op, argument: u32, payload: impl Iterator<Item = u64>) -> bool {
         let Some(session) = self.session.get() else {

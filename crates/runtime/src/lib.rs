@@ -23,6 +23,7 @@ mod functions;
 mod lane;
 mod markers;
 mod moves;
+mod mpi;
 mod names;
 mod pause;
 mod process;

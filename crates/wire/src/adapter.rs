@@ -7,6 +7,7 @@ use core::ffi::{CStr, c_char};
 use core::fmt;
 
 use crate::detail::DETAIL_WORDS;
+use crate::mpi::MPI_WORDS;
 
 /// The symbol that `libergscope.so` exports, of type [`EntryPoint`].
 pub const ENTRY_POINT: &CStr = c"ergscope_adapter_api";
@@ -54,6 +55,8 @@ pub enum NameKind {
     Function,
     /// A construct of OpenMP.
     OpenMp,
+    /// A call of MPI.
+    Mpi,
 }
 
 impl NameKind {
@@ -62,7 +65,7 @@ impl NameKind {
         use NameKind::*;
         [
             User, GpuApi, Kernel, Copy, Mark, Metric, Device, Path, Repeat, Upkeep, Added, Range,
-            Kept, Label, Function, OpenMp,
+            Kept, Label, Function, OpenMp, Mpi,
         ]
         .get(usize::from(byte))
         .copied()
@@ -184,6 +187,10 @@ pub struct Api {
     pub move_to: extern "C" fn(path: u32, ticks: u64),
     /// This thread's open regions, now. Ask before entering the launching call's own region.
     pub origin: extern "C" fn() -> Origin,
+    /// [`Api::enter`], which returns the event's ticks.
+    pub enter_timed: extern "C" fn(name: u32) -> u64,
+    /// Records an MPI [`Record`](crate::mpi::Record), at the time of the thread's last event.
+    pub mpi: extern "C" fn(argument: u32, words: &[u64; MPI_WORDS]),
     /// Records finished GPU work.
     pub activity: extern "C" fn(activity: &Activity),
     /// Records a finished kernel with its shape.

@@ -15,6 +15,7 @@ pub mod functions;
 pub mod gpu;
 pub mod hello;
 pub mod launcher;
+pub mod mpi;
 pub mod pool;
 pub mod record;
 pub mod resources;

@@ -55,6 +55,8 @@ pub enum Op {
     RangeStart,
     /// The range with the id in the payload stops.
     RangeStop,
+    /// The argument and the payload are an MPI [`Record`](crate::mpi::Record).
+    Mpi,
     /// The payload is [`activity_words`], then [`shape_words`].
     Kernel,
     /// The payload is a [`Detail`](crate::detail::Detail).
@@ -105,6 +107,7 @@ impl Word {
             EndedNothing,
             RangeStart,
             RangeStop,
+            Mpi,
             Kernel,
             Detail,
             Arguments,
@@ -135,6 +138,7 @@ impl Op {
             Self::Time | Self::Metric | Self::RangeStart | Self::RangeStop => 1,
             Self::Activity => ACTIVITY_WORDS,
             Self::Kernel => ACTIVITY_WORDS + SHAPE_WORDS,
+            Self::Mpi => crate::mpi::payload_words(argument),
             Self::Detail => DETAIL_WORDS,
             Self::Metadata | Self::Warning | Self::Arguments => (argument as usize).div_ceil(8),
             Self::Code => CODE_HEAD_WORDS + (argument as usize).div_ceil(8),

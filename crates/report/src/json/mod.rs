@@ -4,6 +4,7 @@ mod counters;
 mod energy;
 mod gpu;
 mod layout;
+mod mpi;
 mod run;
 mod samples;
 mod schema;
@@ -15,6 +16,7 @@ use ergscope_analysis::Analysis;
 use serde::Serialize;
 
 pub(crate) use energy::{Derived, Energy};
+pub(crate) use mpi::{MpiFunction, mpi_functions, mpi_seconds};
 pub(crate) use schema::Totals;
 
 use crate::names::Names;

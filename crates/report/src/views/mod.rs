@@ -6,6 +6,7 @@ pub(crate) mod energy;
 pub(crate) mod flat;
 pub(crate) mod gpu;
 pub(crate) mod metadata;
+pub(crate) mod mpi;
 pub(crate) mod samples;
 pub(crate) mod score;
 pub(crate) mod source;

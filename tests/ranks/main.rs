@@ -1,0 +1,7 @@
+//! Reports on made-up runs of many ranks and nodes, whose truth is known.
+
+mod cluster;
+mod many_nodes;
+mod node_file;
+#[path = "../support/mod.rs"]
+mod support;

@@ -23,7 +23,7 @@ use stratum::{Share, Stratum};
 /// Up to this many nodes, all are fitted.
 const FEW: usize = 64;
 /// Of more, one is fitted from each of so many equal stretches.
-const SAMPLE: usize = 16;
+const SAMPLE: usize = 8;
 /// At most so many more are, because their hardware or one of their names is new.
 const UNLIKE: usize = 48;
 /// A node takes part if its counted sensors worked for this share of the time.

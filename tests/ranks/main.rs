@@ -1,7 +1,10 @@
 //! Reports on made-up runs of many ranks and nodes, whose truth is known.
 
+mod clocks;
 mod cluster;
+mod job;
 mod many_nodes;
 mod node_file;
 #[path = "../support/mod.rs"]
 mod support;
+mod waits;

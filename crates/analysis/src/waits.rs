@@ -1,0 +1,194 @@
+//! Wait states: who waited in MPI for whom, what that cost, and the critical path.
+//!
+//! As each node is read, the calls and regions of its communicating threads go to [`tape`]s. At
+//! the end all tapes are played side by side in the order of time: first to set the [`clocks`],
+//! then to [`replay`] the waiting. `docs/waits.md` gives the method.
+
+mod calls;
+mod channels;
+mod clocks;
+mod costs;
+mod history;
+mod meetings;
+mod ordering;
+mod replay;
+mod results;
+mod strands;
+mod tape;
+mod trail;
+mod work;
+
+use std::io;
+
+use ergscope_model::{Kind, NameId, PathId, Source, Warning, code};
+use rustc_hash::FxHashMap;
+
+pub use clocks::{Clocks, NodeClock};
+pub use results::{
+    Cost, CriticalPath, CriticalStep, Imbalance, Matching, Wait, WaitCause, WaitKind, WaitPlace,
+    Waits,
+};
+
+use crate::Selection;
+use crate::energy::Gross;
+use crate::energy::meter::Grid;
+use crate::facts::NodeFacts;
+use crate::totals::Totals;
+use ordering::{Ordering, Tariff};
+use strands::Strand;
+use tape::Store;
+
+/// What the nodes read so far did in MPI.
+#[derive(Default)]
+pub struct Journal {
+    store: Store,
+    strands: Vec<Strand>,
+    clocks: Vec<NodeClock>,
+    /// Only its names and paths are used, which no selection narrows. `None` until there are any.
+    tree: Option<Box<Totals>>,
+    /// Whether some of the run is there as totals only.
+    is_partial: bool,
+}
+
+/// Numbers one node's call paths as the whole run does.
+struct Namer<'a> {
+    facts: &'a NodeFacts,
+    tree: &'a mut Totals,
+    names: FxHashMap<NameId, NameId>,
+}
+
+impl Namer<'_> {
+    fn child(&mut self, parent: PathId, name: NameId) -> PathId {
+        let name = *self.names.entry(name).or_insert_with(|| {
+            let (kind, text) = self.facts.name(name).unwrap_or((Kind::User, "(lost name)"));
+            self.tree.intern(kind, text)
+        });
+        self.tree.child(parent, name)
+    }
+}
+
+impl Journal {
+    /// Reads a node. `draw` gives what it drew, and is called only if it has a trace of MPI.
+    pub fn read<S: Source>(
+        &mut self,
+        source: &mut S,
+        facts: &NodeFacts,
+        selection: &Selection,
+        grid: Grid,
+        draw: impl Fn() -> Option<Gross>,
+    ) -> Result<(), S::Error> {
+        let Some(clock) = NodeClock::of_anchors(&facts.host, &facts.clock) else {
+            return Ok(());
+        };
+        if !facts.has_kind(Kind::Mpi) {
+            return Ok(());
+        }
+        let mut namer = Namer {
+            facts,
+            tree: self.tree.get_or_insert_default(),
+            names: FxHashMap::default(),
+        };
+        let (mut threads, mut gross) = (FxHashMap::default(), None);
+        let store = &mut self.store;
+        source.exchanges(&mut |batch| {
+            let gross = gross.get_or_insert_with(&draw).as_ref();
+            let mut paths = vec![PathId::ROOT];
+            for (_, parent, name) in batch.paths.iter() {
+                paths.push(namer.child(paths[parent.index()], name));
+            }
+            for exchange in &batch.list {
+                let new = || Ordering::new(Tariff::new(facts, exchange.process, grid));
+                let thread = threads.entry((exchange.process, exchange.tid));
+                let path = paths[exchange.path.index()];
+                let thread = thread.or_insert_with(new);
+                thread.add(exchange, path, &facts.clock, gross, store);
+            }
+        })?;
+        if threads.is_empty() {
+            self.is_partial = true;
+            return Ok(());
+        }
+        let mut work = work::Writers::new(namer, threads.keys().copied(), store);
+        source.replay(&mut work)?;
+        self.is_partial |= work.has_totals;
+        let mut work = work.finish();
+        let mut threads: Vec<_> = threads.into_iter().collect();
+        threads.sort_unstable_by_key(|&(thread, _)| thread);
+        for (thread @ (process, _), calls) in threads {
+            let Some(rank) = facts.processes.get(&process).and_then(|it| it.rank) else {
+                continue;
+            };
+            let within_ns = selection.within_ns(facts.start().time_ns);
+            let within_ns = [within_ns.start, within_ns.end].map(|ns| ns.min(i64::MAX as u64));
+            self.strands.push(Strand {
+                node: self.clocks.len(),
+                process,
+                rank,
+                job: 0,
+                is_ambiguous: false,
+                has_gaps: source.damage().is_some(),
+                selected_ns: within_ns[0] as i64..within_ns[1] as i64,
+                calls: calls.finish(store),
+                work: work.remove(&thread).unwrap_or_default(),
+            });
+        }
+        self.clocks.push(clock);
+        Ok(())
+    }
+
+    /// `None` without a trace of MPI.
+    pub fn finish(self, selection: &Selection) -> (Option<Waits>, Vec<Warning>) {
+        match self.play(selection) {
+            Ok(waits) => {
+                let warnings = waits.iter().flat_map(warnings).collect();
+                (waits, warnings)
+            }
+            Err(cause) => {
+                let message = format!(
+                    "wait states are left out, because a temporary file in {} failed ({cause}); \
+                     set TMPDIR to a folder with room for twice the run",
+                    std::env::temp_dir().display()
+                );
+                (None, vec![Warning::new(code::NOT_MEASURED, message)])
+            }
+        }
+    }
+
+    fn play(mut self, selection: &Selection) -> io::Result<Option<Waits>> {
+        let Some(tree) = self.tree.filter(|_| !self.strands.is_empty()) else {
+            return Ok(None);
+        };
+        self.store.check()?;
+        strands::tell_jobs_apart(&mut self.strands, &self.clocks);
+        let mut clocks = clocks::align(&self.strands, &self.store, self.clocks);
+        let found = replay::play(&self.strands, &self.store, &clocks.nodes, &tree, selection);
+        self.store.check()?;
+        (clocks.reversed, clocks.worst_reversal_s) = found.reversed;
+        let is_whole = selection.region.is_none()
+            && selection.ranks.is_none()
+            && selection.since.or(selection.until).is_none();
+        let (kinds, imbalances) = found.costs.finish(&tree);
+        Ok(Some(Waits {
+            kinds,
+            imbalances,
+            critical_path: is_whole.then(|| found.critical.finish(&tree)),
+            matching: found.matching,
+            is_partial: self.is_partial,
+            clocks,
+        }))
+    }
+}
+
+fn warnings(waits: &Waits) -> Option<Warning> {
+    let Clocks {
+        reversed,
+        worst_reversal_s,
+        ..
+    } = waits.clocks;
+    let message = format!(
+        "{reversed} MPI calls still end before the call that they waited for begins, by up to \
+         {:.0} µs, and their waits may be off by as much; a node's clock does not run evenly",
+        worst_reversal_s * 1e6
+    );
+    (reversed > 0).then(|| Warning::new(code::CLOCK_OFFSET, message))
+}

@@ -36,7 +36,7 @@ impl RankTimes {
     pub fn add(&mut self, rank: u32, path: PathId, ns: f64) {
         if self.open.get(self.last).is_none_or(|open| open.0 != rank) {
             self.last = *self.places.entry(rank).or_insert_with(|| {
-                self.open.push((rank, Vec::new()));
+                self.open.push((rank, vec![0.0; self.extremes.len()]));
                 self.open.len() - 1
             });
         }

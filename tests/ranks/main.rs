@@ -1,10 +1,9 @@
 //! Reports on made-up runs of many ranks and nodes, whose truth is known.
 
-mod clocks;
+#![allow(dead_code, reason = "the benchmark uses other parts of what is shared")]
+
 mod cluster;
-mod job;
 mod many_nodes;
 mod node_file;
 #[path = "../support/mod.rs"]
 mod support;
-mod waits;

@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Keep only these ranks, such as 0,2-5
     #[arg(long, value_parser = ranks, value_delimiter = ',', help_heading = NARROWING)]
     ranks: Option<Vec<RangeInclusive<u32>>>,
+    /// In a run of over 64 nodes, fit the watts on each node and not on a sample, which is slow
+    #[arg(long)]
+    fit_all_nodes: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -59,6 +62,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         until,
         region,
         ranks,
+        fit_all_nodes,
     } = arguments;
     ensure!(
         until.is_none_or(|until| until > since.unwrap_or_default()),
@@ -69,6 +73,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         until,
         region,
         ranks,
+        fit_all_nodes,
     };
     let analysis = input::analyse_with_logs(&inputs, &sensors, &selection)?;
 

@@ -67,6 +67,10 @@ struct Lane<'a> {
 }
 
 pub trait Visitor {
+    /// If not, a stored profile may give each thread's time in a path as one cell.
+    fn needs_slices(&self) -> bool {
+        true
+    }
     fn cell(&mut self, cell: &Placed<'_>, totals: &mut Totals);
     /// In place of `cell`, for a [`Kind::Range`].
     fn range(&mut self, _: &Placed<'_>, _: &mut Totals) {}
@@ -297,6 +301,10 @@ impl<'a, V: Visitor> Cells<'a, V> {
 }
 
 impl<V: Visitor> Sink for Cells<'_, V> {
+    fn needs_slices(&self) -> bool {
+        self.visitor.needs_slices() || self.within_ns != (0..u64::MAX)
+    }
+
     fn stint(&mut self, stint: Stint, events: impl Iterator<Item = (u64, Event)>) {
         if stint.start_ticks >= self.within_ticks.end || stint.end_ticks < self.within_ticks.start {
             return;

@@ -214,11 +214,13 @@ impl NodeFacts {
         Some((*kind, text))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = (Kind, &str)> {
+        self.names.iter().flatten().map(|name| (name.0, &*name.1))
+    }
+
     fn named(&self, kind: Kind) -> impl Iterator<Item = &str> {
-        let names = self.names.iter().flatten();
-        names
-            .filter(move |name| name.0 == kind)
-            .map(|name| &*name.1)
+        let names = self.names().filter(move |name| name.0 == kind);
+        names.map(|name| name.1)
     }
 
     pub fn has_kind(&self, kind: Kind) -> bool {

@@ -18,6 +18,7 @@ mod node;
 mod outline;
 mod processes;
 mod ranges;
+mod ranks;
 mod results;
 mod roster;
 mod rows;
@@ -27,6 +28,7 @@ mod source;
 mod torch;
 mod totals;
 mod trust;
+mod waits;
 mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,8 +48,14 @@ pub use results::*;
 pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
+pub use waits::{
+    Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, NodeClock, Wait, WaitCause,
+    WaitKind, WaitPlace, Waits,
+};
 
+use energy::Survey;
 use facts::NodeFacts;
+use ranks::RankTimes;
 use totals::Totals;
 use trust::Doubts;
 
@@ -91,9 +99,12 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    /// Says how many nodes' recordings will be added.
+    /// Says how many nodes' recordings will be added. Of very many, only a sample is fitted.
     pub fn expect_nodes(&mut self, nodes: usize) {
         self.has_several_nodes = nodes > 1;
+        if !self.selection.fit_all_nodes {
+            self.totals.survey.expect(nodes);
+        }
     }
 
     /// Reads one node's recording.
@@ -118,7 +129,11 @@ impl<'a> Analyser<'a> {
         }
         let devices = facts.devices();
         conditions::claim_used(&mut facts.domains, &devices);
+        if !self.hosts.contains_key(&facts.host) {
+            RankTimes::make_room(&mut self.totals);
+        }
         let node = node::read(source, &facts, self.selection, &mut self.totals)?;
+        Survey::add_node(&mut self.totals, &node.domains, node.measured_s);
         self.doubts.extend(conditions::warnings(
             &facts.domains,
             &devices,
@@ -196,6 +211,9 @@ impl<'a> Analyser<'a> {
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;
+        self.doubts.extend(Survey::finish(&mut self.totals));
+        let (waits, warnings) = std::mem::take(&mut self.totals.waits).finish(self.selection);
+        self.doubts.extend(warnings);
         let gpu = gpu::summarise(&self.totals);
         let kernel_counters = counters::summarise(&self.totals);
         self.doubts.extend(self.totals.gpu.warning());
@@ -221,6 +239,7 @@ impl<'a> Analyser<'a> {
             energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
             gpu,
             mpi,
+            waits,
             kernel_counters,
             processes: self.processes,
             source: source.finish(&rows.regions),

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cells::{Cells, Placed, Visitor};
 use crate::conditions::Gauges;
 use crate::energy::meter::{Grid, Meters};
-use crate::energy::{Owner, Usage};
+use crate::energy::{Gross, Owner, Usage};
 use crate::facts::{NodeFacts, add_to};
 use crate::holds::Holds;
 use crate::ranges::Ranges;
@@ -46,6 +46,7 @@ pub fn read<S: Source>(
     let from_ns = start.measured_ns.start.max(within_ns.start);
     let until_ns = start.measured_ns.end.min(within_ns.end);
     let end_ns = until_ns.min(facts.end_ns()).max(from_ns);
+    let is_fitted = totals.survey.fits(facts, selection);
     let step_ns = (end_ns - from_ns).div_ceil(MAX_BINS).max(MIN_BIN_NS);
     let grid = Grid {
         start_ns: from_ns,
@@ -64,6 +65,7 @@ pub fn read<S: Source>(
     let times = Times {
         facts,
         selection,
+        is_fitted,
         with_tallies: selection.region.is_none(),
         meters: Meters::new(&facts.domains, &facts.sensors, grid),
         gauges: Gauges::new(facts, from_ns..end_ns, &held, grid),
@@ -112,6 +114,11 @@ pub fn read<S: Source>(
         held: &held,
     };
     sampled.read(source, shared.host.as_ref(), totals)?;
+    let draw = || Gross::of(&meters, &held, grid);
+    totals.waits.read(source, facts, selection, grid, draw)?;
+    for domain in shared.domains.iter_mut().filter(|_| !is_fitted) {
+        domain.behaviour.power_w = Vec::new();
+    }
     let cpu = times.gauges.finish(&mut shared.domains);
     let held_s = held.iter().fold(0.0, |sum, part| sum + part) * step_ns as f64 / 1e9;
     let added = is_separated.then_some(Added {
@@ -182,6 +189,8 @@ struct Seen {
 struct Times<'a> {
     facts: &'a NodeFacts,
     selection: &'a Selection,
+    /// Otherwise it does not matter when a path ran.
+    is_fitted: bool,
     /// Marks and metrics are not tied to regions, so a report on one region has none.
     with_tallies: bool,
     meters: Meters,
@@ -197,9 +206,16 @@ struct Times<'a> {
 }
 
 impl Visitor for Times<'_> {
+    fn needs_slices(&self) -> bool {
+        self.is_fitted
+    }
+
     fn cell(&mut self, cell: &Placed<'_>, totals: &mut Totals) {
         self.latest_ns = self.latest_ns.max(cell.span_ns.end);
-        self.usage.add(cell);
+        match self.is_fitted {
+            true => self.usage.add(cell),
+            false => self.usage.note_place(cell),
+        }
         if cell.kind == Kind::Added {
             add_to(
                 &mut self.added_events,
@@ -225,7 +241,7 @@ impl Visitor for Times<'_> {
                 },
             );
         }
-        *totals.by_rank.entry((cell.rank, path)).or_default() += cell.busy_ns;
+        totals.by_rank.add(cell.rank, path, cell.busy_ns);
         if cell.device.is_none() {
             self.visited.insert(path);
         }

@@ -1,16 +1,15 @@
 //! The tree's shape: each call path's inclusive time, over the ranks too, and its children in order.
 
-use std::collections::BTreeMap;
-
 use ergscope_model::PathId;
 
+use crate::ranks::Extremes;
 use crate::totals::Totals;
 
 pub struct Outline {
     /// By path: on the thread, or for GPU work on the GPU.
     inclusive_ns: Vec<f64>,
     /// By path: the least and the most of any rank. Empty in a run of one rank.
-    extremes_ns: Vec<[f64; 2]>,
+    extremes: Vec<Extremes>,
     ranks: u64,
     /// The paths that hold anything, by parent and then the longest first.
     order: Vec<PathId>,
@@ -21,9 +20,9 @@ pub struct Outline {
 impl Outline {
     pub fn of(totals: &mut Totals, ranks: u64) -> Self {
         let by_rank = totals.close();
-        let extremes_ns = match ranks {
+        let extremes = match ranks {
             1 => Vec::new(),
-            _ => extremes(totals, by_rank.into_iter().collect(), ranks),
+            _ => by_rank.finish(totals),
         };
         let mut inclusive_ns: Vec<_> = totals.own.iter().map(|own| own.busy_ns).collect();
         let mut has_children = vec![false; inclusive_ns.len()];
@@ -45,7 +44,7 @@ impl Outline {
         });
         Self {
             inclusive_ns,
-            extremes_ns,
+            extremes,
             ranks,
             parents: order.iter().map(|&it| totals.paths.parent(it)).collect(),
             order,
@@ -64,26 +63,17 @@ impl Outline {
     /// The least, the mean and the greatest inclusive time of a rank.
     pub fn rank_seconds(&self, path: PathId) -> [f64; 3] {
         let mean_ns = self.inclusive_ns(path) / self.ranks as f64;
-        let [least_ns, most_ns] = *self.extremes_ns.get(path.index()).unwrap_or(&[mean_ns; 2]);
+        let [least_ns, most_ns] = match self.extremes.get(path.index()) {
+            None => [mean_ns; 2],
+            Some(of) if of.ranks < self.ranks => [0.0, of.most_ns],
+            Some(of) => [of.least_ns, of.most_ns],
+        };
         [least_ns, mean_ns, most_ns].map(|ns| ns / 1e9)
     }
-}
 
-/// `times` has each rank's exclusive time in each path.
-fn extremes(totals: &Totals, mut times: BTreeMap<(u32, PathId), f64>, ranks: u64) -> Vec<[f64; 2]> {
-    let mut extremes = vec![[f64::INFINITY, 0.0]; totals.paths.count()];
-    let mut ranks_in = vec![0; extremes.len()];
-    // Children have greater ids than their parents, so each is whole when it comes off the end.
-    while let Some(((rank, path), ns)) = times.pop_last() {
-        let [least, most] = &mut extremes[path.index()];
-        (*least, *most) = (ns.min(*least), ns.max(*most));
-        ranks_in[path.index()] += 1;
-        if path != PathId::ROOT && !totals.name_of(path).kind.runs_on_device() {
-            *times.entry((rank, totals.paths.parent(path))).or_default() += ns;
-        }
+    /// `None` in a run of one rank.
+    pub fn slowest_rank(&self, path: PathId) -> Option<u32> {
+        let extremes = self.extremes.get(path.index())?;
+        (extremes.ranks > 0).then_some(extremes.slowest)
     }
-    for ([least, _], ranks_in) in extremes.iter_mut().zip(ranks_in) {
-        *least = if ranks_in < ranks { 0.0 } else { *least };
-    }
-    extremes
 }

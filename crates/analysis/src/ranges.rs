@@ -39,7 +39,7 @@ impl Visitor for Ranges {
         own.busy_ns += busy_ns;
         add_to(&mut own.visits, visits);
         add_to(&mut totals.events, visits);
-        *totals.by_rank.entry((cell.rank, path)).or_default() += busy_ns;
+        totals.by_rank.add(cell.rank, path, busy_ns);
         if let Some(gross) = &self.gross {
             let draw = gross.during(&span_s, cell.busy_ns / 1e9, busy_ns / 1e9);
             totals.range_draws.entry(path).or_default().add(&draw);

@@ -23,6 +23,8 @@ pub struct Analysis {
     pub gpu: Option<Gpu>,
     /// What MPI moved, if it was called.
     pub mpi: Option<crate::Mpi>,
+    /// Who waited in MPI for whom, if its calls were traced.
+    pub waits: Option<crate::Waits>,
     /// The GPUs' hardware counters.
     pub kernel_counters: Vec<KernelCounter>,
     /// The processes with the greatest peak memory, that one first.
@@ -128,6 +130,8 @@ pub struct TreeRow {
     pub rank_avg_s: f64,
     /// The greatest inclusive time of any rank.
     pub rank_max_s: f64,
+    /// The rank that took `rank_max_s`, in a run of several.
+    pub slowest_rank: Option<u32>,
 }
 
 /// An amount of energy, and how it was found.

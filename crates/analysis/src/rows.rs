@@ -85,6 +85,7 @@ impl Rows {
                     rank_min_s,
                     rank_avg_s,
                     rank_max_s,
+                    slowest_rank: outline.slowest_rank(child),
                 });
                 stack.extend([current, visit(child, tree.len() - 1)]);
             } else if let Some(outer) = stack.last_mut() {

@@ -17,6 +17,8 @@ pub struct Selection {
     pub region: Option<String>,
     /// Keeps only these ranks. A process without a rank counts as rank 0.
     pub ranks: Option<Vec<RangeInclusive<u32>>>,
+    /// Fits every node of a large run, and not only a sample.
+    pub fit_all_nodes: bool,
 }
 
 /// A selection that holds nothing of the run.

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use ergscope_model::{Kind, NameId, PathId, Paths, Tally};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::energy::{Accounts, Draw};
+use crate::energy::{Accounts, Draw, Survey};
+use crate::ranks::RankTimes;
 use crate::samples::SampleSums;
 use crate::{counters, gpu};
 
@@ -40,8 +41,8 @@ pub struct Totals {
     pub own: Vec<Own>,
     /// The parent of the paths that came too late, once there are any.
     pub overflow: Option<PathId>,
-    /// By rank and path: exclusive nanoseconds.
-    pub by_rank: FxHashMap<(u32, PathId), f64>,
+    pub by_rank: RankTimes,
+    pub survey: Survey,
     pub accounts: Accounts,
     pub samples: SampleSums,
     /// What the nodes drew while each range was open.
@@ -51,6 +52,7 @@ pub struct Totals {
     pub counters: counters::Sums,
     pub source: crate::source::SourceSums,
     pub cpu_counts: crate::cpu_counters::Sums,
+    pub waits: crate::waits::Journal,
     pub threads: u64,
     pub events: u64,
     pub marks: BTreeMap<String, u64>,
@@ -65,7 +67,8 @@ impl Default for Totals {
             paths: Paths::default(),
             own: vec![Own::default()],
             overflow: None,
-            by_rank: FxHashMap::default(),
+            by_rank: RankTimes::default(),
+            survey: Survey::default(),
             accounts: Accounts::default(),
             samples: SampleSums::default(),
             range_draws: FxHashMap::default(),
@@ -74,6 +77,7 @@ impl Default for Totals {
             counters: counters::Sums::default(),
             source: Default::default(),
             cpu_counts: Default::default(),
+            waits: Default::default(),
             threads: 0,
             events: 0,
             marks: BTreeMap::new(),
@@ -92,7 +96,7 @@ impl Totals {
     }
 
     /// Frees what only reading needs, and gives the ranks' times.
-    pub fn close(&mut self) -> FxHashMap<(u32, PathId), f64> {
+    pub fn close(&mut self) -> RankTimes {
         self.name_ids = FxHashMap::default();
         std::mem::take(&mut self.by_rank)
     }
@@ -159,6 +163,8 @@ impl Totals {
     pub fn count_thread(&mut self, visited: FxHashSet<PathId>) {
         self.threads += 1;
         let (mut paths, mut names) = (FxHashSet::default(), FxHashSet::default());
+        paths.reserve(visited.len());
+        names.reserve(visited.len());
         for mut path in visited {
             while path != PathId::ROOT && paths.insert(path) {
                 self.own[path.index()].threads += 1;

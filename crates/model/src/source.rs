@@ -30,6 +30,10 @@ pub trait Source {
 
 /// Takes a recording's bulk data.
 pub trait Sink {
+    /// If not, a thread's stored totals may come joined, in a slice of any length.
+    fn needs_slices(&self) -> bool {
+        true
+    }
     /// A stint of a trace, with each event's ticks.
     fn stint(&mut self, stint: Stint, events: impl Iterator<Item = (u64, Event)>);
     /// GPU work of a trace.

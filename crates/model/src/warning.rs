@@ -47,6 +47,8 @@ pub mod code {
     pub const INSEPARABLE: &str = "inseparable";
     /// `--separate` could not repeat some kernels, or did not get to them.
     pub const NOT_REPEATED: &str = "not_repeated";
+    /// Of very many nodes, only a sample was fitted.
+    pub const NODES_SAMPLED: &str = "nodes_sampled";
     /// An end did not match the innermost open region.
     pub const REGION_MISMATCH: &str = "region_mismatch";
     /// A region was still open when its thread or the recording ended.

@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod communication;
 mod groups;
 mod json;
 mod names;

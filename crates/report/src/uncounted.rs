@@ -10,6 +10,9 @@ use crate::text::units;
 /// A shortfall below this would vanish in the three digits shown.
 pub(crate) const NEARLY_ALL: f64 = 0.995;
 
+/// A run of many nodes may have thousands.
+const MAX_PHRASES: usize = 20;
+
 pub(crate) fn is_partly_known(domain: &DomainEnergy, run: &Run) -> bool {
     domain.known_s < run.measured_s * NEARLY_ALL
 }
@@ -55,6 +58,10 @@ pub(crate) fn list(analysis: &Analysis) -> Vec<String> {
         } else if domain.joules.is_none() {
             phrases.push(format!("{name} (not measured)"));
         }
+    }
+    if phrases.len() > MAX_PHRASES {
+        let more = phrases.drain(MAX_PHRASES - 1..).count() as u64;
+        phrases.push(format!("{} more domains", units::count(more)));
     }
     phrases.extend(
         run.added

@@ -1,7 +1,7 @@
 //! Profile frames: totals that stand in for events and GPU work.
 
 use ergscope_model::{
-    Busy, Cell, DeviceProfile, PathId, Paths, Profile, Slice, Tally, ThreadProfile,
+    Busy, Cell, DeviceProfile, NameId, PathId, Paths, Profile, Slice, Tally, ThreadProfile,
 };
 
 use crate::varint::{Put, Take};
@@ -92,22 +92,7 @@ pub fn decode(mut content: Take<'_>) -> Option<Profile> {
         let (start_ticks, events, open) =
             (content.number()?, content.number()?, content.path(&paths)?);
         let slices = decode_slices(content, &paths, start_ticks, Track::Thread)?;
-        let tallies = content.list(|content| {
-            let (name, count) = (
-                content.name()?,
-                content.number().filter(|&count| count > 0)?,
-            );
-            let (sum, min, max) = (content.float()?, content.float()?, content.float()?);
-            Some((
-                name,
-                Tally {
-                    count,
-                    sum,
-                    min,
-                    max,
-                },
-            ))
-        })?;
+        let tallies = decode_tallies(content)?;
         Some(ThreadProfile {
             thread,
             start_ticks,
@@ -118,9 +103,37 @@ pub fn decode(mut content: Take<'_>) -> Option<Profile> {
             tallies,
         })
     })?;
+    let devices = decode_devices(content, &paths)?;
+    Some(Profile {
+        paths,
+        threads,
+        devices,
+    })
+}
+
+pub fn decode_tallies(content: &mut Take<'_>) -> Option<Vec<(NameId, Tally)>> {
+    content.list(|content| {
+        let (name, count) = (
+            content.name()?,
+            content.number().filter(|&count| count > 0)?,
+        );
+        let (sum, min, max) = (content.float()?, content.float()?, content.float()?);
+        Some((
+            name,
+            Tally {
+                count,
+                sum,
+                min,
+                max,
+            },
+        ))
+    })
+}
+
+pub fn decode_devices(mut content: Take<'_>, paths: &Paths) -> Option<Vec<DeviceProfile>> {
     let mut devices = content.list(|content| {
         let (process, device) = (content.small()?, content.name()?);
-        let slices = decode_slices(content, &paths, 0, Track::Device)?;
+        let slices = decode_slices(content, paths, 0, Track::Device)?;
         Some(DeviceProfile {
             process,
             device,
@@ -133,11 +146,7 @@ pub fn decode(mut content: Take<'_>) -> Option<Profile> {
             device.busy = decode_busy(&mut content)?;
         }
     }
-    Some(Profile {
-        paths,
-        threads,
-        devices,
-    })
+    Some(devices)
 }
 
 fn decode_slices(

@@ -1,5 +1,6 @@
 //! Reads a node's file, skipping what is damaged.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
@@ -8,13 +9,20 @@ use std::path::{Path, PathBuf};
 
 use ergscope_model::mpi::Exchanges;
 use ergscope_model::{CodePart, Details, Fact, Samples, Sink, Source, Warning, code};
+use zstd::bulk::Decompressor;
 
 use crate::frame::{HEADER_BYTES, Header, kind};
+use crate::sums::Sums;
 use crate::varint::Take;
-use crate::{Error, activities, details, mpi, profile, readings, samples, trace};
+use crate::{Error, activities, details, facts, mpi, profile, readings, samples, trace};
 
 /// How much is read at a time when looking for the next sound header.
 const SEARCH_BYTES: usize = 64 << 10;
+
+thread_local! {
+    /// Making one takes as long as reading a small file.
+    static DECOMPRESSOR: Cell<Option<Decompressor<'static>>> = const { Cell::new(None) };
+}
 
 /// A node's file as it was when opened; what is appended later is not seen.
 pub struct Reader<'a> {
@@ -95,7 +103,7 @@ impl<'a> Reader<'a> {
         wanted: &[u32],
         mut decode: impl FnMut(u32, Take<'_>) -> Option<()>,
     ) -> io::Result<()> {
-        let mut decompressor = zstd::bulk::Decompressor::new()?;
+        let mut decompressor = DECOMPRESSOR.take().map_or_else(Decompressor::new, Ok)?;
         let (mut offset, mut stored, mut content) = (0, Vec::new(), Vec::new());
         while self.read_at(offset, HEADER_BYTES, &mut stored)? {
             let Some(header) = Header::parse(&stored) else {
@@ -130,6 +138,7 @@ impl<'a> Reader<'a> {
                 (self.progress)(offset.min(self.bytes));
             }
         }
+        DECOMPRESSOR.set(Some(decompressor));
         Ok(())
     }
 }
@@ -138,10 +147,7 @@ impl Source for Reader<'_> {
     type Error = Error;
 
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Error> {
-        let read = self.frames(&[kind::FACTS], |_, content| {
-            let mut facts = serde_json::Deserializer::from_slice(content.0).into_iter();
-            facts.try_for_each(|fact| fact.ok().map(&mut *each))
-        });
+        let read = self.frames(&[kind::FACTS], |_, content| facts::decode(content, each));
         read.map_err(Error::reading(&self.path))
     }
 
@@ -154,7 +160,9 @@ impl Source for Reader<'_> {
             kind::TRAFFIC,
             kind::READINGS,
         ];
+        let mut sums = Sums::default();
         let read = self.frames(&bulk, |kind, content| match kind {
+            kind::PROFILE if !sink.needs_slices() => sums.add(content, sink),
             kind::TRACE => trace::decode(content, sink),
             kind::ACTIVITIES => activities::decode(content).map(|batch| sink.activities(batch)),
             kind::PROFILE => profile::decode(content).map(|totals| sink.profile(totals)),
@@ -162,6 +170,7 @@ impl Source for Reader<'_> {
             kind::TRAFFIC => mpi::decode_traffic(content).map(|batch| sink.traffic(batch)),
             _ => readings::decode(content, sink),
         });
+        sums.pass_on(sink);
         read.map_err(Error::reading(&self.path))
     }
 

@@ -37,6 +37,13 @@ impl Doubt {
         self.offset += other.offset;
     }
 
+    /// For `factor` times the joules, with a further standard deviation.
+    pub fn extend(&mut self, factor: f64, deviation_j: f64) {
+        self.deviations = self.deviations.map(|it| it * factor as f32);
+        self.deviations[0] = self.deviations[0].hypot(deviation_j as f32);
+        self.offset *= factor as f32;
+    }
+
     /// From the value to the ends of its interval.
     pub fn errors(&self) -> (f64, f64) {
         let margin = DEVIATIONS * f64::from(self.deviations[0].hypot(self.deviations[1]));

@@ -40,6 +40,20 @@ impl Draw {
         self.peak_watts = self.peak_watts.max(other.peak_watts);
     }
 
+    /// With so many times the joules, and so many times the time.
+    pub fn scaled(&self, energy: f64, time: f64) -> Self {
+        let (over_idle, above_idle) = self.over_idle_joules;
+        Self {
+            joules: self.joules * energy,
+            shared_joules: self.shared_joules * energy,
+            unfitted_joules: self.unfitted_joules * energy,
+            over_idle_joules: (over_idle * energy, above_idle * energy),
+            busy_s: self.busy_s * time,
+            known_s: self.known_s * time,
+            ..*self
+        }
+    }
+
     /// Judges it, given that its time came in this many unbroken stretches.
     pub fn in_stretches(&self, stretches: u64) -> Amount {
         let stretches = stretches.max(1) as f64;

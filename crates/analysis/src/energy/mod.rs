@@ -18,6 +18,7 @@ mod settle;
 mod sharing;
 mod signal;
 mod supply;
+mod survey;
 mod tracks;
 
 pub use accounts::{Accounts, Metered};
@@ -25,9 +26,11 @@ pub use doubt::{Doubt, Doubts};
 pub use draw::{Amount, Draw};
 pub use gross::{Gross, Running};
 pub use inseparable::inseparable;
+pub use sets::Sets;
 pub use sharing::Usage;
 pub use signal::{Bins, Spread};
 pub use supply::Supply;
+pub use survey::Survey;
 pub use tracks::Owner;
 
 use crate::{DomainEnergy, Energy, Group, Row};

@@ -54,13 +54,19 @@ impl Usage {
         }
     }
 
+    /// All that a node needs if it is not fitted.
     #[inline]
-    pub fn add(&mut self, cell: &Placed<'_>) {
+    pub fn note_place(&mut self, cell: &Placed<'_>) {
         if cell.device != self.place.0.as_deref() {
             let pool = self.pools.of_place(cell.device);
             self.place = (cell.device.map(str::to_owned), pool);
             self.gpu_traced |= cell.device.is_some();
         }
+    }
+
+    #[inline]
+    pub fn add(&mut self, cell: &Placed<'_>) {
+        self.note_place(cell);
         let (span_s, busy_s) = (self.grid.seconds(&cell.span_ns), cell.busy_ns / 1e9);
         let Some(pool) = self.place.1.filter(|_| busy_s > 0.0 && !span_s.is_empty()) else {
             return;

@@ -9,6 +9,7 @@ mod run;
 mod samples;
 mod schema;
 pub(crate) mod source;
+mod waits;
 
 use std::io::{self, Write};
 

@@ -11,6 +11,7 @@ use super::energy::{Derived, Energy, Figure};
 use super::gpu::Gpu;
 use super::run::{Process, Run};
 use super::samples::{self, Sampling};
+use crate::communication::Communication;
 use crate::names::Names;
 use crate::rates::RowRates;
 use crate::spelling::Spelling;
@@ -28,6 +29,7 @@ pub(super) struct Report<'a> {
     energy: Energy<'a>,
     gpu: Option<Gpu<'a, Rows<'a, Kernel<'a>>>>,
     mpi: Option<super::mpi::Mpi<'a>>,
+    communication: Option<Communication>,
     counters: &'a [Counter<'a>],
     processes: Vec<Process<'a>>,
     source: Option<super::source::Source<'a>>,
@@ -54,6 +56,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         energy: _,
         gpu,
         mpi,
+        waits: _,
         kernel_counters: _,
         processes,
         source,
@@ -88,6 +91,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
             )
         }),
         mpi: mpi.as_ref().map(|mpi| super::mpi::Mpi::new(analysis, mpi)),
+        communication: Communication::of(analysis),
         counters: &lookups.counters.list,
         processes: processes.iter().map(Process::from).collect(),
         source: source.as_ref().map(Into::into),
@@ -218,6 +222,7 @@ struct Path<'a> {
     rank_min_s: f64,
     rank_avg_s: f64,
     rank_max_s: f64,
+    slowest_rank: Option<u32>,
 }
 
 impl Serialize for Tree<'_> {
@@ -233,6 +238,7 @@ impl Serialize for Tree<'_> {
                 rank_min_s: node.rank_min_s,
                 rank_avg_s: node.rank_avg_s,
                 rank_max_s: node.rank_max_s,
+                slowest_rank: node.slowest_rank,
             })?;
         }
         list.end()

@@ -2,6 +2,7 @@
 
 mod domains;
 mod export;
+mod nodes;
 mod setup;
 mod users;
 
@@ -18,8 +19,13 @@ use crate::uncounted;
 
 pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     notes::headline(analysis, page)?;
-    domains::totals(analysis, page)?;
-    domains::power_over_time(analysis, page)?;
+    let by_name = nodes::by_name(analysis);
+    if let Some(rows) = &by_name {
+        nodes::totals(rows, page)?;
+    } else {
+        domains::totals(analysis, page)?;
+        domains::power_over_time(analysis, page)?;
+    }
     if let Some(total_j) = analysis.energy.total_j {
         notes::nothing_recorded(analysis, page)?;
         users::rows(analysis, total_j, page)?;
@@ -29,7 +35,9 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         page.paragraph(Style::Plain, "No energy was measured.")?;
     }
     remarks(analysis, page)?;
-    setup::text(analysis, page)?;
+    if by_name.is_none() {
+        setup::text(analysis, page)?;
+    }
     page.gap();
     warnings::in_full(&analysis.trust.warnings, page)
 }

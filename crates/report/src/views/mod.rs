@@ -17,4 +17,5 @@ mod figures;
 mod notes;
 mod precision;
 mod processes;
+mod waits;
 mod warnings;

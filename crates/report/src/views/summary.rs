@@ -5,7 +5,7 @@ use std::io;
 use ergscope_analysis::{Analysis, CpuUse, DomainEnergy, Method, Row, Run};
 use ergscope_model::{Scope, code};
 
-use super::{figures, notes, samples, warnings};
+use super::{figures, notes, samples, waits, warnings};
 use crate::text::{Page, Style, units};
 
 /// A screen of 24 lines, less one for where the run was stored and one for the prompt.
@@ -125,6 +125,8 @@ fn footer(
     for (heading, text, max_lines) in [
         ("Samples ", samples::in_a_line(analysis), 1),
         ("Energy  ", energy(analysis), 3),
+        ("Waits   ", waits::greatest(analysis), 2),
+        ("GPU comm", waits::kernels(analysis), 1),
         ("Separate", analysis.run.added.map(notes::added), 1),
         ("Marks   ", marks(analysis), 1),
         ("Metrics ", metrics(analysis), 1),

@@ -64,6 +64,10 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             Column::new("Rank min", |node: &Node| time_cell(node.path.rank_min_s)).optional(2),
             Column::new("Rank avg", |node: &Node| time_cell(node.path.rank_avg_s)).optional(1),
             Column::new("Rank max", |node: &Node| time_cell(node.path.rank_max_s)).optional(3),
+            Column::new("Slowest", |node: &Node| {
+                Some(node.path.slowest_rank?.to_string())
+            })
+            .optional(3),
         ]);
     }
     columns.extend(figures::energy(analysis));
@@ -89,7 +93,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     sheet.header(&[
         &["id", "parent_id", "depth"],
         &flat::TITLES.concat(),
-        &["rank_min_s", "rank_avg_s", "rank_max_s"],
+        &["rank_min_s", "rank_avg_s", "rank_max_s", "slowest_rank"],
     ])?;
     for (id, Node { path, parent, .. }) in nodes(&analysis.tree).into_iter().enumerate() {
         let place = [Some(id), parent, Some(path.depth)].map(|n| n.map(|n| n as u64).into());
@@ -98,7 +102,8 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             place
                 .into_iter()
                 .chain(flat::cells(&path.row, &names))
-                .chain(ranks),
+                .chain(ranks)
+                .chain([path.slowest_rank.map(u64::from).into()]),
         )?;
     }
     Ok(())

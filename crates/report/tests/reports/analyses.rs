@@ -61,6 +61,7 @@ pub fn run_of(command: &[&str], wall_s: f64, paths: Vec<(usize, Row)>) -> Analys
         rank_min_s: row.inclusive_s,
         rank_avg_s: row.inclusive_s,
         rank_max_s: row.inclusive_s,
+        slowest_rank: None,
         row,
     });
     Analysis {

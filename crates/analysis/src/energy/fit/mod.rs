@@ -89,7 +89,7 @@ fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
 }
 
 /// The finaliser of SplitMix64.
-fn scramble(index: usize) -> u64 {
+pub fn scramble(index: usize) -> u64 {
     let mut bits = (index as u64).wrapping_add(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

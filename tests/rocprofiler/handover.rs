@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use crate::support::{Report, assert_near, text};
 use crate::{Node, by_device, metadata};
 
-const KEY: &str = "gpu.backend_after_a_million_calls";
+const KEY: &str = "gpu.handed_to_hip";
 
 /// Checks that each launch was recorded once, with its own time.
 fn run_until(node: &Node, run: &mut Command, is_ready: impl Fn(&Report) -> bool) -> Report {
@@ -47,8 +47,27 @@ fn the_callback_takes_over_from_busy_threads_and_nothing_is_lost_or_counted_twic
         });
         assert!(launches(&report).0 > 0);
         assert_eq!(metadata(&report, "gpu.backend"), "rocprofiler");
-        assert_eq!(metadata(&report, KEY), "hip");
+        assert_eq!(metadata(&report, KEY), "after a million calls");
     }
+}
+
+#[test]
+fn the_callback_takes_over_from_an_sdk_whose_records_are_too_short() {
+    let node = Node::new([1, 0]);
+    let mut run = node.case(&[], "endless");
+    run.env("MOCK_FAULT", "short-record").stdout(Stdio::piped());
+    let (_, report) = node.continue_when(&mut run, |report| {
+        let (by_sdk, all) = launches(report);
+        all > by_sdk + 1000
+    });
+    assert_eq!(metadata(&report, KEY), "after a short record");
+    report.assert_warns("not_measured", &["shorter"]);
+    let dropped = report["trust"]["dropped_events"].as_u64().unwrap();
+    assert!(dropped > 0);
+    assert_eq!(
+        report.visits("busy") + dropped,
+        3 * report.visits("hipGraphLaunch")
+    );
 }
 
 #[test]

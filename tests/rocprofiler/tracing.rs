@@ -145,7 +145,8 @@ fn records_that_are_lost_or_unreadable_are_counted_once() {
     for version in [[0, 4], [1, 0]] {
         let node = Node::new(version);
         for fault in ["drops", "silent", "no-times", "short-record"] {
-            let (_, report) = node.finish(node.case(&[], "few").env("MOCK_FAULT", fault));
+            let mut run = node.case(&["--amd-tracer", "rocprofiler"], "few");
+            let (_, report) = node.finish(run.env("MOCK_FAULT", fault));
             assert_eq!(report.visits("step(int)"), 86, "{fault}");
             assert_eq!(report["trust"]["dropped_events"], 9, "{fault}");
             if fault == "short-record" {

@@ -1,15 +1,16 @@
-//! Leaves a long run to HIP's callback, which unlike the SDK needs no memory for each call.
+//! Leaves a run to HIP's callback, which unlike the SDK needs no memory for each call.
 //!
 //! While the SDK traces, the callback would time the packets that it adds. So they change places
 //! at a moment when no thread is in a call that submits work, and each kernel is recorded once.
 
-use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::cell::OnceCell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, compiler_fence};
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ergscope_adapter_common::Recorder;
+use ergscope_adapter_common::{Recorder, lock};
 use ergscope_adapter_hip::Successor;
 
 use crate::choice;
@@ -20,15 +21,26 @@ pub const AFTER_CALLS: u64 = 1_000_000;
 
 /// How long new calls are held for those under way, which may be waiting for the new ones.
 const PATIENCE: Duration = Duration::from_millis(2);
-const PAUSE: Duration = Duration::from_micros(20);
+const PAUSE: Duration = Duration::from_micros(100);
 
-const CLOSING: u64 = 1 << 62;
-const CLOSED: u64 = 1 << 63;
+const OPEN: u8 = 0;
+const CLOSING: u8 = 1;
+const CLOSED: u8 = 2;
+
+/// Whether a thread is in a call with work. One count for all would cost each launch two locked
+/// instructions.
+#[derive(Default)]
+#[repr(align(64))]
+struct Busy(AtomicBool);
+
+thread_local! {
+    static BUSY: OnceCell<&'static Busy> = const { OnceCell::new() };
+}
 
 #[derive(Default)]
 pub struct Handover {
-    /// The calls with work that are under way, and the marks above.
-    gate: AtomicU64,
+    gate: AtomicU8,
+    threads: Mutex<Vec<&'static Busy>>,
     is_forbidden: AtomicBool,
     successor: OnceLock<Option<Successor>>,
 }
@@ -38,13 +50,16 @@ impl Handover {
     #[inline]
     pub fn admit(&self) -> bool {
         loop {
-            let gate = self.gate.fetch_add(1, AcqRel);
-            if gate < CLOSING {
-                return true;
-            }
-            self.release();
-            if gate & CLOSED != 0 {
-                return false;
+            self.busy().store(true, Relaxed);
+            compiler_fence(SeqCst);
+            match self.gate.load(Acquire) {
+                OPEN => return true,
+                gate => {
+                    self.release();
+                    if gate == CLOSED {
+                        return false;
+                    }
+                }
             }
             thread::sleep(PAUSE);
         }
@@ -52,7 +67,17 @@ impl Handover {
 
     #[inline]
     pub fn release(&self) {
-        self.gate.fetch_sub(1, Release);
+        self.busy().store(false, Release);
+    }
+
+    #[inline]
+    fn busy(&self) -> &'static AtomicBool {
+        let add = || {
+            let busy: &Busy = Box::leak(Box::default());
+            lock(&self.threads).push(busy);
+            busy
+        };
+        &BUSY.with(|busy| *busy.get_or_init(add)).0
     }
 
     /// Notes work that bypassed HIP, whose like the callback would miss.
@@ -64,8 +89,8 @@ impl Handover {
     }
 
     /// Hands over if that is possible now. Only one thread may call it.
-    pub fn attempt(&self, recorder: Recorder, context: Context) {
-        let is_done = self.gate.load(Relaxed) & CLOSED != 0;
+    pub fn attempt(&self, recorder: Recorder, context: Context, when: &str) {
+        let is_done = self.gate.load(Relaxed) == CLOSED;
         if is_done || self.is_forbidden.load(Relaxed) || !choice::may_leave_sdk() {
             return;
         }
@@ -73,18 +98,21 @@ impl Handover {
         let Some(successor) = self.successor.get_or_init(|| Successor::prepare(recorder)) else {
             return;
         };
-        self.gate.fetch_or(CLOSING, AcqRel);
+        self.gate.store(CLOSING, SeqCst);
         let began = Instant::now();
-        while self.gate.load(Acquire) != CLOSING {
-            if began.elapsed() > PATIENCE {
-                self.gate.fetch_and(!CLOSING, Release);
-                return;
-            }
+        loop {
+            // The first pause also lets the store of a thread that found the gate open arrive.
             thread::sleep(PAUSE);
+            if !lock(&self.threads).iter().any(|it| it.0.load(Acquire)) {
+                break;
+            }
+            if began.elapsed() > PATIENCE {
+                return self.gate.store(OPEN, Release);
+            }
         }
         successor.take_over();
         context.stop();
-        self.gate.fetch_or(CLOSED, Release);
-        recorder.metadata("gpu.backend_after_a_million_calls", "hip");
+        self.gate.store(CLOSED, Release);
+        recorder.metadata("gpu.handed_to_hip", when);
     }
 }

@@ -97,8 +97,11 @@ fn running() -> Option<&'static Tracer> {
 fn tick() {
     let Some(tracer) = running() else { return };
     let (services, serial) = (tracer.services, tracer.serial.load(Relaxed));
-    if serial > handover::AFTER_CALLS {
-        tracer.handover.attempt(tracer.recorder, services.context);
+    let is_long = (serial > handover::AFTER_CALLS).then_some("after a million calls");
+    let is_unreadable = tracer.has_warned_of_short.load(Relaxed);
+    if let Some(when) = is_long.or(is_unreadable.then_some("after a short record")) {
+        let handover = &tracer.handover;
+        handover.attempt(tracer.recorder, services.context, when);
     }
     if serial > MOST_CALLS && !tracer.is_stopped.swap(true, Relaxed) {
         services.context.stop();

@@ -41,6 +41,8 @@ pub struct Code {
     starts: FxHashMap<u64, u64>,
     /// The id and the length of each, by its address on the GPU.
     by_base: BTreeMap<u64, (u64, u64)>,
+    /// The SDK's id, the run's and the start of the one that was sampled last.
+    last: Option<[u64; 3]>,
 }
 
 impl Code {
@@ -69,6 +71,7 @@ impl Code {
     pub fn unload(&mut self, object: Object) {
         self.files.unloaded(object.id);
         self.starts.remove(&object.id);
+        self.last = None;
         self.by_base.remove(&object.base);
     }
 
@@ -81,8 +84,12 @@ impl Code {
         };
         let found = object.map(|id| (id, offset)).or_else(by_address);
         let place = found.and_then(|(id, offset)| {
-            let address = self.starts.get(&id)?.wrapping_add(offset);
-            Some((self.files.sampled(recorder, id), address))
+            if self.last.is_none_or(|[last, ..]| last != id) {
+                let start = *self.starts.get(&id)?;
+                self.last = Some([id, self.files.sampled(recorder, id), start]);
+            }
+            let [_, code, start] = self.last?;
+            Some((code, start.wrapping_add(offset)))
         });
         place.filter(|&(code, _)| code != 0).unwrap_or_default()
     }

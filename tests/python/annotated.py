@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import functools
 import inspect
 import multiprocessing
@@ -189,6 +190,26 @@ def processes():
     with region("parent"):
         if os.fork() == 0:
             job(1)
+            os._exit(0)
+        os.wait()
+
+
+def call_the_gpu(name):
+    """Does what a GPU adapter does when it first sees a call: the table's first entry names it."""
+    find = ctypes.CDLL(None).ergscope_adapter_api
+    define = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint8, ctypes.c_char_p, ctypes.c_size_t)
+    find.restype = ctypes.POINTER(define)
+    find(1)[0](1, name, len(name))
+
+
+def workers_of_a_gpu_program():
+    call_the_gpu(b"cudaMalloc")
+    for name in [b"loader", b"trainer"]:
+        ctypes.CDLL(None).prctl(15, name)
+        if os.fork() == 0:
+            job(1)
+            if name == b"trainer":
+                call_the_gpu(b"cudaLaunchKernel")
             os._exit(0)
         os.wait()
 

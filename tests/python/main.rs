@@ -106,6 +106,15 @@ fn workers_are_followed_however_they_start_and_end() {
 }
 
 #[test]
+fn only_a_worker_that_used_the_gpu_itself_is_warned_of() {
+    let Some(python) = python(FULL) else { return };
+    let arguments = [&script("annotated.py"), "workers_of_a_gpu_program"];
+    let report = Scratch::new().measure(&[], python, &arguments);
+    assert_eq!(report.warnings("not_measured").len(), 1);
+    report.assert_warns("not_measured", &["trainer", "exit handlers"]);
+}
+
+#[test]
 fn env_makes_it_importable_and_unmeasured_it_does_nothing() {
     let Some(python) = python(FULL) else { return };
     let scratch = Scratch::new();

@@ -41,6 +41,11 @@ impl Recorder {
         (self.0.define)(kind, Text::new(name))
     }
 
+    /// The id of a name that ends in the file and line of the code at `address`.
+    pub fn define_code(self, kind: NameKind, address: usize, prefix: &[u8]) -> u32 {
+        (self.0.define_code)(kind, address, Text::new(prefix))
+    }
+
     /// Opens a region on this thread.
     pub fn enter(self, name: u32) {
         (self.0.enter)(name);

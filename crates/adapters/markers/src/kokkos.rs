@@ -2,7 +2,7 @@
 //!
 //! Every text is null or ends in NUL, and every `id` may be written, by Kokkos's contract.
 
-use core::ffi::{CStr, c_char};
+use core::ffi::{CStr, c_char, c_int, c_void};
 
 use ergscope_adapter_freestanding::{Name, Recorder, Stack, find, narrow, variable};
 use ergscope_wire::adapter::NameKind;
@@ -166,12 +166,28 @@ extern "C" fn on_load() {
         return;
     }
     if variable(c"KOKKOS_PROFILE_LIBRARY").is_empty() {
-        serve_old_kokkos();
+        // A lookup that fails calls the program's `malloc`, which may not be ready yet.
+        links_kokkos().then(serve_old_kokkos);
     } else {
         // A script has named a tool since the run began, and Kokkos aborts if it is given two.
         // SAFETY: the name ends in NUL, and a preloaded library starts before any thread.
         unsafe { libc::unsetenv(LIBRARIES.as_ptr()) };
     }
+}
+
+fn links_kokkos() -> bool {
+    unsafe extern "C" fn is_kokkos(
+        module: *mut libc::dl_phdr_info,
+        _: usize,
+        _: *mut c_void,
+    ) -> c_int {
+        const CORE: &[u8] = b"kokkoscore.so";
+        // SAFETY: the loader describes a module, whose name ends in NUL.
+        let name = unsafe { narrow((*module).dlpi_name) };
+        name.windows(CORE.len()).any(|part| part == CORE).into()
+    }
+    // SAFETY: the callback has no use for the data.
+    unsafe { libc::dl_iterate_phdr(Some(is_kokkos), core::ptr::null_mut()) != 0 }
 }
 
 /// `Kokkos_Profiling_EventSet`, which is padded so that its size never changes.

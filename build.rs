@@ -33,6 +33,11 @@ const LIBRARIES: &[Library] = &[
         "ergscope-adapter-mpi",
         Flavour::Freestanding,
     ),
+    Library::new(
+        "ergscope_openmp",
+        "ergscope-adapter-openmp",
+        Flavour::Freestanding,
+    ),
     Library::new("ergscope_cupti", "ergscope-adapter-cupti", Flavour::Hosted),
     Library::new(
         "ergscope_rocprofiler",

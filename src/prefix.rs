@@ -84,6 +84,11 @@ impl Prefix {
         self.root.join("lib/libergscope_timer.so")
     }
 
+    /// The library that is preloaded for OpenMP.
+    pub fn openmp_adapter(&self) -> PathBuf {
+        self.root.join("lib/libergscope_openmp.so")
+    }
+
     /// The library that CUDA loads through `CUDA_INJECTION64_PATH`.
     pub fn cupti_adapter(&self) -> PathBuf {
         self.root.join("lib/libergscope_cupti.so")

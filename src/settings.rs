@@ -95,6 +95,8 @@ pub struct Settings {
     pub pc_sampling: Option<PcSampling>,
     /// The interval between those samples, in the method's unit; never zero.
     pub pc_interval: Option<u64>,
+    /// Whether OpenMP's constructs are recorded.
+    pub openmp: bool,
     /// Whether Kokkos's regions and labels are recorded.
     pub kokkos: bool,
     /// Whether PyTorch's operators and ranges are recorded.
@@ -136,6 +138,7 @@ impl Default for Settings {
             kernels: None,
             pc_sampling: None,
             pc_interval: None,
+            openmp: true,
             kokkos: true,
             torch: false,
             separate: false,

@@ -79,6 +79,7 @@ impl Environment {
         preloaded.extend(settings.mpi.then(|| prefix.mpi_adapter()));
         preloaded.extend(settings.sampling().map(|_| prefix.timer_adapter()));
         preloaded.extend(settings.gpu.then(|| prefix.markers_adapter()));
+        preloaded.extend(settings.openmp.then(|| prefix.openmp_adapter()));
         let mut variables = vec![
             ("LD_PRELOAD", with_libraries("LD_PRELOAD", &preloaded, ":")),
             ("ASAN_OPTIONS", sanitizer),

@@ -267,6 +267,14 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| settings.pc_interval.map(|interval| interval.to_string()),
     },
     Definition {
+        name: "openmp",
+        short: None,
+        takes: Takes::Text("on|off"),
+        help: "Record OpenMP's parallel regions, loops, tasks and waits",
+        apply: |settings, text| values::switch(text).map(|on| settings.openmp = on),
+        show: |settings| Some(values::show_switch(settings.openmp)),
+    },
+    Definition {
         name: "kokkos",
         short: None,
         takes: Takes::Text("on|off"),

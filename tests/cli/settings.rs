@@ -64,6 +64,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("kernels", "^gemm<[0-9]+>|#;$"),
         ("pc-sampling", "host-trap"),
         ("pc-interval", "4096"),
+        ("openmp", "off"),
         ("kokkos", "off"),
         ("torch", "on"),
         ("separate", "on"),

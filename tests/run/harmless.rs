@@ -231,7 +231,14 @@ fn the_programs_own_preload_stays_and_comes_first() {
         .collect();
     assert_eq!(
         files,
-        ["libm.so.6", "libergscope.so", "libergscope_markers.so"]
+        [
+            "libm.so.6",
+            "libergscope.so",
+            "libergscope_mpi.so",
+            "libergscope_timer.so",
+            "libergscope_markers.so",
+            "libergscope_openmp.so"
+        ]
     );
 }
 

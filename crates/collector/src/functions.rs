@@ -19,8 +19,8 @@ use rustc_hash::FxHashMap;
 use crate::filter::{Filter, SYSTEM_PATHS};
 use crate::output::Output;
 
-/// How the symbols of the C++ standard library start, once a nested name's prefix is gone.
-const STANDARD_LIBRARY: [&str; 9] = [
+/// How the symbols of the C++ library's headers and of ours start, past a nested name's prefix.
+const HEADER_SYMBOLS: [&str; 10] = [
     "St",
     "Sa",
     "Sb",
@@ -30,7 +30,11 @@ const STANDARD_LIBRARY: [&str; 9] = [
     "Sd",
     "9__gnu_cxx",
     "10__cxxabiv1",
+    "8ergscope",
 ];
+
+/// How the names start of what nvcc and hipcc add to the user's own files.
+const GPU_GLUE: [&str; 5] = ["__nv_", "__sti__", "__cuda", "__hip_", "__device_stub__"];
 
 /// Well within the writers' patience.
 const HEARTBEAT: Duration = Duration::from_millis(200);
@@ -95,6 +99,7 @@ impl Functions {
         let symbol = symbol.map_or(&*name, |symbol| symbol.trim_end_matches("@plt"));
         let source = frame.and_then(|frame| frame.file.as_deref());
         if is_of_system(symbol, source)
+            || GPU_GLUE.iter().any(|start| name.starts_with(start))
             || source.is_some_and(|source| self.filter.excludes_file(source))
             || self.filter.excludes_region(&name, symbol)
         {
@@ -197,7 +202,7 @@ fn is_of_system(symbol: &str, file: Option<&str>) -> bool {
     let by_symbol = || {
         let name = symbol.strip_prefix("_Z").unwrap_or_default();
         let name = name.trim_start_matches(['Z', 'N', 'K', 'V', 'R', 'O']);
-        STANDARD_LIBRARY.iter().any(|it| name.starts_with(it))
+        HEADER_SYMBOLS.iter().any(|it| name.starts_with(it))
     };
     file.map_or_else(by_symbol, |file| {
         SYSTEM_PATHS.iter().any(|part| file.contains(part))

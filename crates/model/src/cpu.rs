@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// What a visit that is only counted costs, as a part of one that is timed.
-/// `bench/functions/run.py` measures it.
-pub const UNTIMED_COST: f64 = 0.25;
+/// `bench/recording/run.py` measures it.
+pub const UNTIMED_COST: f64 = 0.3;
 
 /// A CPU counter that a run asked for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ use ergscope_wire::functions::Tally;
 
 use crate::lane::Lane;
 use crate::process::is_unmeasured;
-use crate::thread::quickly;
+use crate::thread::{own_lane, quickly};
 pub use files::{await_names, define_code};
 use sites::{Mode, Site, Sites};
 pub use throttle::Throttle;
@@ -65,8 +65,9 @@ struct Call {
 pub struct Calls {
     /// The complement of the process's epoch when all below was last checked.
     not_epoch: Cell<u32>,
-    /// The index of the innermost call. The entry at 0 stands for the thread itself.
-    top: Cell<usize>,
+    /// The innermost call in `stack`, whose first entry stands for the thread itself. Null until
+    /// [`Calls::prepare`].
+    top: Cell<*const Cell<Call>>,
     sites: Sites,
     untimed: Untimed,
     /// Calls under way past [`MAX_CALLS`].
@@ -77,29 +78,63 @@ pub struct Calls {
 }
 
 impl Calls {
-    #[inline(always)]
     fn at(&self, index: usize) -> &Cell<Call> {
         #[allow(clippy::indexing_slicing, reason = "a remainder is in range")]
         &self.stack[index % MAX_CALLS]
     }
 
-    #[inline(always)]
-    fn innermost(&self) -> Call {
-        self.at(self.top.get()).get()
+    /// Must come before any other use. Returns false if there is no memory for the sites.
+    fn prepare(&self) -> bool {
+        if self.top.get().is_null() {
+            self.top.set(self.stack.as_ptr());
+            self.at(0).set(Call {
+                function: PROBED,
+                position: usize::MAX,
+                name: NO_REGION,
+                ..self.at(0).get()
+            });
+            self.untimed.prepare();
+        }
+        self.sites.map()
+    }
+
+    /// The index of the innermost call.
+    fn depth(&self) -> usize {
+        (self.top.get().addr() - self.stack.as_ptr().addr()) / size_of::<Call>()
     }
 
     #[inline(always)]
+    fn is_full(&self) -> bool {
+        core::ptr::eq(self.top.get(), self.at(MAX_CALLS - 1))
+    }
+
+    #[inline(always)]
+    fn innermost(&self) -> Call {
+        // SAFETY: once prepared it points into `stack`: nothing is pushed on a full one, and no
+        // hook matches the first entry.
+        unsafe { (*self.top.get()).get() }
+    }
+
+    /// The stack must not be full.
+    #[inline(always)]
     fn push(&self, hook: Hook, position: usize, name: u32, tally: u32) {
-        let top = self.top.get() + 1;
-        self.at(top).set(Call {
+        let top = self.top.get().wrapping_add(1);
+        let call = Call {
             function: hook.function,
             position: position & !1,
             returns_to: hook.returns_to as u32,
             name,
             tally,
             started: 0,
-        });
+        };
+        // SAFETY: there is room, as each caller has checked.
+        unsafe { (*top).set(call) };
         self.top.set(top);
+    }
+
+    #[inline(always)]
+    fn pop(&self) {
+        self.top.set(self.top.get().wrapping_sub(1));
     }
 
     /// Frees the table of sites.
@@ -115,43 +150,67 @@ impl Lane {
         self.epoch() == !self.calls.not_epoch.get()
     }
 
+    /// The site of an enter hook, and the new call's position if it plainly lies in the innermost.
     #[inline(always)]
-    fn enter_function_quickly(&self, hook: Hook) -> bool {
-        let calls = &self.calls;
-        if !self.calls_are_current() {
-            return false;
-        }
-        let caller = calls.innermost();
+    fn site_of(
+        &self,
+        hook: Hook,
+        caller_tally: impl Fn(Call) -> u32,
+    ) -> Option<(&Site, Option<usize>)> {
+        self.calls_are_current().then_some(())?;
+        let (calls, caller) = (&self.calls, self.calls.innermost());
         // SAFETY: the table is mapped before the calls first become current.
-        let site = unsafe { calls.sites.slot(Site::key(hook.site, caller.tally)) };
+        let site = unsafe { calls.sites.slot(hook.site, caller_tally(caller)) };
         let position = hook.stack + site.reach.get() as usize;
-        let fits = caller.position >= position && calls.top.get() < MAX_CALLS - 1;
-        if site.serial.get() == calls.untimed.serial() {
-            // SAFETY: a site has the open record's serial only while its tally lies in that record,
-            // whose block is mapped because the calls are current.
-            let tally = unsafe { &*site.tally.get() };
-            let Some(more) = Tally(tally.load(Relaxed)).visited().filter(|_| fits) else {
-                return false;
-            };
-            tally.store(more.0, Relaxed);
-            let number = site.number.get().into();
-            calls.push(hook, position, site.name.get(), number);
-            // SAFETY: as above.
-            unsafe { calls.untimed.publish_running(number) };
-            return true;
+        let fits = caller.position >= position && !calls.is_full();
+        Some((site, fits.then_some(position)))
+    }
+
+    /// For a lane with an open record.
+    #[inline(always)]
+    fn enter_untimed_quickly(&self, hook: Hook) -> bool {
+        let calls = &self.calls;
+        let Some((site, position)) = self.site_of(hook, |caller| caller.tally) else {
+            return false;
+        };
+        if site.serial.get() != calls.untimed.serial() {
+            return site.mode.get() == Mode::Hidden;
         }
-        match site.mode.get() {
-            Mode::Timed => {
-                let (name, countdown) = (site.name.get(), site.countdown.get());
-                let done = fits && countdown != 0 && self.enter_quickly(name);
-                if done {
-                    site.countdown.set(countdown - 1);
-                    calls.push(hook, position, name, 0);
-                }
-                done
-            }
-            mode => mode == Mode::Hidden,
+        let Some(position) = position else {
+            return false;
+        };
+        // SAFETY: a site has the open record's serial only while its tally lies in that record,
+        // whose block is mapped because the calls are current.
+        let tally = unsafe { &*site.tally.get() };
+        let Some(more) = Tally(tally.load(Relaxed)).visited() else {
+            return false;
+        };
+        tally.store(more.0, Relaxed);
+        let number = site.number.get().into();
+        calls.push(hook, position, site.name.get(), number);
+        // SAFETY: as above.
+        unsafe { calls.untimed.publish_running(number) };
+        true
+    }
+
+    #[inline(always)]
+    fn enter_timed_quickly(&self, hook: Hook) -> bool {
+        let Some((site, position)) = self.site_of(hook, |_| 0) else {
+            return false;
+        };
+        let (Mode::Timed, Some(position), Some(countdown)) = (
+            site.mode.get(),
+            position,
+            site.countdown.get().checked_sub(1),
+        ) else {
+            return site.mode.get() == Mode::Hidden;
+        };
+        let done = self.enter_quickly(site.name.get());
+        if done {
+            site.countdown.set(countdown);
+            self.calls.push(hook, position, site.name.get(), 0);
         }
+        done
     }
 
     #[inline(always)]
@@ -168,19 +227,26 @@ impl Lane {
         if call.position < hook.stack && !hook.is_tail_call() {
             return false;
         }
-        let caller = calls.top.get().wrapping_sub(1);
         if call.tally != 0 {
+            calls.pop();
             // SAFETY: a call has a tally only while the record is open, and the calls are current.
-            unsafe { calls.untimed.publish_running(calls.at(caller).get().tally) };
-        } else if !self.exit_quickly(call.name) {
-            return false;
+            unsafe { calls.untimed.publish_running(calls.innermost().tally) };
+            return true;
         }
-        calls.top.set(caller);
-        true
+        let done = self.exit_quickly(call.name);
+        if done {
+            calls.pop();
+        }
+        done
     }
 }
 
 impl Hook {
+    #[inline(always)]
+    fn go_to(self, step: extern "C" fn(usize, usize, usize, usize)) {
+        step(self.function, self.returns_to, self.stack, self.site);
+    }
+
     /// GCC jumps to the exit hook of a function that returns nothing, with its frame gone.
     #[inline(always)]
     fn is_tail_call(self) -> bool {
@@ -188,40 +254,67 @@ impl Hook {
     }
 }
 
+/// Defines a step of a hook, which takes its [`Hook`] in registers and so can be jumped to.
+macro_rules! step {
+    ($name:ident, $work:expr) => {
+        #[inline(never)]
+        extern "C" fn $name(function: usize, returns_to: usize, stack: usize, site: usize) {
+            let work: fn(Hook) = $work;
+            work(Hook {
+                function,
+                returns_to,
+                stack,
+                site,
+            })
+        }
+    };
+}
+
+// Apart, each of these saves fewer registers.
+step!(enter, |hook| match own_lane() {
+    Some(lane) if lane.calls.untimed.is_open() => {
+        if !quickly(|lane| lane.enter_untimed_quickly(hook)) {
+            hook.go_to(enter_slowly);
+        }
+    }
+    None if is_unmeasured() => {}
+    _ => hook.go_to(enter_timed),
+});
+step!(enter_timed, |hook| {
+    if !quickly(|lane| lane.enter_timed_quickly(hook)) {
+        hook.go_to(enter_slowly);
+    }
+});
+step!(enter_slowly, |hook| slow::handle(
+    hook,
+    Lane::enter_function
+));
+step!(exit, |hook| {
+    if !quickly(|lane| lane.exit_function_quickly(hook)) && !is_unmeasured() {
+        hook.go_to(exit_slowly);
+    }
+});
+step!(exit_slowly, |hook| slow::handle(hook, Lane::exit_function));
+
 /// Exports `$name`, which passes its arguments on with the stack pointer and its return address.
 macro_rules! hook {
-    ($name:ident, $quickly:ident, $slowly:path) => {
+    ($name:ident, $step:ident) => {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         extern "C" fn $name(function: usize, returns_to: usize) {
-            extern "C" fn placed(function: usize, returns_to: usize, stack: usize, site: usize) {
-                let hook = Hook {
-                    function,
-                    returns_to,
-                    stack,
-                    site,
-                };
-                if !quickly(|lane| lane.$quickly(hook)) && !is_unmeasured() {
-                    $slowly(function, returns_to, stack, site);
-                }
-            }
             #[cfg(target_arch = "x86_64")]
             core::arch::naked_asm!(
                 ".cfi_startproc", "mov rdx, rsp", "mov rcx, [rsp]", "jmp {}", ".cfi_endproc",
-                sym placed,
+                sym $step,
             );
             #[cfg(target_arch = "aarch64")]
             core::arch::naked_asm!(
                 ".cfi_startproc", "mov x2, sp", "mov x3, x30", "b {}", ".cfi_endproc",
-                sym placed,
+                sym $step,
             );
         }
     };
 }
 
-hook!(
-    __cyg_profile_func_enter,
-    enter_function_quickly,
-    slow::enter
-);
-hook!(__cyg_profile_func_exit, exit_function_quickly, slow::exit);
+hook!(__cyg_profile_func_enter, enter);
+hook!(__cyg_profile_func_exit, exit);

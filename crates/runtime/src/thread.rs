@@ -66,6 +66,12 @@ fn lane_in(slot: &AtomicPtr<Lane>) -> Option<&'static Lane> {
     unsafe { slot.load(Relaxed).as_ref() }
 }
 
+/// The thread's first lane, which may be busy.
+#[inline(always)]
+pub fn own_lane() -> Option<&'static Lane> {
+    lane_in(first_lane())
+}
+
 /// Less than the kernel puts on the stack for a signal handler, and more than the
 /// recorder's frames above [`with_lane`].
 const FRAME_SLACK: usize = 512;

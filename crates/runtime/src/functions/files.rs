@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicU32, AtomicUsize};
 
 use ergscope_wire::adapter::NameKind;
 use ergscope_wire::functions::{CodePlace, FileStamp, verdict};
+use ergscope_wire::record::FIRST_NAME;
 
 use crate::process::Process;
 use crate::session::Session;
@@ -43,8 +44,8 @@ static MAPPINGS: [Mapping; 512] = [const {
 static MAPPINGS_READ: AtomicUsize = AtomicUsize::new(0);
 static UNLOADS: AtomicU32 = AtomicU32::new(0);
 
-/// The first function of the file that was seen last, or 0.
-static LAST_OF_NEW_FILE: AtomicU32 = AtomicU32::new(0);
+/// The newest name of a place in the code, or 0.
+static NEWEST_NAME: AtomicU32 = AtomicU32::new(0);
 
 /// How often a library may have been unloaded, and another put at its addresses.
 pub fn unloads() -> u32 {
@@ -73,8 +74,7 @@ pub fn define_function(session: &Session, address: usize) -> u32 {
 
 /// The id of a name for the code at `address`. Only the first 48 bytes of `prefix` are kept.
 pub fn define_code(session: &Session, kind: NameKind, address: usize, prefix: &[u8]) -> u32 {
-    let known = known_place(address);
-    let place = known.or_else(|| read_place(session, address));
+    let place = known_place(address).or_else(|| read_place(session, address));
     let place = place.unwrap_or(CodePlace {
         file: 0,
         offset: address as u64,
@@ -83,16 +83,16 @@ pub fn define_code(session: &Session, kind: NameKind, address: usize, prefix: &[
     let filled = text.iter_mut().zip(head.iter().chain(prefix));
     let length = filled.map(|(to, &from)| *to = from).count();
     let name = session.define(kind, text.get(..length).unwrap_or_default());
-    if known.is_none() {
-        LAST_OF_NEW_FILE.store(name, Relaxed);
+    if name > NEWEST_NAME.load(Relaxed) {
+        NEWEST_NAME.fetch_max(name, Relaxed);
     }
     name
 }
 
-/// Lets the collector open the files before whoever started the process can remove them.
+/// Lets the collector read the files before whoever started the process can remove them.
 pub fn await_names(session: &Session) {
-    let name = LAST_OF_NEW_FILE.load(Relaxed);
-    if name == 0 {
+    let name = NEWEST_NAME.load(Relaxed);
+    if name < FIRST_NAME {
         return;
     }
     let (_errno, deadline_ns) = (sys::SavedErrno::new(), sys::boot_ns() + PATIENCE_NS);

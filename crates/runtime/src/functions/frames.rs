@@ -46,7 +46,7 @@ impl Hook {
 impl Calls {
     /// The calls with their indices, the innermost first.
     fn outward(&self) -> impl Iterator<Item = (usize, Call)> {
-        (1..=self.top.get())
+        (1..=self.depth())
             .rev()
             .map(|index| (index, self.at(index).get()))
     }

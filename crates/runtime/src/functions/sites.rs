@@ -42,11 +42,9 @@ pub struct Site {
 
 const _: () = assert!(size_of::<Site>() == 32);
 
-impl Site {
-    #[inline(always)]
-    pub fn key(place: usize, caller_tally: u32) -> usize {
-        place ^ (caller_tally as usize) << 48
-    }
+#[inline(always)]
+fn key(place: usize, caller_tally: u32) -> usize {
+    place ^ (caller_tally as usize) << 48
 }
 
 #[repr(C)]
@@ -90,15 +88,16 @@ impl Sites {
         unsafe { self.table.get().unwrap_unchecked().as_ref() }
     }
 
-    /// The site with this key, or the empty slot where it belongs.
+    /// The site, or the empty slot where it belongs.
     ///
     /// # Safety
     ///
     /// [`Sites::map`] must have succeeded.
     #[inline(always)]
-    pub unsafe fn slot(&self, key: usize) -> &Site {
+    pub unsafe fn slot(&self, place: usize, caller_tally: u32) -> &Site {
+        let key = key(place, caller_tally);
         // Neighbours in the code stay neighbours here, so that few pages are touched.
-        let mut index = (key >> 4) + (key >> 48) * 0x2c9;
+        let mut index = (place >> 4) + caller_tally as usize * 0x2c9;
         loop {
             // SAFETY: by the caller's promise.
             #[allow(clippy::indexing_slicing, reason = "a remainder is in range")]
@@ -122,12 +121,12 @@ impl Sites {
         }
     }
 
-    /// The site with this key, whose mode is unknown if it is new. `None` without a table.
-    pub fn claim(&self, key: usize) -> Option<&Site> {
+    /// The site, whose mode is unknown if it is new. `None` without a table.
+    pub fn claim(&self, place: usize, caller_tally: u32) -> Option<&Site> {
         self.table.get()?;
         // SAFETY: the table was just seen.
-        let site = unsafe { self.slot(key) };
-        if site.key.replace(key) == 0 {
+        let site = unsafe { self.slot(place, caller_tally) };
+        if site.key.replace(key(place, caller_tally)) == 0 {
             self.used.set(self.used.get() + 1);
         }
         Some(site)

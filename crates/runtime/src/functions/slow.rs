@@ -4,31 +4,14 @@ use ergscope_wire::functions::verdict;
 
 use super::sites::{Mode, Site};
 use super::throttle::PROBE_PERIOD;
-use super::{Call, Hook, MAX_CALLS, NO_REGION, PROBED, files};
+use super::{Call, Hook, NO_REGION, PROBED, files};
 use crate::lane::Lane;
 use crate::session::Session;
 use crate::sys;
 use crate::thread::with_lane_for_hook;
 
-#[inline(never)]
-pub extern "C" fn enter(function: usize, returns_to: usize, stack: usize, site: usize) {
-    handle([function, returns_to, stack, site], Lane::enter_function);
-}
-
-#[inline(never)]
-pub extern "C" fn exit(function: usize, returns_to: usize, stack: usize, site: usize) {
-    handle([function, returns_to, stack, site], Lane::exit_function);
-}
-
 #[inline(always)]
-fn handle(words: [usize; 4], work: impl FnOnce(&Lane, &'static Session, Hook) -> Option<()>) {
-    let [function, returns_to, stack, site] = words;
-    let hook = Hook {
-        function,
-        returns_to,
-        stack,
-        site,
-    };
+pub(super) fn handle(hook: Hook, work: impl FnOnce(&Lane, &'static Session, Hook) -> Option<()>) {
     with_lane_for_hook(|lane, session| {
         let epoch = lane.epoch();
         let is_ready = lane.calls_are_current() || lane.refresh_calls();
@@ -64,21 +47,15 @@ impl Lane {
         if calls.unloads.replace(unloads) != unloads {
             calls.sites.clear();
         }
-        calls.at(0).set(Call {
-            position: usize::MAX,
-            name: NO_REGION,
-            ..calls.at(0).get()
-        });
-        calls.untimed.prepare();
-        calls.sites.map()
+        calls.prepare()
     }
 
-    fn enter_function(&self, session: &'static Session, hook: Hook) -> Option<()> {
+    pub(super) fn enter_function(&self, session: &'static Session, hook: Hook) -> Option<()> {
         let calls = &self.calls;
         if calls.sites.is_crowded() {
             calls.sites.clear();
         }
-        let site = calls.sites.claim(Site::key(hook.site, 0))?;
+        let site = calls.sites.claim(hook.site, 0)?;
         if site.mode.get() == Mode::Unknown {
             let position = hook.position();
             let is_entry = !calls.is_inlined(hook, position);
@@ -92,13 +69,16 @@ impl Lane {
         site.mode.set(mode);
         if mode == Mode::Hidden {
             calls.sites.hide(hook.function);
-            let under_caller = Site::key(hook.site, calls.innermost().tally);
-            calls.sites.claim(under_caller)?.mode.set(mode);
+            calls
+                .sites
+                .claim(hook.site, calls.innermost().tally)?
+                .mode
+                .set(mode);
             return Some(());
         }
 
         let position = self.leave_stale_calls(hook, site);
-        if calls.top.get() == MAX_CALLS - 1 {
+        if calls.is_full() {
             calls.excess.set(calls.excess.get() + 1);
             return self.count_untimed(session, hook, site).map(drop);
         }
@@ -117,7 +97,7 @@ impl Lane {
         let countdown = site.countdown.get().checked_sub(1);
         site.countdown.set(countdown.unwrap_or(PROBE_PERIOD));
         if countdown.is_none() && session.process.throttle.is_on() {
-            calls.at(calls.top.get()).set(Call {
+            calls.at(calls.depth()).set(Call {
                 function: hook.function | PROBED,
                 started: session.process.now() as u32,
                 ..calls.innermost()
@@ -135,7 +115,7 @@ impl Lane {
         // A frame that is aligned or grows has another size each time, so the site may be wrong.
         let (position, is_entry) = (hook.position(), reach & 1);
         let caller = calls.caller_of(hook, position, is_entry == 0);
-        if caller < calls.top.get() {
+        if caller < calls.depth() {
             // A signal stack may lie anywhere.
             if sys::is_on_signal_stack() {
                 return calls.innermost().position;
@@ -148,7 +128,7 @@ impl Lane {
         position
     }
 
-    fn exit_function(&self, session: &'static Session, hook: Hook) -> Option<()> {
+    pub(super) fn exit_function(&self, session: &'static Session, hook: Hook) -> Option<()> {
         let calls = &self.calls;
         let call = calls.innermost();
         let is_hidden = || {
@@ -162,7 +142,7 @@ impl Lane {
                 .set(calls.excess.get() - usize::from(is_counted));
             return Some(());
         }
-        if call.function == hook.function | PROBED {
+        if call.function == hook.function | PROBED && calls.depth() > 0 {
             let ticks = (session.process.now() as u32).wrapping_sub(call.started);
             (session.process.throttle).learn(call.name, ticks, session.process);
         } else if call.function != hook.function && is_hidden() {
@@ -180,7 +160,7 @@ impl Lane {
     fn unwind_to(&self, index: usize) {
         let calls = &self.calls;
         calls.excess.set(0);
-        while calls.top.get() > index {
+        while calls.depth() > index {
             let call = calls.innermost();
             if call.tally == 0 && call.name != NO_REGION {
                 self.end_untimed();
@@ -188,7 +168,7 @@ impl Lane {
                     self.exit_keeping_inner(call.name);
                 }
             }
-            calls.top.set(calls.top.get() - 1);
+            calls.pop();
         }
         self.publish_running();
     }

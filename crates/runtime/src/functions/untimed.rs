@@ -36,7 +36,12 @@ pub struct Untimed {
 
 impl Untimed {
     pub fn prepare(&self) {
-        self.serial.set(self.serial.get().max(1));
+        self.serial.set(1);
+    }
+
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        self.words.get().is_some()
     }
 
     #[inline(always)]
@@ -85,7 +90,7 @@ impl Lane {
     fn count_in_open_record(&self, hook: Hook, site: &Site) -> Option<u32> {
         let (untimed, caller) = (&self.calls.untimed, self.calls.innermost().tally);
         untimed.words.get()?;
-        let place = self.calls.sites.claim(Site::key(hook.site, caller))?;
+        let place = self.calls.sites.claim(hook.site, caller)?;
         if place.serial.get() != untimed.serial() {
             let (tally, number) = untimed.add(Tally::new(site.name.get(), caller as u16))?;
             place.tally.set(tally);
@@ -119,7 +124,7 @@ impl Lane {
     }
 
     pub(super) fn publish_running(&self) {
-        if self.calls.untimed.words.get().is_some() {
+        if self.calls.untimed.is_open() {
             // SAFETY: the record is open, and a forked child forgets it on joining.
             unsafe { (self.calls.untimed).publish_running(self.calls.innermost().tally) };
         }
@@ -149,7 +154,7 @@ impl Lane {
 
     /// Lets go of the open record without touching it: it is the parent process's, or damaged.
     pub fn abandon_untimed(&self) {
-        if self.calls.untimed.words.get().is_some() {
+        if self.calls.untimed.is_open() {
             self.forget_untimed(|_| NO_REGION);
         }
     }
@@ -163,8 +168,8 @@ impl Lane {
             1
         });
         untimed.serial.set(serial);
-        let timed = (0..=calls.top.get()).rfind(|&index| calls.at(index).get().tally == 0);
-        for index in timed.unwrap_or(0) + 1..=calls.top.get() {
+        let timed = (0..=calls.depth()).rfind(|&index| calls.at(index).get().tally == 0);
+        for index in timed.unwrap_or(0) + 1..=calls.depth() {
             let call = calls.at(index).get();
             calls.at(index).set(Call {
                 name: rename(call.name),

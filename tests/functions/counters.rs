@@ -98,6 +98,8 @@ fn a_counter_that_cannot_be_opened_is_named_and_null() {
     assert!(counters["page-fualts"].is_null() && counters["PAPI_DP_OPS"].is_null());
     report.assert_warns("not_measured", &["page-fualts", "did you mean page-faults"]);
     report.assert_warns("not_measured", &["PAPI_DP_OPS", "no event"]);
+    let report = scratch.measure(&["--counters", "faults"], "true", &[]);
+    report.assert_warns("not_measured", &["--counters", "entered none"]);
 }
 
 #[test]

@@ -199,8 +199,13 @@ pub fn summarise(totals: &Totals, throttled: &BTreeMap<String, u64>) -> Vec<Regi
     used.into_iter().map(region).collect()
 }
 
-/// Names the counters that missed part of some region.
-pub fn warnings(regions: &[RegionCounts]) -> Option<Warning> {
+/// Names the counters that missed part of some region, or says that they had none to count in.
+pub fn warnings(totals: &Totals, regions: &[RegionCounts]) -> Option<Warning> {
+    if regions.is_empty() && !totals.cpu_counts.counters.is_empty() {
+        let message = "--counters counts in regions, and the program entered none; annotate it, \
+                       or build it with `ergscope cc`";
+        return Some(Warning::new(code::NOT_MEASURED, message));
+    }
     let missed = |index: usize| {
         let mut counts = regions.iter().map(|region| &region.counts[index]);
         counts.any(|count| count.counted_share.is_some_and(|share| share < 1.0))

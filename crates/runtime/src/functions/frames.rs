@@ -11,8 +11,9 @@ const PAGE_BYTES: usize = 4096;
 /// A return address is not sought further up than this. Stopping early only hides stale calls.
 const LARGEST_FRAME_BYTES: usize = 8 << 20;
 
-/// No compiler puts more code before a function's own enter hook.
-const LONGEST_PROLOGUE_BYTES: usize = 256;
+/// A hook this near a function's start is its own: less could not hold the function, and the next
+/// one up to a second hook.
+const PROLOGUE_BYTES: usize = 96;
 
 /// Arm's pointer authentication signs the upper bits of a saved return address.
 const ADDRESS_BITS: usize = (1 << 48) - 1;
@@ -36,10 +37,10 @@ impl Hook {
         slot
     }
 
-    /// Whether `call` was made in the same stack frame, which has this `position`.
-    fn shares_frame(self, position: usize, call: Call) -> bool {
+    /// Whether `call` may lie in the same stack frame. Positions cannot tell: a frame can hold an
+    /// old copy of its return address, which the search takes for the real one.
+    fn shares_frame(self, call: Call) -> bool {
         call.returns_to == self.returns_to as u32
-            && (self.stack..=position).contains(&call.position)
     }
 }
 
@@ -54,10 +55,10 @@ impl Calls {
     /// Whether the function that calls the enter hook was inlined into one that is under way.
     pub(super) fn is_inlined(&self, hook: Hook, position: usize) -> bool {
         let mut neighbours = (self.outward().map(|(_, call)| call))
-            .take_while(|call| call.position <= position)
-            .filter(|&call| hook.shares_frame(position, call));
+            .skip_while(|&call| call.position <= position && !hook.shares_frame(call))
+            .take_while(|&call| hook.shares_frame(call));
         // One pointer can call two functions in turn, and the first may not have returned.
-        if hook.site.wrapping_sub(hook.function) < LONGEST_PROLOGUE_BYTES {
+        if hook.site.wrapping_sub(hook.function) < PROLOGUE_BYTES {
             neighbours.any(|call| (hook.function..hook.site).contains(&(call.function & !PROBED)))
         } else {
             neighbours.next().is_some()
@@ -66,9 +67,8 @@ impl Calls {
 
     /// The index of the innermost call that is still under way at an enter hook.
     pub(super) fn caller_of(&self, hook: Hook, position: usize, is_inlined: bool) -> usize {
-        let is_live = |call: Call| {
-            call.position > position || is_inlined && hook.shares_frame(position, call)
-        };
+        let is_live =
+            |call: Call| call.position > position || is_inlined && hook.shares_frame(call);
         let caller = self.outward().find(|&(_, call)| is_live(call));
         caller.map_or(0, |(index, _)| index)
     }

@@ -79,11 +79,9 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
         };
     }
     // Ours come first, so that the user's `-g0` or `-fno-instrument-functions` wins.
-    command.args(
-        is_instrumented
-            .then(|| instrumenting(family, &line))
-            .unwrap_or_default(),
-    );
+    if is_instrumented {
+        command.args(instrumenting(family, &line));
+    }
     command.args(words).args(searching).args(linking);
     Ok(finish(&mut command, dry_run))
 }

@@ -22,6 +22,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PAIRS = 2_500_000
 LONG_PAIRS = 50_000_000
+TIMED_CALL = "instrumented call + return"
+UFTRACE_CALL = "uftrace, -finstrument-functions"
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event", "-d", "uftrace.data"]
 
 
@@ -102,6 +104,9 @@ class Bench:
             "hooks": ["-finstrument-functions"],
         }.items():
             output_of("cc", "-O2", HERE / "pairs.c", "-o", name, *extra)
+        output_of(ergscope, "cc", "cc", "-O2", HERE / "pairs.c", "-o", "functions")
+        rules = "SCOREP_REGION_NAMES_BEGIN EXCLUDE region? SCOREP_REGION_NAMES_END"
+        Path("all.filter").write_text(rules)
         target = ROOT / "target/tracy"
         manifest = HERE / "tracy/Cargo.toml"
         build = ["cargo", "build", "-q", "--release", "--examples"]
@@ -120,6 +125,14 @@ class Bench:
             sys.exit(f"{program}: {report['run']['events']} of {2 * pairs} events were kept")
         return timing
 
+    def instrumented(self, *options: str, pairs: int = PAIRS, kept: bool = True) -> Timing:
+        timing = time_pairs([*self.run[:-1], *options, "--", "./functions"], pairs)
+        report = json.loads(output_of(self.ergscope, "report", "run.erg", "--json"))
+        visits = sum(row["visits"] for row in report["regions"])
+        if visits != pairs * kept:
+            sys.exit(f"{options}: {visits} of {pairs} visits were kept")
+        return timing
+
     def uftrace(self, pairs: int = PAIRS) -> Timing:
         shutil.rmtree("uftrace.data", ignore_errors=True)
         return time_pairs([*UFTRACE, "./hooks"], pairs)
@@ -135,7 +148,20 @@ class Bench:
             ),
             "by handle, linked but not measured": (lambda: time_pairs(["./handles"]), 0.25),
             "by name, linked but not measured": (lambda: time_pairs(["./names"]), 0.25),
-            "uftrace, -finstrument-functions": (self.uftrace, None),
+            TIMED_CALL: (lambda: self.instrumented("--throttle", "off"), 1.4),
+            "  throttled": (lambda: self.instrumented(pairs=LONG_PAIRS), 0.4),
+            "  filtered": (
+                lambda: self.instrumented("--filter", "all.filter", pairs=LONG_PAIRS, kept=False),
+                0.4,
+            ),
+            "  not measured": (lambda: time_pairs(["./functions"]), None),
+            "  timed, with --counters page-faults": (
+                lambda: self.instrumented(
+                    "--throttle", "off", "--counters", "page-faults", pairs=PAIRS // 25
+                ),
+                None,
+            ),
+            UFTRACE_CALL: (self.uftrace, None),
             "Tracy, queueing in memory": (lambda: time_pairs(["./tracy"]), None),
         }
         results = [[trial().pair_ns for trial, _ in rows.values()] for _ in range(self.rounds)]
@@ -144,6 +170,9 @@ class Bench:
             ratio = statistics.median(row[column] / row[0] for row in results)
             beside = f"{ratio:.2f}x the floor" + (f", target {target}x" if target else "")
             self.show(what, f"{pair_ns:.1f} ns", beside, ratio <= target if target else None)
+        ours, theirs = map(list(rows).index, (TIMED_CALL, UFTRACE_CALL))
+        ratio = statistics.median(row[ours] / row[theirs] for row in results)
+        self.show("an instrumented call against uftrace's", f"{ratio:.2f}x", "target 1x", ratio < 1)
 
     def long_run(self) -> None:
         alone = time_pairs(["./handles"]).peak_mb

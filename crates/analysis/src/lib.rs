@@ -224,7 +224,8 @@ impl<'a> Analyser<'a> {
         let source = std::mem::take(&mut self.totals.source);
         self.doubts.extend(source.warning());
         let cpu_counts = cpu_counters::summarise(&self.totals, &self.untimed_visits);
-        self.doubts.extend(cpu_counters::warnings(&cpu_counts));
+        self.doubts
+            .extend(cpu_counters::warnings(&self.totals, &cpu_counts));
         let mut rows = rows::Rows::of(self.totals, self.run.ranks);
         self.doubts.add_estimates(&rows.regions);
         self.doubts

@@ -95,7 +95,8 @@ fn open_mpi_still_passes_on_the_users_own_variables() {
 fn a_step_is_closed_before_the_batch_system_kills_what_is_left() {
     let Some(site) = cluster() else { return };
     // Like `srun` from a login node. Ending the process namespace kills the collector too.
-    let task = format!("{SLURM} SLURM_STEP_NUM_TASKS=2 SLURM_STEP_ID=$step on node$((rank + 1))");
+    let task =
+        format!("on node$((rank + 1)) env {SLURM} SLURM_STEP_NUM_TASKS=2 SLURM_STEP_ID=$step");
     let step = "unshare --pid --fork --mount-proc bash -c './work 700; true'";
     let steps = format!("for step in 0 1; do for rank in 0 1; do {task} {step} & done; wait; done");
     std::fs::write(site.scratch.path("job.sh"), steps).unwrap();

@@ -114,6 +114,7 @@ fn assert_whole(report: &Report, ranks: u64, watts: &[f64]) {
     for (domain, &watts) in counted.iter().zip(watts) {
         assert_near(number(&domain["mean_w"]), watts, 10.0);
     }
+    assert_eq!(report["energy"]["partial"], false);
     let joules = counted.iter().map(|domain| number(&domain["joules"])).sum();
     assert_near(number(&report["energy"]["total_j"]), joules, 0.001);
 }

@@ -132,7 +132,10 @@ impl<'a> Analyser<'a> {
         if !self.hosts.contains_key(&facts.host) {
             RankTimes::make_room(&mut self.totals);
         }
-        let node = node::read(source, &facts, self.selection, &mut self.totals)?;
+        let mut node = node::read(source, &facts, self.selection, &mut self.totals)?;
+        for domain in &mut node.domains {
+            domain.conditions.measured_s = self.has_several_nodes.then_some(node.measured_s);
+        }
         Survey::add_node(&mut self.totals, &node.domains, node.measured_s);
         self.doubts.extend(conditions::warnings(
             &facts.domains,

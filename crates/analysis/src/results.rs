@@ -236,6 +236,8 @@ pub struct Behaviour {
 /// The conditions under which a domain used its energy.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conditions {
+    /// The measured time of its node, in a run of several.
+    pub measured_s: Option<f64>,
     /// Time at the power cap.
     pub capped_s: Option<f64>,
     /// Time slowed down by heat.

@@ -14,7 +14,12 @@ pub(crate) const NEARLY_ALL: f64 = 0.995;
 const MAX_PHRASES: usize = 20;
 
 pub(crate) fn is_partly_known(domain: &DomainEnergy, run: &Run) -> bool {
-    domain.known_s < run.measured_s * NEARLY_ALL
+    domain.known_s < measured_s(domain, run) * NEARLY_ALL
+}
+
+/// Nodes start and end at different times.
+pub(crate) fn measured_s(domain: &DomainEnergy, run: &Run) -> f64 {
+    domain.conditions.measured_s.unwrap_or(run.measured_s)
 }
 
 /// Whether the total is too low, because a counted domain is known for only part of the run.
@@ -51,7 +56,7 @@ pub(crate) fn list(analysis: &Analysis) -> Vec<String> {
     {
         let name = &domain.name;
         if domain.counted && is_partly_known(domain, run) {
-            let missing = units::seconds(run.measured_s - domain.known_s);
+            let missing = units::seconds(measured_s(domain, run) - domain.known_s);
             phrases.push(format!("{missing} of {name}"));
         } else if !domain.counted && domain.setup.tenancy == Tenancy::Foreign {
             phrases.push(format!("{name} (not this job's)"));

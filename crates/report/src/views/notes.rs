@@ -11,7 +11,7 @@ use ergscope_symbols::columns::cut_end;
 use super::precision::Precision;
 use crate::groups::{Groups, letter};
 use crate::text::{Page, Style, escape, units};
-use crate::uncounted::{NEARLY_ALL, is_partly_known};
+use crate::uncounted::{NEARLY_ALL, is_partly_known, measured_s};
 
 /// What ran, for how long, with how much energy, and how it ended.
 pub(super) fn headline(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
@@ -98,7 +98,7 @@ pub(super) fn domain_caveats(domain: &DomainEnergy, run: &Run) -> Vec<String> {
     if domain.joules.is_some() && is_partly_known(domain, run) {
         let (known, all) = (
             units::seconds(domain.known_s),
-            units::seconds(run.measured_s),
+            units::seconds(measured_s(domain, run)),
         );
         caveats.push(format!("known for {known} of {all}"));
     }

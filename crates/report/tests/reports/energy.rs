@@ -52,6 +52,7 @@ fn gpu() -> DomainEnergy {
             smoothing_s: Some(0.011),
         },
         conditions: Conditions {
+            measured_s: None,
             capped_s: Some(4.5),
             overheated_s: Some(0.0),
             gauges: [

@@ -1,8 +1,13 @@
-// Prints the median time of an empty launch in microseconds or, with an argument, the median,
-// 99th percentile and worst time of a cudaMalloc and cudaFree.
+// Prints the median time of an empty launch in microseconds or, with `allocate`, the median,
+// 99th percentile and worst time of a cudaMalloc and cudaFree. With `flood`, prints the resident
+// megabytes after each of ten million launches' millions.
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
+#include <string>
 #include <vector>
 
 __global__ void empty() {}
@@ -19,8 +24,17 @@ template <class Work> static std::vector<double> sorted_us(int repeats, Work wor
     return times;
 }
 
-int main(int argc, char **) {
-    if (argc > 1) {
+int main(int argc, char **argv) {
+    std::string work = argc > 1 ? argv[1] : "";
+    if (work == "flood") {
+        for (int million = 0; million < 10; million++) {
+            for (int i = 0; i < 1000000; i++) empty<<<1, 1>>>();
+            cudaDeviceSynchronize();
+            long pages;
+            std::ifstream("/proc/self/statm") >> pages >> pages;
+            printf("%.1f\n", pages * getpagesize() / 1e6);
+        }
+    } else if (work == "allocate") {
         auto times = sorted_us(10000, [] {
             void *memory;
             cudaMalloc(&memory, 4 << 20);

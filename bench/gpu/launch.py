@@ -22,12 +22,17 @@ def batch_us(tensor: torch.Tensor) -> float:
     return (time.perf_counter() - start) * 1e6 / LAUNCHES
 
 
+def profiler(arguments: list[str]) -> contextlib.AbstractContextManager[object]:
+    if not arguments:
+        return contextlib.nullcontext()
+    activities = [ProfilerActivity.CUDA] if arguments[0] == "cuda" else None
+    started: contextlib.AbstractContextManager[object] = profile(activities=activities)
+    return started
+
+
 def main() -> None:
     tensor = torch.zeros(64, device="cuda")
-    with contextlib.ExitStack() as stack:
-        if len(sys.argv) > 1:
-            activities = [ProfilerActivity.CUDA] if sys.argv[1] == "cuda" else None
-            stack.enter_context(profile(activities=activities))
+    with profiler(sys.argv[1:]):
         times = [batch_us(tensor) for _ in range(8)]
     print(statistics.median(times[1:]))
 

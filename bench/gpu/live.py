@@ -4,14 +4,25 @@ import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+Command = Sequence[str | Path]
 
 
 def output(*command: object) -> str:
     words = [str(word) for word in command]
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def interleaved(variants: Mapping[str, Command], repeats: int) -> dict[str, list[list[float]]]:
+    """The numbers that each variant prints, from runs in turn so that drift hits all alike."""
+    results: dict[str, list[list[float]]] = {name: [] for name in variants}
+    for _ in range(repeats):
+        for name, command in variants.items():
+            results[name].append([float(word) for word in output(*command).split()])
+    return results
 
 
 def device() -> str:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""What ergscope costs launch-bound GPU programs, beside its floor and its peers.
+"""What ergscope costs GPU programs, beside its floor and its peers.
 
-Needs an NVIDIA GPU and nvcc, and PyTorch for the `torch` part.
+Needs an NVIDIA GPU and nvcc, and PyTorch for the `torch` and `training` parts.
 """
 
 import argparse
@@ -9,22 +9,11 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from live import device, measuring, output, report_of
+from live import Command, device, interleaved, measuring, output, report_of
 
 HERE = Path(__file__).resolve().parent
-Command = Sequence[str | Path]
-
-
-def interleaved(variants: dict[str, Command], repeats: int) -> dict[str, list[list[float]]]:
-    """The numbers that each variant prints, from runs in turn so that drift hits all alike."""
-    results: dict[str, list[list[float]]] = {name: [] for name in variants}
-    for _ in range(repeats):
-        for name, command in variants.items():
-            results[name].append([float(word) for word in output(*command).split()])
-    return results
 
 
 def compare(title: str, variants: dict[str, Command], repeats: int) -> None:
@@ -36,7 +25,7 @@ def compare(title: str, variants: dict[str, Command], repeats: int) -> None:
     for name, values in times.items():
         median = statistics.median(values)
         spread = f"({min(values):.2f} to {max(values):.2f})"
-        print(f"  {name:36} {median:6.2f} us {spread:18} {ours / median:.3f}x", flush=True)
+        print(f"  {name:36} {median:9.2f} us {spread:24} {ours / median:.3f}x", flush=True)
 
 
 class Bench:
@@ -85,6 +74,34 @@ class Bench:
         compare("A tiny PyTorch operation", variants, max(self.repeats // 3, 1))
         self.confirm_kernels(80_000)
 
+    def training(self) -> None:
+        large: Command = [sys.executable, HERE / "step.py", "large"]
+        tiny: Command = [sys.executable, HERE / "step.py", "tiny"]
+        repeats = max(self.repeats // 3, 1)
+        variants: dict[str, Command] = {
+            "bare": large,
+            "ergscope --pc-sampling": [
+                *measuring(self.ergscope, self.run, "--pc-sampling"),
+                *large,
+            ],
+            "ergscope": [*self.measure, *large],
+        }
+        compare("A training step that keeps the GPU busy", variants, repeats)
+        self.confirm_kernels(10_000)
+        variants = {
+            "bare": tiny,
+            "torch.profiler, CUDA only": [*tiny, "cuda"],
+            "torch.profiler, default": [*tiny, "all"],
+            "ergscope": [*self.measure, *tiny],
+        }
+        compare("A training step that is bound by its launches", variants, repeats)
+        self.confirm_kernels(30_000)
+
+    def flood(self) -> None:
+        printed = output(*self.measure, self.launch, "flood").split()
+        print(f"The program's resident MB after each million launches: {' '.join(printed)}")
+        self.confirm_kernels(10_000_000)
+
     def counting_nvml(self, result: Path) -> Path:
         """A folder whose NVML counts reads, and finds all else in the real one."""
         cache = output("/sbin/ldconfig", "-p").splitlines()
@@ -113,7 +130,10 @@ class Bench:
 
 
 def main() -> None:
-    parts = {"cuda": Bench.cuda, "torch": Bench.torch, "sensors": Bench.sensors}
+    parts = {
+        part.__name__: part
+        for part in (Bench.cuda, Bench.torch, Bench.training, Bench.flood, Bench.sensors)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ergscope", help="a release build")
     parser.add_argument("--only", choices=parts, action="append")

@@ -8,7 +8,9 @@
 const struct observer *mock_observer;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t busy_until;
-static uint32_t last_correlation, device;
+static uint32_t last_correlation;
+uint32_t mock_device;
+char mock_contexts[2]; /* whether each device has one */
 static int initialised;
 
 /* As if CUDA_VISIBLE_DEVICES had picked these two. */
@@ -21,6 +23,9 @@ int cuDeviceGetPCIBusId(char *text, int size, int handle) {
     REQUIRE(handle == 100 || handle == 101);
     return snprintf(text, size, "%s", addresses[handle - 100]) >= size;
 }
+
+int cuDeviceGetName(char *text, int size, int handle) { return snprintf(text, size, "Stand-in H100") >= size || handle < 100; }
+int cuInit(unsigned flags) { return initialised = 1, flags; }
 
 static void initialise(void) {
     const char *path = getenv("CUDA_INJECTION64_PATH");
@@ -38,6 +43,10 @@ static void initialise(void) {
 }
 
 void mock_tell(uint32_t domain, uint32_t id, uint32_t site, uint32_t correlation, struct details details) {
+    if (domain == DRIVER && !mock_contexts[mock_device]) {
+        mock_contexts[mock_device] = 1;
+        if (mock_observer) mock_observer->context(CONTEXT_CREATED, mock_device);
+    }
     errno = EDOM;
     if (mock_observer) mock_observer->call(domain, id, site, correlation, details);
     REQUIRE(errno == EDOM);
@@ -62,14 +71,26 @@ void mock_await_queue(void) {
 void mock_queue(struct work work, uint64_t ns) {
     pthread_mutex_lock(&lock);
     uint64_t now = wall_ns();
-    work.device = device;
+    work.device = mock_device;
     work.start = now > busy_until ? now : busy_until;
     work.end = busy_until = work.start + ns;
     pthread_mutex_unlock(&lock);
     if (mock_observer) mock_observer->work(&work);
 }
 
-void mock_use_device(uint32_t ordinal) { device = ordinal; }
+void mock_use_device(uint32_t ordinal) { mock_device = ordinal; }
+int mock_is_drained(void) { return __atomic_load_n(&busy_until, __ATOMIC_RELAXED) <= wall_ns(); }
+
+int mock_ordinal(const void *context) {
+    size_t ordinal = (const char *)context - mock_contexts;
+    return ordinal < 2 && mock_contexts[ordinal] ? (int)ordinal : -1;
+}
+
+/* A call of the driver that does nothing. */
+void mock_drive(uint32_t id, int status, const uint64_t *parameters) {
+    uint32_t correlation = mock_begin(DRIVER, id, (struct details){parameters, NULL, NULL});
+    mock_tell(DRIVER, id, 1, correlation, (struct details){parameters, &status, NULL});
+}
 
 void mock_call(uint32_t id) {
     uint32_t correlation = begin(RUNTIME, id);
@@ -78,7 +99,8 @@ void mock_call(uint32_t id) {
         mock_await_queue();
         tell(DRIVER, CU_SYNCHRONIZE, 1, correlation);
     }
-    if (id == RESET && mock_observer) mock_observer->reset();
+    if (id == RESET && mock_observer) mock_observer->context(CONTEXT_ENDS, mock_device), mock_observer->reset();
+    if (id == RESET) mock_contexts[mock_device] = 0;
     tell(RUNTIME, id, 1, correlation);
 }
 

@@ -12,6 +12,9 @@ static const char *const names[4][CALL_IDS] = {
                 [CU_ALLOCATE] = "cuMemAlloc_v2", [CU_FREE] = "cuMemFree_v2", [CU_PIN] = "cuMemHostAlloc",
                 [CU_COPY] = "cuMemcpyDtoDAsync_v2", [CU_UPLOAD] = "cuMemcpyHtoD_v2", [CU_DOWNLOAD] = "cuMemcpyDtoH_v2",
                 [CU_GRAPH_LAUNCH] = "cuGraphLaunch", [CU_ELAPSED] = "cuEventElapsedTime_v2",
+                [CU_ALLOCATE_ROWS] = "cuMemAllocPitch_v2", [CU_ARRAY] = "cuArray3DCreate_v2", [CU_ARRAY_DESTROY] = "cuArrayDestroy",
+                [CU_BORROW] = "cuMemAllocAsync", [CU_CREATE] = "cuMemCreate", [CU_RELEASE] = "cuMemRelease",
+                [CU_MAP] = "cuMemMap", [CU_UNMAP] = "cuMemUnmap",
                 [CU_EXPORT] = "cuIpcGetMemHandle", [CU_LAUNCH_EX] = "cuLaunchKernelEx",
                 [CU_BEGIN_CAPTURE] = "cuStreamBeginCapture_v2", [CU_END_CAPTURE] = "cuStreamEndCapture"},
     [RUNTIME] = {[LAST_ERROR] = "cudaGetLastError_v3020", [MALLOC] = "cudaMalloc_v3020", [MEMCPY] = "cudaMemcpy_v3020",
@@ -29,7 +32,7 @@ static size_t dropped;
 static int was_reset;
 static struct buffer { uint8_t *start; size_t size, used; uint64_t last_end; struct buffer *next; } *oldest, *newest;
 
-static size_t size_of(uint32_t kind) { return kind == KERNEL ? 216 : kind == MEMSET ? 88 : 96; }
+static size_t size_of(uint32_t kind) { return kind == KERNEL || kind == SERIAL_KERNEL ? 216 : kind == MEMSET ? 88 : 96; }
 #define FIELD(type, record, offset) (*(type *)((record) + (offset)))
 
 static void erase_times(struct buffer *b, uint64_t after) {
@@ -61,42 +64,66 @@ static uint8_t *reserve(size_t size) {
     return newest->start + newest->used - size;
 }
 
-static void see_work(const struct work *w) {
+static void record(const struct work *w) {
     pthread_mutex_lock(&lock);
     if (w->name && !strcmp(w->name, getenv("MOCK_DROP") ?: "")) {
         __atomic_add_fetch(&dropped, 1, __ATOMIC_RELAXED);
     } else if (wanted_kinds[w->kind]) {
         uint8_t *r = reserve(size_of(w->kind));
-        int kernel = w->kind == KERNEL;
+        int kernel = w->kind == KERNEL || w->kind == SERIAL_KERNEL;
         FIELD(uint32_t, r, 0) = w->kind;
         FIELD(uint64_t, r, 16) = w->start;
         FIELD(uint64_t, r, 24) = w->end;
         FIELD(uint32_t, r, kernel ? 40 : 32) = w->device;
         FIELD(uint32_t, r, kernel ? 48 : 40) = 7;
         FIELD(uint32_t, r, kernel ? 92 : w->kind == PEER_COPY ? 60 : 44) = w->correlation;
-        if (kernel) FIELD(const char *, r, 104) = w->name;
-        else r[4] = w->direction, FIELD(uint64_t, r, 8) = w->bytes;
+        if (kernel) {
+            FIELD(const char *, r, 104) = w->name;
+            memcpy(r + 52, w->size, 24);
+            FIELD(uint16_t, r, 6) = 40, FIELD(uint32_t, r, 76) = 100, FIELD(uint32_t, r, 80) = w->size[6], FIELD(uint32_t, r, 84) = 0;
+        } else {
+            r[4] = w->direction, FIELD(uint64_t, r, 8) = w->bytes;
+        }
         if (w->end > newest->last_end) newest->last_end = w->end;
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* A counted kernel comes with one of CUPTI's own, and its launch waits for it. */
+static void see_work(const struct work *real) {
+    struct work w = *real;
+    int is_counted = mock_profile(&w, wanted_kinds[KERNEL]);
+    if (w.kind == KERNEL && wanted_kinds[SERIAL_KERNEL]) {
+        REQUIRE(is_counted); /* others would be serialised */
+        w.kind = SERIAL_KERNEL;
+    }
+    if (is_counted) {
+        record(&(struct work){w.kind, .device = w.device, w.correlation, w.start, w.start, .name = "WaitNs"});
+        mock_await_queue();
+    }
+    record(&w);
+}
+
+static void see_context(uint32_t event, uint32_t ordinal) {
+    const void *resource[] = {&mock_contexts[ordinal], NULL, NULL};
+    if (event == CONTEXT_CREATED) was_reset = 0;
+    if (subscriber && wanted_calls[RESOURCE][event]) subscriber(NULL, RESOURCE, event, resource);
+    if (event == CONTEXT_ENDS) mock_require_unprofiled(ordinal);
 }
 
 static void see_call(uint32_t domain, uint32_t id, uint32_t site, uint32_t correlation, struct details details) {
     struct { uint32_t site; const char *name; struct details details; void *context; uint64_t rubbish[2]; uint32_t correlation; } data;
     memset(&data, 0xA5, sizeof data);
     data.site = site, data.name = names[domain][id], data.correlation = correlation;
-    data.details = details, data.context = &mock_observer;
+    data.details = details, data.context = &mock_contexts[mock_device];
     on_call *callback = subscriber;
-    if (was_reset && id != RESET) {
-        REQUIRE(domain != RUNTIME || !wanted_calls[domain][id]); /* the real driver crashes */
-        if (domain == DRIVER && (was_reset = 0, wanted_calls[RESOURCE][CONTEXT_CREATED])) callback(NULL, RESOURCE, CONTEXT_CREATED, NULL);
-    }
+    if (was_reset && id == LAUNCH) REQUIRE(!wanted_calls[domain][id]); /* the real driver crashes */
     if (callback && wanted_calls[domain][id]) callback(NULL, domain, id, &data);
 }
 
 static void see_module(const void *code, size_t bytes) {
     struct { uint32_t id; size_t bytes; const void *code; } module = {1, bytes, code};
-    const void *resource[] = {&mock_observer, NULL, &module};
+    const void *resource[] = {mock_contexts, NULL, &module};
     if (subscriber && wanted_calls[RESOURCE][MODULE_LOADED]) subscriber(NULL, RESOURCE, MODULE_LOADED, resource);
 }
 
@@ -108,11 +135,12 @@ static void see_reset(void) {
 }
 
 static void observe(void) {
-    static const struct observer observer = {see_call, see_module, see_work, see_reset};
+    static const struct observer observer = {see_call, see_context, see_module, see_work, see_reset};
     mock_observer = &observer;
 }
 
 int cuptiGetVersion(uint32_t *version) { return *version = atoi(getenv("MOCK_CUPTI") ?: "130001"), 0; }
+int cuptiGetDeviceId(void *context, int *ordinal) { return (*ordinal = mock_ordinal(context)) < 0; }
 int cuptiGetTimestamp(uint64_t *now) { return *now = wall_ns(), 0; }
 int cuptiGetResultString(int status, const char **text) { return *text = status ? "CUPTI_ERROR" : "CUPTI_SUCCESS", 0; }
 
@@ -148,7 +176,8 @@ int cuptiActivityRegisterCallbacks(on_request *new_request, on_filled *new_fille
 }
 
 int cuptiActivityEnable(uint32_t kind) {
-    REQUIRE(kind == KERNEL || kind == COPY || kind == MEMSET || kind == PEER_COPY);
+    REQUIRE(!wanted_kinds[kind == KERNEL ? SERIAL_KERNEL : kind == SERIAL_KERNEL ? KERNEL : 0]);
+    REQUIRE(kind == KERNEL || kind == SERIAL_KERNEL || kind == COPY || kind == MEMSET || kind == PEER_COPY);
     return wanted_kinds[kind] = 1, 0;
 }
 

@@ -1,5 +1,6 @@
 //! The CUDA adapter against strict stand-ins for the driver and CUPTI, for machines without a GPU.
 
+mod depth;
 mod separate;
 #[path = "../support/mod.rs"]
 mod support;
@@ -27,9 +28,12 @@ impl Machine {
     fn with(program: &str) -> Self {
         let scratch = Scratch::new();
         let driver = "driver/libcuda.so.1";
+        let beside_cupti = |name| CUPTI.replace("libcupti.so.13", name);
         for (sources, library, needs) in [
             ("libcuda.c memory.c", driver, "-ldl"),
-            ("libcupti.c", CUPTI, driver),
+            ("libcupti.c profiler.c", CUPTI, driver),
+            ("nvperf.c", &beside_cupti("libnvperf_host.so"), "-ldl"),
+            ("nvperf.c", &beside_cupti("libnvperf_target.so"), "-ldl"),
         ] {
             fs::create_dir_all(scratch.path(library).parent().unwrap()).unwrap();
             let name = library.rsplit('/').next().unwrap();
@@ -51,16 +55,19 @@ impl Machine {
         Self { scratch, program }
     }
 
-    fn run(&self, options: &[&str], case: &[&str]) -> Command {
-        let mut command = self.scratch.run(options);
+    fn on_it(&self, mut command: Command) -> Command {
         command
             .env("LD_LIBRARY_PATH", self.scratch.path("driver"))
             .env("CUDA_HOME", self.scratch.path("cuda"))
             .env_remove("CUDA_INJECTION64_PATH")
             .env_remove("VIRTUAL_ENV")
-            .env_remove("CONDA_PREFIX")
-            .arg(&self.program)
-            .args(case);
+            .env_remove("CONDA_PREFIX");
+        command
+    }
+
+    fn run(&self, options: &[&str], case: &[&str]) -> Command {
+        let mut command = self.on_it(self.scratch.run(options));
+        command.arg(&self.program).args(case);
         command
     }
 

@@ -51,12 +51,19 @@ static void copy(void *to, const void *from, size_t bytes, uint32_t direction, u
     mock_queue((struct work){.kind = COPY, .direction = direction, .correlation = correlation, .bytes = bytes}, 100000);
 }
 
-static void run(const struct kernel *kernel, void **arguments, uint32_t correlation) {
-    if (capturing) return;
+static void load_lazily(void);
+
+static void run(const struct kernel *kernel, void **arguments, uint32_t correlation, const uint32_t *size) {
+    struct work work = {.kind = KERNEL, .correlation = correlation, .name = kernel->name, .waits = !!kernel->waits};
+    load_lazily();
+    memcpy(work.size, size, sizeof work.size);
+    if (capturing || !(work.blocks = size[0] * size[1] * size[2])) return;
     if (kernel->waits) waiter = kernel;
     kernel->run(arguments);
-    mock_queue((struct work){.kind = KERNEL, .correlation = correlation, .name = kernel->name}, kernel->ns);
+    mock_queue(work, kernel->ns);
 }
+
+int mock_is_idle(void) { return mock_is_drained() && !capturing && !(waiter && waiter->waits()); }
 
 /* `cool` needs its cluster size (4), and only the program's stream may signal the program's event (7). */
 static void check(const struct configuration *c, const struct kernel *kernel) {
@@ -76,7 +83,7 @@ int cuStreamBeginCapture_v2(void) { CALL(CU_BEGIN_CAPTURE, NULL, capturing = 1, 
 int cuStreamEndCapture(void) { CALL(CU_END_CAPTURE, NULL, capturing = 0, 0); }
 
 int cuLaunchKernelEx(const struct configuration *c, const struct kernel *kernel, void **arguments, void **extra) {
-    CALL(CU_LAUNCH_EX, kernel->name, (check(c, kernel), run(kernel, arguments, correlation)), WORD(c), WORD(kernel), WORD(arguments), WORD(extra));
+    CALL(CU_LAUNCH_EX, kernel->name, (check(c, kernel), run(kernel, arguments, correlation, c->size), status = !c->size[0]), WORD(c), WORD(kernel), WORD(arguments), WORD(extra));
 }
 
 /* The runtime's call and the driver's inside it share one id. */
@@ -86,7 +93,7 @@ void mock_launch_kernel(const struct kernel *kernel, void **arguments) {
     uint32_t correlation = mock_begin(RUNTIME, LAUNCH, none);
     mock_tell(DRIVER, CU_LAUNCH, 0, correlation, details);
     pthread_mutex_lock(&lock);
-    run(kernel, arguments, correlation);
+    run(kernel, arguments, correlation, parameters.size);
     pthread_mutex_unlock(&lock);
     mock_tell(DRIVER, CU_LAUNCH, 1, correlation, details);
     mock_tell(RUNTIME, LAUNCH, 1, correlation, none);
@@ -98,6 +105,13 @@ int cuCtxSynchronize(void) {
     while (waiter && waiter->waits()) nanosleep(&(struct timespec){0, 1000000}, NULL);
     mock_await_queue();
     return mock_tell(DRIVER, CU_SYNCHRONIZE, 1, correlation, (struct details){0}), 0;
+}
+
+const char *mock_lazy_cubin;
+
+static void load_lazily(void) {
+    const char *cubin = __atomic_exchange_n(&mock_lazy_cubin, NULL, __ATOMIC_SEQ_CST);
+    if (cubin) mock_load(cubin);
 }
 
 void mock_load(const char *cubin) {
@@ -119,13 +133,13 @@ static void compare(void **arguments) {
     }
 }
 
-int cuCtxSetCurrent(void *context) { return context != &mock_observer; }
+int cuCtxSetCurrent(void *context) { return mock_ordinal(context) < 0; }
 int cuCtxGetDevice(int *device) { return *device = 100, 0; }
 int cuDeviceGetAttribute(int *value) { return *value = 0; }
 int cuPointerGetAttribute(void *value, int attribute, void *pointer) { return !(value && attribute == 2 && find(pointer, 1)); }
 int cuModuleLoadData(void **module, char *code) { return !strstr(*module = code, ".entry ergscope_compare"); }
 int cuModuleUnload(void *module) { return !module; }
-int cuKernelGetFunction(char **function, char *kernel) { return *function = kernel + 1, 0; }
+int cuKernelGetFunction(char **function, char *kernel) { return load_lazily(), *function = kernel + 1, 0; }
 int cuFuncGetModule(void **module, size_t function) { return function % 2 ? *module = &lock, 0 : 400; }
 
 /* Every kernel takes a pointer, a step and a structure of two words. */

@@ -7,9 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ergscope_adapter_common::launches::Detail;
-use ergscope_adapter_common::{Activity, boot_ns, guarded, lock};
+use ergscope_adapter_common::{Activity, Shape, boot_ns, guarded, lock};
 
 use crate::functions::SUCCESS;
+use crate::profile::{OWN_KERNEL, Profiler};
 use crate::records::{Record, What};
 use crate::tracer::{TRACER, Tracer};
 
@@ -108,6 +109,8 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
     let recorder = tracer.recorder;
     let offset_ns = tracer.clock.offset_ns(|| tracer.cupti.now_ns());
     let mut launches = tracer.launches.lookup();
+    let is_counting = tracer.profiler.as_ref().is_some_and(Profiler::is_counting);
+    let mut frames = lock(&tracer.frames);
     let mut untimed = 0;
     let mut cursor = ptr::null();
     // SAFETY: the caller's promise; the cursor is null or the last record.
@@ -116,7 +119,11 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
         let Some(record) = (unsafe { Record::read(cursor) }) else {
             continue;
         };
-        let is_kernel = matches!(record.what, What::Kernel(_));
+        let is_kernel = match record.what {
+            What::Kernel(name, _) if is_counting && name.to_bytes() == OWN_KERNEL => continue,
+            What::Kernel(..) => true,
+            What::Transfer(..) => false,
+        };
         let launch = launches.find(record.correlation.into(), is_kernel);
         let timed = record.start_ns != 0 && record.start_ns <= record.end_ns;
         let Some(offset_ns) = offset_ns.filter(|_| timed) else {
@@ -125,7 +132,7 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
         };
         let detail = launch.map_or(Detail::None, |launch| launch.detail);
         let (name, bytes) = match record.what {
-            What::Kernel(name) => {
+            What::Kernel(name, _) => {
                 let (separator, ns) = (tracer.separator.as_ref(), record.end_ns - record.start_ns);
                 (
                     detail.name_kernel(recorder, separator, name.to_bytes(), ns),
@@ -134,7 +141,7 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
             }
             What::Transfer(direction, bytes) => (detail.name_transfer(recorder, direction), bytes),
         };
-        recorder.activity(&Activity {
+        let activity = Activity {
             name,
             device: tracer.device(record.device),
             stream: record.stream.into(),
@@ -142,7 +149,20 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
             end_ns: record.end_ns.wrapping_add(offset_ns),
             bytes,
             origin: launch.map(|launch| launch.origin).unwrap_or_default(),
-        });
+        };
+        match record.what {
+            What::Kernel(text, shape) => {
+                let scratch_bytes = frames.of(name, text.to_bytes());
+                recorder.kernel(
+                    &activity,
+                    &Shape {
+                        scratch_bytes,
+                        ..shape
+                    },
+                );
+            }
+            What::Transfer(..) => recorder.activity(&activity),
+        }
     }
     launches.finish(recorder);
     recorder.dropped(untimed);

@@ -7,12 +7,15 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use ergscope_adapter_common::calls::{CALL_IDS, Call, Work, region_name};
 use ergscope_adapter_common::launches::{Detail, Launch};
 use ergscope_adapter_common::separate::{Separator, own_work};
-use ergscope_adapter_common::{Origin, boot_ns, guarded, library};
+use ergscope_adapter_common::{Origin, boot_ns, guarded, library, lock};
 
+use crate::arguments::Layout;
 use crate::functions::{
-    CONTEXT_BEGINS, CONTEXT_ENDS, CallData, Cupti, DOMAIN_DRIVER, DOMAIN_RESOURCE, DOMAIN_RUNTIME,
-    MODULE_LOADED,
+    CONTEXT_BEGINS, CONTEXT_ENDS, CallData, DOMAIN_DRIVER, DOMAIN_RESOURCE, DOMAIN_RUNTIME,
+    MODULE_LOADED, MODULE_UNLOADS, ResourceData,
 };
+use crate::memory::{self, Change};
+use crate::profile::{Profiler, Role, is_own_thread};
 use crate::separate::{self, Cuda, Effect};
 use crate::tracer::{TRACER, Tracer};
 
@@ -21,7 +24,8 @@ use crate::tracer::{TRACER, Tracer};
 struct Open {
     call: (u32, u32),
     correlation: u32,
-    described: &'static Call<Traits>,
+    /// Whether the launch is noted, so that the driver's calls for it need not be.
+    has_work: bool,
     origin: Option<Origin>,
 }
 
@@ -34,6 +38,11 @@ thread_local! {
 pub struct Traits {
     is_region: bool,
     effect: Effect,
+    role: Role,
+    change: Option<Change>,
+    /// Whether device memory may change inside it.
+    may_allocate: bool,
+    layout: Option<Layout>,
     /// Whether it discards a context, and with it the times of its unreported work.
     ends_context: bool,
 }
@@ -43,6 +52,13 @@ impl Traits {
         Self {
             is_region: is_region(name),
             effect: Effect::of(name),
+            role: Role::of(name, ends_context(name)),
+            change: Change::of(name),
+            may_allocate: Change::of(name).is_some()
+                || name.starts_with("cudaMalloc")
+                || name.starts_with("cudaFree")
+                || ends_context(name),
+            layout: Layout::of(name),
             ends_context: ends_context(name),
         }
     }
@@ -56,36 +72,32 @@ fn ends_context(name: &str) -> bool {
 }
 
 /// The domains and ids to subscribe to. `--separate` must hear of every call, to hold it.
-pub fn wanted(cupti: &Cupti, separates: bool) -> impl Iterator<Item = (u32, u32)> {
+pub fn wanted(tracer: &Tracer) -> impl Iterator<Item = (u32, u32)> {
+    let (separates, profiles) = (tracer.separator.is_some(), tracer.profiler.is_some());
     let all = [DOMAIN_RUNTIME, DOMAIN_DRIVER]
         .into_iter()
         .flat_map(|domain| (1..CALL_IDS as u32).map(move |id| (domain, id)));
     let calls = all.filter(move |&(domain, id)| {
-        let name = cupti.call_symbol(domain, id).and_then(region_name);
-        name.is_some_and(|name| separates || is_region(name))
+        let name = tracer.cupti.call_symbol(domain, id).and_then(region_name);
+        name.is_some_and(|name| {
+            let has_role = || Role::of(name, false) != Role::Nothing;
+            separates || is_region(name) || profiles && has_role()
+        })
     });
-    let resources = [CONTEXT_ENDS, MODULE_LOADED].map(|id| (DOMAIN_RESOURCE, id));
-    let resources = resources.into_iter().filter(move |_| separates);
-    calls
-        .chain(resources)
-        .chain([(DOMAIN_RESOURCE, CONTEXT_BEGINS)])
+    let resources = [CONTEXT_BEGINS, CONTEXT_ENDS, MODULE_LOADED, MODULE_UNLOADS];
+    calls.chain(resources.map(|id| (DOMAIN_RESOURCE, id)))
 }
 
 /// The runtime's calls are regions, and those of the driver through which libraries such as
 /// cuBLAS and Triton launch, copy, allocate and wait.
 fn is_region(name: &str) -> bool {
-    const MEMORY: [&str; 5] = [
-        "cuMemAlloc",
-        "cuMemHostAlloc",
-        "cuMemFree",
-        "cuMemCreate",
-        "cuMemRelease",
-    ];
+    const MEMORY: [&str; 3] = ["cuMemAlloc", "cuMemHostAlloc", "cuMemFree"];
     name.starts_with("cuda")
         || Work::of(name) != Work::Nothing
         || name.ends_with("Synchronize")
         || name.starts_with("cuProfilerSt")
         || MEMORY.iter().any(|prefix| name.starts_with(prefix))
+        || Change::of(name).is_some()
         || ends_context(name)
 }
 
@@ -93,22 +105,48 @@ pub unsafe extern "C" fn on_call(_: *mut c_void, domain: u32, id: u32, data: *co
     guarded(|| {
         let tracer = TRACER.get()?;
         if !matches!(domain, DOMAIN_RUNTIME | DOMAIN_DRIVER) {
-            if (domain, id) == (DOMAIN_RESOURCE, CONTEXT_BEGINS) {
-                tracer.hear_runtime(true);
-            }
-            let separator = tracer.separator.as_ref();
-            let separator = separator.filter(|_| domain == DOMAIN_RESOURCE)?;
-            // SAFETY: this is what CUPTI passed.
-            return unsafe { separate::on_resource(separator, id, data) };
+            // SAFETY: in this domain CUPTI passes this structure.
+            return (domain == DOMAIN_RESOURCE)
+                .then(|| unsafe { on_resource(tracer, id, data) })?;
         }
         // SAFETY: in these domains CUPTI passes this structure.
         let data = unsafe { data.cast::<CallData>().as_ref() }?;
-        match (&tracer.separator, data.site) {
-            (Some(separator), _) => separating(tracer, separator, (domain, id), data),
-            (None, 0) => enter(tracer, (domain, id), data),
-            (None, _) => leave(tracer, (domain, id), data),
+        let (id, call) = ((domain, id), describe(tracer, (domain, id), data)?);
+        match (&tracer.separator, &tracer.profiler, data.site) {
+            (Some(separator), ..) => separating(tracer, separator, id, call, data),
+            (_, Some(profiler), _) => profiling(tracer, profiler, id, call, data),
+            (.., 0) => enter(tracer, id, call, data),
+            _ => leave(tracer, id, call, data),
         }
     });
+}
+
+/// # Safety
+/// `data` must be what CUPTI passes for the resource callback `id`.
+#[cold]
+unsafe fn on_resource(tracer: &Tracer, id: u32, data: *const c_void) -> Option<()> {
+    // SAFETY: the caller's promise.
+    let data = unsafe { data.cast::<ResourceData>().as_ref() }?;
+    match id {
+        CONTEXT_BEGINS => tracer.hear_runtime(true),
+        CONTEXT_ENDS => memory::context_ends(tracer, data.context, caller(tracer)),
+        // SAFETY: as above.
+        MODULE_LOADED => _ = lock(&tracer.frames).add(unsafe { data.code() }?),
+        _ => {}
+    }
+    // SAFETY: as above.
+    unsafe {
+        match (&tracer.separator, &tracer.profiler) {
+            (Some(separator), _) => separate::on_resource(separator, id, data),
+            (_, profiler) => profiler.as_ref()?.on_resource(tracer, id, data),
+        }
+    }
+}
+
+/// Where the program made the call that this thread is in.
+fn caller(tracer: &Tracer) -> Origin {
+    let origin = OPEN.get().and_then(|open| open.origin);
+    origin.unwrap_or_else(|| tracer.recorder.origin())
 }
 
 #[inline]
@@ -127,59 +165,93 @@ fn separating(
     tracer: &'static Tracer,
     separator: &'static Separator<Cuda>,
     id: (u32, u32),
+    call: &Call<Traits>,
     data: &CallData,
 ) -> Option<()> {
-    let call = describe(tracer, id, data)?;
-    let note = |launch| tracer.launches.push(data.correlation.into(), launch);
     match (own_work(), data.site) {
-        (Some(detail), 0) if call.work != Work::Nothing => note(Launch::own(call.work, detail)),
+        (Some(detail), 0) if call.work != Work::Nothing => {
+            let launch = Launch::own(call.work, detail);
+            tracer.launches.push(data.correlation.into(), launch);
+        }
         (Some(_), _) => {}
         (None, 0) => {
             separator.call_begins();
-            enter(tracer, id, data);
+            enter(tracer, id, call, data);
             // SAFETY: the effect is this call's.
             let shape = unsafe { separate::before(separator, call.extra.effect, data) }?;
-            // This replaces what `enter` noted. The time held is no time in the queue.
-            note(Launch {
-                origin: Origin {
-                    time_ns: boot_ns(),
-                    ..OPEN.get()?.origin?
-                },
-                work: call.work,
-                detail: Detail::Shape(shape),
-            });
+            note_held(
+                tracer,
+                call,
+                data,
+                OPEN.get()?.origin?,
+                Detail::Shape(shape),
+            );
         }
         (None, _) => {
             // SAFETY: as above.
             unsafe { separate::after(separator, call.extra.effect, data) };
-            leave(tracer, id, data);
+            leave(tracer, id, call, data);
             separator.call_ends();
         }
     }
     Some(())
 }
 
-#[inline]
-fn enter(tracer: &'static Tracer, (domain, id): (u32, u32), data: &CallData) -> Option<()> {
-    let outer = OPEN.get();
-    if outer.is_some_and(|outer| outer.correlation == data.correlation && outer.origin.is_some()) {
-        return None;
+#[inline(never)]
+fn profiling(
+    tracer: &'static Tracer,
+    profiler: &'static Profiler,
+    id: (u32, u32),
+    call: &Call<Traits>,
+    data: &CallData,
+) -> Option<()> {
+    (!is_own_thread()).then_some(())?;
+    let role = (id.1, call.extra.role);
+    if data.site != 0 {
+        if role.1 != Role::Nothing {
+            profiler.after(tracer, role, data.status().unwrap_or(0));
+        }
+        return leave(tracer, id, call, data);
     }
-    let recorder = tracer.recorder;
-    let call = describe(tracer, (domain, id), data).filter(|call| call.extra.is_region)?;
-    let origin = (call.work != Work::Nothing).then(|| {
+    enter(tracer, id, call, data);
+    (role.1 != Role::Nothing).then_some(())?;
+    let origin = caller(tracer);
+    // SAFETY: the role is this call's.
+    if unsafe { profiler.before(tracer, role, data, origin) } {
+        note_held(tracer, call, data, origin, Detail::None);
+    }
+    Some(())
+}
+
+/// Replaces what `enter` noted: the time for which we held a launch is no time in the queue.
+fn note_held(tracer: &Tracer, call: &Call<Traits>, data: &CallData, at: Origin, detail: Detail) {
+    let time_ns = boot_ns();
+    let launch = Launch {
+        origin: Origin { time_ns, ..at },
+        work: call.work,
+        detail,
+    };
+    tracer.launches.push(data.correlation.into(), launch);
+}
+
+#[inline]
+fn enter(tracer: &Tracer, id: (u32, u32), call: &Call<Traits>, data: &CallData) -> Option<()> {
+    let (recorder, outer, has_work) = (tracer.recorder, OPEN.get(), call.work != Work::Nothing);
+    let is_noted = outer.is_some_and(|it| it.has_work && it.correlation == data.correlation);
+    (call.extra.is_region && !is_noted).then_some(())?;
+    let origin = (has_work || call.extra.may_allocate).then(|| {
         tracer.devices();
-        let origin = outer
-            .and_then(|outer| outer.origin)
-            .unwrap_or_else(|| recorder.origin());
+        caller(tracer)
+    });
+    if let Some(origin) = origin.filter(|_| has_work) {
         let launch = Launch {
             origin,
             work: call.work,
             detail: Detail::None,
         };
         tracer.launches.push(data.correlation.into(), launch);
-        origin
-    });
+    }
+    note_memory(tracer, call, data);
     if outer.is_some() {
         return None;
     }
@@ -193,22 +265,34 @@ fn enter(tracer: &'static Tracer, (domain, id): (u32, u32), data: &CallData) -> 
         tracer.cupti.flush_finished();
     }
     OPEN.set(Some(Open {
-        call: (domain, id),
+        call: id,
         correlation: data.correlation,
-        described: call,
+        has_work,
         origin,
     }));
     recorder.enter(call.region(recorder));
+    if tracer.spells_arguments {
+        // SAFETY: the layout is this call's.
+        recorder.arguments(&unsafe { call.extra.layout?.spell(data.parameters) }?);
+    }
     Some(())
 }
 
 #[inline]
-fn leave(tracer: &Tracer, call: (u32, u32), data: &CallData) -> Option<()> {
+fn note_memory(tracer: &Tracer, call: &Call<Traits>, data: &CallData) {
+    if let Some(change) = call.extra.change {
+        // SAFETY: the change is this call's.
+        unsafe { memory::note(tracer, change, data, caller(tracer)) };
+    }
+}
+
+#[inline]
+fn leave(tracer: &Tracer, id: (u32, u32), call: &Call<Traits>, data: &CallData) -> Option<()> {
+    note_memory(tracer, call, data);
     // The call that loaded us returns without having entered.
-    let open = OPEN
-        .get()
-        .filter(|open| open.call == call && open.correlation == data.correlation)?;
-    let (recorder, call) = (tracer.recorder, open.described);
+    OPEN.get()
+        .filter(|open| open.call == id && open.correlation == data.correlation)?;
+    let recorder = tracer.recorder;
     recorder.exit(call.region(recorder));
     if let Some(measuring) = call.measuring {
         recorder.switch(measuring);

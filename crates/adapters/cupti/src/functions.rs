@@ -17,6 +17,10 @@ pub const DOMAIN_RESOURCE: u32 = 3;
 pub const CONTEXT_BEGINS: u32 = 1;
 pub const CONTEXT_ENDS: u32 = 2;
 pub const MODULE_LOADED: u32 = 6;
+pub const MODULE_UNLOADS: u32 = 7;
+
+/// The driver's one failure after which a capture is surely over.
+pub const CAPTURE_INVALIDATED: i32 = 901;
 
 /// `CUpti_SubscriberHandle`, which is opaque.
 pub type Subscriber = usize;
@@ -35,7 +39,7 @@ pub struct CallData {
     pub function_name: *const c_char,
     pub parameters: *const c_void,
     /// Only on return.
-    pub status: *const i32,
+    status: *const i32,
     /// Only for a kernel's launch.
     pub symbol_name: *const c_char,
     pub context: usize,
@@ -45,22 +49,46 @@ pub struct CallData {
 
 const _: () = assert!(std::mem::offset_of!(CallData, correlation) == 64);
 
+impl CallData {
+    /// The driver's answer, once the call has returned.
+    pub fn status(&self) -> Option<i32> {
+        // SAFETY: only CUPTI makes this structure, and on return it points to the status.
+        (self.site != 0).then(|| unsafe { self.status.as_ref() }.copied())?
+    }
+}
+
 /// `CUpti_ResourceData`.
 #[repr(C)]
 pub struct ResourceData {
-    _handles: [usize; 2],
-    pub module: *const ModuleData,
+    pub context: usize,
+    _stream: usize,
+    module: *const ModuleData,
+}
+
+impl ResourceData {
+    /// The cubin, after CUDA has unpacked or built it.
+    ///
+    /// # Safety
+    /// This must be the data of a module's callback.
+    pub unsafe fn code(&self) -> Option<&[u8]> {
+        // SAFETY: the caller's promise; the code lasts for this callback.
+        unsafe {
+            let module = self.module.as_ref()?;
+            (!module.code.is_null()).then(|| std::slice::from_raw_parts(module.code, module.bytes))
+        }
+    }
 }
 
 /// `CUpti_ModuleResourceData`.
 #[repr(C)]
-pub struct ModuleData {
+struct ModuleData {
     _id: u32,
-    pub bytes: usize,
-    pub code: *const u8,
+    bytes: usize,
+    code: *const u8,
 }
 
 pub struct Cupti {
+    pub library: Library,
     pub path: PathBuf,
     /// `CUPTI_API_VERSION`.
     pub version: u32,
@@ -72,6 +100,7 @@ pub struct Cupti {
     pub disable_records: unsafe extern "C" fn(kind: u32) -> Status,
     pub next_record: unsafe extern "C" fn(*mut u8, used: usize, record: *mut *const u8) -> Status,
     pub dropped_records: unsafe extern "C" fn(*mut c_void, stream: u32, *mut usize) -> Status,
+    device_of: unsafe extern "C" fn(context: usize, ordinal: *mut u32) -> Status,
     enabled_kinds: Option<EnabledKinds>,
     flush_all: unsafe extern "C" fn(forced: u32) -> Status,
     callback_name: unsafe extern "C" fn(domain: u32, id: u32, *mut *const c_char) -> Status,
@@ -97,6 +126,7 @@ impl Cupti {
             }
             Ok(Self {
                 path: library.file_of(c"cuptiGetVersion").unwrap_or_default(),
+                library,
                 version,
                 subscribe: library.function(c"cuptiSubscribe")?,
                 unsubscribe: library.function(c"cuptiUnsubscribe")?,
@@ -106,6 +136,7 @@ impl Cupti {
                 disable_records: library.function(c"cuptiActivityDisable")?,
                 next_record: library.function(c"cuptiActivityGetNextRecord")?,
                 dropped_records: library.function(c"cuptiActivityGetNumDroppedRecords")?,
+                device_of: library.function(c"cuptiGetDeviceId")?,
                 enabled_kinds: library.function(c"cuptiActivityGetEnabledKinds").ok(),
                 flush_all: library.function(c"cuptiActivityFlushAll")?,
                 callback_name: library.function(c"cuptiGetCallbackName")?,
@@ -122,6 +153,13 @@ impl Cupti {
         let status =
             unsafe { self.enabled_kinds?(0, ptr::null_mut(), ptr::null_mut(), &mut count) };
         (status == SUCCESS).then_some(count)
+    }
+
+    /// The device of a context that a callback has named.
+    pub fn ordinal(&self, context: usize) -> Option<u32> {
+        let mut ordinal = 0;
+        // SAFETY: CUPTI checks the context, and the pointer is to a live integer.
+        (unsafe { (self.device_of)(context, &mut ordinal) } == SUCCESS).then_some(ordinal)
     }
 
     /// Delivers the buffers in which all work has finished.

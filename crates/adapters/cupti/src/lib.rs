@@ -4,13 +4,17 @@
 //! come through CUPTI's callbacks on the calling thread; kernels and transfers come later, as
 //! records in buffers. CUPTI serves one client, so we leave as soon as another one turns up.
 
+mod arguments;
 mod buffers;
 mod calls;
 mod claim;
 mod clock;
 mod driver;
+mod frames;
 mod functions;
 mod locate;
+mod memory;
+mod profile;
 mod records;
 mod separate;
 mod tracer;
@@ -21,6 +25,7 @@ use std::ffi::c_int;
 pub use ergscope_adapter_common::Missing;
 use ergscope_adapter_common::{Recorder, guarded, with_signals_blocked};
 pub use locate::locate;
+pub use profile::counters;
 
 /// Called by the CUDA driver. Always succeeds, because the program must run either way.
 #[unsafe(no_mangle)]

@@ -5,19 +5,20 @@
 
 use std::ffi::CStr;
 
-use ergscope_adapter_common::{Direction, library};
+use ergscope_adapter_common::{Direction, Shape, library};
 
 const COPY: u32 = 1;
 const MEMSET: u32 = 2;
-/// Unlike the plain kernel kind, this one does not serialise kernels.
-const CONCURRENT_KERNEL: u32 = 10;
+/// Kernels run one at a time while this kind is on, but their code is left as it is.
+pub const SERIAL_KERNEL: u32 = 3;
+pub const CONCURRENT_KERNEL: u32 = 10;
 const PEER_COPY: u32 = 22;
 
 /// The kinds that we ask for.
 pub const KINDS: [u32; 4] = [CONCURRENT_KERNEL, COPY, MEMSET, PEER_COPY];
 
 pub enum What<'a> {
-    Kernel(&'a CStr),
+    Kernel(&'a CStr, Shape),
     Transfer(Direction, u64),
 }
 
@@ -33,7 +34,7 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// The record at `start`, if it is of one of [`KINDS`].
+    /// The record at `start`, if it is a kernel's or a transfer's.
     ///
     /// # Safety
     /// `start` must come from `cuptiActivityGetNextRecord`, and its buffer must outlive the result.
@@ -43,9 +44,19 @@ impl Record<'_> {
             let word = |offset| start.add(offset).cast::<u32>().read_unaligned();
             let long = |offset| start.add(offset).cast::<u64>().read_unaligned();
             let (what, [device, stream, correlation]) = match word(0) {
-                CONCURRENT_KERNEL => {
+                CONCURRENT_KERNEL | SERIAL_KERNEL => {
+                    let shape = Shape {
+                        grid: [52, 56, 60].map(word),
+                        block: [64, 68, 72].map(word),
+                        registers: start.add(6).cast::<u16>().read_unaligned().into(),
+                        shared_bytes: word(76).wrapping_add(word(80)),
+                        scratch_bytes: Shape::UNKNOWN,
+                    };
                     let name = library::text(long(104) as *const _);
-                    (What::Kernel(name.unwrap_or(c"unnamed")), [40, 48, 92])
+                    (
+                        What::Kernel(name.unwrap_or(c"unnamed"), shape),
+                        [40, 48, 92],
+                    )
                 }
                 COPY => (
                     What::Transfer(direction(start.add(4).read()), long(8)),

@@ -1,20 +1,23 @@
 //! Our time as CUPTI's client: the start, the flushes, and the end by exit or by yielding.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use ergscope_adapter_common::calls::Calls;
 use ergscope_adapter_common::launches::Launches;
 use ergscope_adapter_common::separate::Separator;
-use ergscope_adapter_common::{Missing, NameKind, Recorder, Ticker, guarded, library};
+use ergscope_adapter_common::{Missing, NameKind, Recorder, Ticker, gpu_orders, guarded, library};
 
 use crate::calls::{self, Traits};
 use crate::claim::{CUPTI, check, claim};
 use crate::clock::Clock;
 use crate::driver::Driver;
+use crate::frames::Frames;
 use crate::functions::{Cupti, DOMAIN_RUNTIME, Subscriber};
+use crate::memory::Memory;
+use crate::profile::Profiler;
 use crate::separate::Cuda;
 use crate::{buffers, locate, records, tripwire};
 
@@ -36,11 +39,15 @@ pub struct Tracer {
     pub calls: [Calls<Traits>; 2],
     pub launches: Launches,
     pub separator: Option<Separator<Cuda>>,
+    pub profiler: Option<Profiler>,
+    pub frames: Mutex<Frames>,
+    pub memory: Mutex<Memory>,
+    pub spells_arguments: bool,
+    pub driver: Driver,
     pub open_calls: AtomicUsize,
     pub yielded: AtomicBool,
     pub exiting: AtomicBool,
     hears_runtime: AtomicBool,
-    driver: Driver,
     subscriber: Subscriber,
     devices: OnceLock<Vec<Device>>,
     ticker: Ticker,
@@ -51,13 +58,19 @@ pub fn start(recorder: Recorder) -> Result<(), Missing> {
     let loaded = library::loaded();
     let cupti = locate::choose(driver.major(), &loaded)?;
     let subscriber = claim(&cupti)?;
+    let separator = Separator::start(recorder, Cuda::bind);
+    let profiler = Profiler::start(recorder, &cupti, separator.is_some());
     let tracer = TRACER.get_or_init(|| Tracer {
         recorder,
         cupti,
         clock: Clock::default(),
         calls: Default::default(),
         launches: Launches::default(),
-        separator: Separator::start(recorder, Cuda::bind),
+        separator,
+        profiler,
+        frames: Mutex::default(),
+        memory: Mutex::default(),
+        spells_arguments: gpu_orders().arguments,
         open_calls: AtomicUsize::new(0),
         yielded: AtomicBool::new(false),
         exiting: AtomicBool::new(false),
@@ -80,6 +93,7 @@ pub fn start(recorder: Recorder) -> Result<(), Missing> {
 fn tick() {
     if let Some(tracer) = TRACER.get() {
         tracer.cupti.flush_finished();
+        tracer.profiler.as_ref().inspect(|it| it.tick(tracer));
     }
 }
 
@@ -87,6 +101,7 @@ extern "C" fn at_exit() {
     guarded(|| {
         let tracer = TRACER.get()?;
         tracer.separator.as_ref().inspect(|it| it.stop());
+        tracer.profiler.as_ref().inspect(|it| it.finish(tracer));
         tracer.ticker.stop(|| {
             TRACER.get().inspect(|tracer| tracer.drain());
         });
@@ -112,7 +127,7 @@ impl Tracer {
                 check(cupti, (cupti.enable_records)(kind))?;
             }
             // CUPTI names some ids that it no longer serves.
-            for (domain, id) in calls::wanted(cupti, self.separator.is_some()) {
+            for (domain, id) in calls::wanted(self) {
                 (cupti.enable_callback)(1, self.subscriber, domain, id);
             }
         }
@@ -132,8 +147,9 @@ impl Tracer {
     }
 
     /// Leaves CUPTI with no subscriber, no kind enabled and none of our buffers.
-    fn detach(&self) {
+    fn detach(&'static self) {
         self.separator.as_ref().inspect(|it| it.stop());
+        self.profiler.as_ref().inspect(|it| it.finish(self));
         self.yielded.store(true, SeqCst);
         self.ticker.stop(|| {});
         let began = Instant::now();
@@ -157,7 +173,7 @@ impl Tracer {
         let devices = self.devices.get().into_iter().flatten();
         let is_alone = devices.filter(|(_, name)| name.get().is_some()).count() <= 1;
         if (on || is_alone) && self.hears_runtime.swap(on, SeqCst) != on {
-            let calls = calls::wanted(&self.cupti, false);
+            let calls = calls::wanted(self);
             for (domain, id) in calls.filter(|&(domain, _)| domain == DOMAIN_RUNTIME) {
                 // SAFETY: the subscriber is ours, as we are in its callback.
                 unsafe { (self.cupti.enable_callback)(on.into(), self.subscriber, domain, id) };

@@ -6,6 +6,7 @@
 //! The first one to be called removes all the jumps, lets us leave, and then runs as usual.
 
 use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
 use std::{io, mem, ptr};
 
@@ -29,6 +30,8 @@ type Code = [u8; 24];
 
 /// Read without a lock, because a forked child must remove the jumps too.
 static WIRES: OnceLock<Wires> = OnceLock::new();
+
+static IS_DISARMED: AtomicBool = AtomicBool::new(false);
 
 struct Wires {
     /// Each function's address and first bytes.
@@ -57,9 +60,33 @@ pub fn arm(on_trip: fn()) -> io::Result<()> {
 
 /// Removes the jumps.
 pub fn disarm() {
+    IS_DISARMED.store(true, SeqCst);
     for &(function, original) in WIRES.get().iter().flat_map(|wires| &wires.functions) {
         // SAFETY: these are the function's own bytes. This fails only where `arm` did.
         let _ = unsafe { overwrite(function, original) };
+    }
+}
+
+/// Lets `work` call one watched function. A client begins with others too, which stay watched.
+pub fn stepping_over(function: usize, work: impl FnOnce()) {
+    let mut all = WIRES
+        .get()
+        .into_iter()
+        .flat_map(|wires| &wires.functions)
+        .zip(0..);
+    let Some((&(_, original), index)) = all.find(|(wire, _)| wire.0 == function) else {
+        return work();
+    };
+    // SAFETY: these are the function's own bytes, or the jump that `arm` wrote there.
+    let write = |code| drop(unsafe { overwrite(function, code) });
+    write(original);
+    work();
+    if !IS_DISARMED.load(SeqCst) {
+        write(jump(index));
+    }
+    // A client may have turned up since the line above.
+    if IS_DISARMED.load(SeqCst) {
+        write(original);
     }
 }
 

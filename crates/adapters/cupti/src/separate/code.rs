@@ -7,6 +7,8 @@ use std::sync::Arc;
 use ergscope_adapter_common::separate::Refusal;
 use ergscope_adapter_common::separate::elf::{self, Section, Symbol};
 
+use crate::frames::attributes;
+
 /// The names of a module's variables, or why one of its kernels cannot be repeated.
 pub type Findings = Result<Arc<[CString]>, Refusal>;
 
@@ -85,27 +87,13 @@ impl Catalogue {
 /// Whether a function's `.nv.info` section lists a call into the driver. A failed assertion does
 /// not count: it would have ended the real launch.
 fn calls_out(section: &Section, symbols: &[Symbol]) -> bool {
-    const WITH_LENGTH: u8 = 4;
     const EXTERNS: u8 = 0x0f;
     let is_harmless = |index: &[u8]| {
         let symbol = elf::number(index, 0, 4).and_then(|index| symbols.get(index));
         symbol.is_some_and(|symbol| symbol.name == c"__assertfail")
     };
-    let mut rest = section.contents;
-    while section.name.starts_with(b".nv.info.")
-        && let [format, attribute, low, high, after @ ..] = rest
-    {
-        let length = match *format {
-            WITH_LENGTH => u16::from_le_bytes([*low, *high]).into(),
-            _ => 0,
-        };
-        let Some((value, after)) = after.split_at_checked(length) else {
-            return true;
-        };
-        if *attribute == EXTERNS && !value.chunks(4).all(is_harmless) {
-            return true;
-        }
-        rest = after;
-    }
-    false
+    let is_call = |(attribute, value): (u8, Option<&[u8]>)| {
+        value.is_none_or(|value| attribute == EXTERNS && !value.chunks(4).all(is_harmless))
+    };
+    section.name.starts_with(b".nv.info.") && attributes(section.contents).any(is_call)
 }

@@ -5,18 +5,13 @@ mod cuda;
 mod effects;
 mod launch;
 
-use std::ffi::c_void;
-
 use ergscope_adapter_common::library;
 use ergscope_adapter_common::separate::{Change, Kernel, Launching, Separator};
 
-use crate::functions::{CONTEXT_ENDS, CallData, MODULE_LOADED, ResourceData};
+use crate::functions::{CAPTURE_INVALIDATED, CONTEXT_ENDS, CallData, MODULE_LOADED, ResourceData};
 pub use cuda::Cuda;
 pub use effects::Effect;
 use launch::Launch;
-
-/// The one failure after which a capture is surely over.
-const CAPTURE_INVALIDATED: i32 = 901;
 
 /// Runs before a call of the driver. Gives the shape of the kernel that it launches.
 ///
@@ -66,8 +61,7 @@ pub unsafe fn before(
 /// # Safety
 /// As for [`before`].
 pub unsafe fn after(separator: &'static Separator<Cuda>, effect: Effect, data: &CallData) {
-    // SAFETY: on return CUPTI points to the driver's status.
-    let status = unsafe { data.status.as_ref() }.copied();
+    let status = data.status();
     let succeeded = status == Some(0);
     match effect {
         Effect::Launches | Effect::LaunchesConfigured => separator.launch_ends(),
@@ -94,18 +88,11 @@ pub unsafe fn after(separator: &'static Separator<Cuda>, effect: Effect, data: &
 
 /// # Safety
 /// `data` must be what CUPTI passes for the resource callback `id`.
-pub unsafe fn on_resource(separator: &Separator<Cuda>, id: u32, data: *const c_void) -> Option<()> {
+pub unsafe fn on_resource(separator: &Separator<Cuda>, id: u32, data: &ResourceData) -> Option<()> {
     match id {
         CONTEXT_ENDS => separator.note(Change::Reset),
-        MODULE_LOADED => {
-            // SAFETY: the caller's promise; the code lasts for this callback.
-            let code = unsafe {
-                let module = data.cast::<ResourceData>().as_ref()?.module.as_ref()?;
-                module.code.as_ref()?;
-                std::slice::from_raw_parts(module.code, module.bytes)
-            };
-            separator.gpu.note_code(code);
-        }
+        // SAFETY: the caller's promise.
+        MODULE_LOADED => separator.gpu.note_code(unsafe { data.code() }?),
         _ => {}
     }
     Some(())

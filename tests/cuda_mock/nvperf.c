@@ -1,0 +1,2 @@
+/* Stands for CUPTI's two helper libraries, which only have to be found. */
+typedef int nothing;

@@ -17,7 +17,10 @@ pub struct Counter {
 
 /// None where there is no GPU or no library for it, of which `doctor` tells.
 pub fn available() -> Vec<Counter> {
-    let vendors = [ergscope_adapter_rocprofiler::inspect::counters()];
+    let vendors = [
+        ergscope_adapter_cupti::counters(),
+        ergscope_adapter_rocprofiler::inspect::counters(),
+    ];
     let models = vendors.into_iter().flatten().flatten();
     let counters = models.flat_map(|(gpu, offered)| {
         offered.into_iter().map(move |offered| Counter {

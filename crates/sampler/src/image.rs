@@ -76,8 +76,12 @@ impl Image {
         })
     }
 
-    pub fn is_at_entry(&self, address: u64) -> bool {
+    /// Whether a frame without tables is a stack's first: the loader's, or a coroutine's, which
+    /// was made to "return" to the start of a function.
+    pub fn is_outermost(&self, address: u64, is_running: bool) -> bool {
+        let next = address.wrapping_add(1);
         self.entry.start != 0 && self.entry.contains(&address)
+            || !is_running && self.tables.rule(next).is_some_and(|it| it.function == next)
     }
 }
 

@@ -79,8 +79,8 @@ pub fn unwind(
         registers: thread.registers,
     };
     let reach = match walk.follow(start) {
-        Ok(()) => Reach::Entry,
-        Err(_) => walk.search(start),
+        Some(()) => Reach::Entry,
+        None => walk.search(start),
     };
     let mut frames = walk.frames;
     if frames.len() > KEPT_FRAMES {
@@ -94,12 +94,12 @@ pub fn unwind(
 }
 
 impl Walk<'_> {
-    /// Adds frames up to the entry, or up to one whose caller it cannot find.
-    fn follow(&mut self, mut state: State) -> Result<(), ()> {
+    /// Adds frames up to the entry, or gives `None` after one whose caller it cannot find.
+    fn follow(&mut self, mut state: State) -> Option<()> {
         while self.frames.len() < MAX_FRAMES {
             let (caller, is_interrupted) = self.visit(&state);
-            let Caller::At(returns_to, registers) = caller.ok_or(())? else {
-                return Ok(());
+            let Caller::At(returns_to, registers) = caller? else {
+                return Some(());
             };
             self.memory.anchor(returns_to);
             let address = (returns_to & ADDRESS_BITS).wrapping_sub(u64::from(!is_interrupted));
@@ -112,39 +112,29 @@ impl Walk<'_> {
             }
             state = State { address, registers };
         }
-        Err(())
+        None
     }
 
     /// Adds one frame. Gives its caller, and whether a signal interrupted that.
     fn visit(&mut self, &State { address, registers }: &State) -> (Option<Caller>, bool) {
         let mapping = self.space.find(address);
         let located = mapping.and_then(|it| it.locate(address, self.pid, self.images));
-        let rule = located.and_then(|(image, at)| Some((image, at, image.tables.rule(at)?)));
-        let start = |(_, at, rule): &(_, u64, std::rc::Rc<crate::rules::Rule>)| {
-            address.wrapping_sub(at - rule.function)
-        };
-        self.frames.push(Frame {
-            place: located.map_or(Samples::NOWHERE, |(image, address)| Place {
-                module: image.module,
-                address,
-            }),
-            function: rule.as_ref().map_or(0, start),
+        let (mut place, mut function) = (Samples::NOWHERE, 0);
+        let was_read_late = self.memory.was_read_late();
+        let caller = located.and_then(|(image, at)| {
+            (place.module, place.address) = (image.module, at);
+            let Some(rule) = image.tables.rule(at) else {
+                return image.is_outermost(at, self.frames.is_empty()).then_some((Some(Caller::None), false));
+            };
+            function = address.wrapping_sub(at - rule.function);
+            let caller = image.tables.step(&rule, address, &registers, &mut self.memory);
+            Some((caller, rule.is_signal_frame))
         });
-        if !self.memory.was_read_late() {
+        self.frames.push(Frame { place, function });
+        if !was_read_late {
             self.certain = self.frames.len();
         }
-        match rule {
-            Some((image, _, rule)) => {
-                let caller = image
-                    .tables
-                    .step(&rule, address, &registers, &mut self.memory);
-                (caller, rule.is_signal_frame)
-            }
-            None if located.is_some_and(|(image, at)| image.is_at_entry(at)) => {
-                (Some(Caller::None), false)
-            }
-            None => (self.by_frame_pointer(registers), false),
-        }
+        caller.unwrap_or_else(|| (self.by_frame_pointer(registers), false))
     }
 
     /// For code without tables, such as Go's or a just-in-time compiler's.
@@ -176,7 +166,7 @@ impl Walk<'_> {
             registers[STACK_POINTER] = slot + 8;
             self.frames.truncate(1);
             let address = word.wrapping_sub(1);
-            if self.follow(State { address, registers }).is_ok() {
+            if self.follow(State { address, registers }).is_some() {
                 return Reach::Searched;
             }
         }

@@ -5,7 +5,7 @@
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 
 use crate::{handler, sys};
 
@@ -20,6 +20,8 @@ type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 static GLIBC_HANDLER: AtomicUsize = AtomicUsize::new(0);
 static HAS_REMINDER_HANDLER: AtomicBool = AtomicBool::new(false);
+/// One more than the id of the reminder's timer, or 0.
+static WATCH: AtomicI32 = AtomicI32::new(0);
 
 /// The kernel's `struct sigaction`.
 #[derive(Default)]
@@ -86,13 +88,10 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
 
 /// glibc also starts threads that we do not see, as for `SIGEV_THREAD` timers. So until its
 /// handler is there, the first thread looks now and then whether it has replaced ours.
-pub fn keep_watch(tid: u32) -> Option<Timer> {
-    unsafe extern "C" fn on_reminder(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
-        // SAFETY: the kernel gives a valid pointer.
-        let info = unsafe { &*info };
-        if info.si_code == libc::SI_TIMER && install().is_some() && GLIBC_HANDLER.load(Relaxed) != 0
-        {
-            Timer(Expiry::of(info).timer).delete();
+pub fn keep_watch(tid: u32) -> Option<()> {
+    extern "C" fn on_reminder(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+        if install().is_some() && GLIBC_HANDLER.load(Relaxed) != 0 {
+            end_watch();
         }
     }
     if GLIBC_HANDLER.load(Relaxed) != 0 {
@@ -103,14 +102,26 @@ pub fn keep_watch(tid: u32) -> Option<Timer> {
         HAS_REMINDER_HANDLER.store(true, Relaxed);
     }
     HAS_REMINDER_HANDLER.load(Relaxed).then_some(())?;
-    Timer::start(REMINDER, tid, 0, REMINDER_NS, REMINDER_NS)
+    let Timer(id) = Timer::start(REMINDER, tid, 0, REMINDER_NS, REMINDER_NS)?;
+    WATCH.store(id + 1, Relaxed);
+    Some(())
+}
+
+/// A forked child has none of its parent's timers.
+pub fn forget_watch() {
+    WATCH.store(0, Relaxed);
+}
+
+pub fn end_watch() {
+    if let timer @ 1.. = WATCH.swap(0, Relaxed) {
+        Timer(timer - 1).delete();
+    }
 }
 
 /// What a `siginfo_t` holds for a timer.
 #[repr(C)]
 pub struct Expiry {
-    _common: [c_int; 4],
-    timer: c_int,
+    _before: [c_int; 5],
     /// How many further periods had passed when the kernel noticed.
     pub overruns: c_int,
     pub value: usize,

@@ -40,10 +40,6 @@ pub struct Thread {
 // SAFETY: zeros are valid for atomics.
 static THREADS: [Thread; MAX_THREADS] = unsafe { core::mem::zeroed() };
 
-unsafe extern "C" {
-    static __libc_stack_end: usize;
-}
-
 pub fn time_main(process: &Process) {
     // The kernel keeps other mappings further away than this, however large the limit.
     const MAX_STACK_BYTES: usize = 1 << 30;
@@ -52,18 +48,20 @@ pub fn time_main(process: &Process) {
     };
     let bytes = sys::soft_limit(libc::RLIMIT_STACK).min(MAX_STACK_BYTES);
     thread.stack_bytes.store(bytes, Relaxed);
-    // SAFETY: the loader sets it before any constructor runs.
-    thread.begin(process, unsafe { __libc_stack_end });
-    signal::keep_watch(thread.tid.load(Relaxed));
+    // SAFETY: the call only reads the auxiliary vector.
+    let above_first_frame = unsafe { libc::getauxval(libc::AT_RANDOM) };
+    thread.begin(process, above_first_frame as usize);
+    thread.keep_watch();
 }
 
 /// A forked child keeps its signal stack and loses its timers.
 pub fn time_forked(process: &Process) {
+    signal::forget_watch();
     if let Some(thread) = Thread::current(process)
         && thread.timer.swap(0, Relaxed) != 0
     {
         thread.start_timer(process);
-        signal::keep_watch(thread.tid.load(Relaxed));
+        thread.keep_watch();
     }
 }
 
@@ -165,6 +163,12 @@ impl Thread {
         }
     }
 
+    fn keep_watch(&self) {
+        if self.timer.load(Relaxed) != 0 {
+            signal::keep_watch(self.tid.load(Relaxed));
+        }
+    }
+
     /// Whether it had one. In a child of a bare `clone`, the id is not ours.
     fn stop_timer(&self) -> bool {
         let timer = self.timer.swap(0, Relaxed);
@@ -180,6 +184,7 @@ impl Thread {
         let is_small =
             stack.ss_flags & libc::SS_DISABLE == 0 && stack.ss_size < SMALLEST_SIGNAL_STACK;
         if is_small && self.stop_timer() {
+            signal::end_watch();
             process.arena.header().untimed.fetch_add(1, Relaxed);
         }
     }

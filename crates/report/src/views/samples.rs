@@ -1,8 +1,10 @@
 //! CPU time and joules by function: flat, with their callers, by region and as a tree.
 
+mod tree;
+
 use std::io;
 
-use ergscope_analysis::{Analysis, Function, Sampled, Share, StackRow, Step};
+use ergscope_analysis::{Analysis, Function, Sampled, Share, StackRow};
 use ergscope_symbols::{Name, Origin, shorten};
 
 use super::figures::{joules_cell, time_cell};
@@ -16,9 +18,8 @@ pub(crate) const ENERGY_METHOD: &str = "sampled";
 const LEGEND: &str =
     "~ estimate: the power of CPUs and memory at each sample, shared among the running threads";
 
-/// The text shows what has these shares of the samples.
+/// The text shows the functions that have this share of the samples.
 const SMALLEST_FUNCTION: f64 = 0.002;
-const SMALLEST_PATH: f64 = 0.02;
 const WITH_CALLERS: usize = 5;
 const LISTED_BELOW: usize = 4;
 const MAX_REGIONS: usize = 20;
@@ -68,7 +69,7 @@ fn tables(sampled: &Sampled, page: &mut Page) -> io::Result<()> {
     for (title, lines) in [
         ("Function, and its callers", callers(sampled)),
         ("Region, and what ran in it", regions(sampled)),
-        ("Call tree", tree(sampled)),
+        ("Call tree", tree::lines(sampled)),
     ] {
         let columns = vec![
             Column::new("CPU time", |it: &Line| time_cell(it.seconds)),
@@ -198,49 +199,6 @@ fn regions(sampled: &Sampled) -> Vec<Line<'_>> {
 /// The paths that have this share of the samples.
 pub(crate) fn notable_paths(sampled: &Sampled, share: f64) -> impl Iterator<Item = &StackRow> {
     (sampled.tree.iter()).filter(move |row| row.total.seconds >= share * sampled.all.seconds)
-}
-
-/// Leaves out libc's frames before `main` or a thread's routine, and a recursion's repeats.
-fn tree(sampled: &Sampled) -> Vec<Line<'_>> {
-    let is_startup = |function: &Function| {
-        function.name == "_start"
-            || function
-                .module
-                .as_deref()
-                .is_some_and(|it| it.starts_with("libc.so") || it.starts_with("libpthread"))
-    };
-    let mut lines: Vec<Line> = Vec::new();
-    // For each open step: what it is, its children's depth, its line, and whether it is start-up.
-    let mut open: Vec<(&Step, usize, Option<usize>, bool)> = Vec::new();
-    for row in notable_paths(sampled, SMALLEST_PATH) {
-        open.truncate(row.depth);
-        let (outer, depth, outer_line, in_startup) = match open.last() {
-            Some(&(outer, depth, line, in_startup)) => (Some(outer), depth, line, in_startup),
-            None => (None, 0, None, true),
-        };
-        let (label, is_startup) = match &row.step {
-            Step::Region(_, name) => (Label::symbol(name), true),
-            &Step::Function(it) => {
-                let only_calls = in_startup && row.own.samples == 0;
-                if only_calls && is_startup(&sampled.functions[it]) {
-                    open.push((&row.step, depth, None, true));
-                    continue;
-                }
-                if let Some(repeated) = outer_line.filter(|_| outer == Some(&row.step)) {
-                    *lines[repeated].own_s.get_or_insert(0.0) += row.own.seconds;
-                    open.push((&row.step, depth, outer_line, false));
-                    continue;
-                }
-                (label(sampled, it), false)
-            }
-        };
-        open.push((&row.step, depth + 1, Some(lines.len()), is_startup));
-        lines.push(Line {
-            own_s: Some(row.own.seconds),
-            ..line(label.at_depth(depth), &row.total)
-        });
-    }
-    lines
 }
 
 fn legend(sampled: &Sampled, page: &mut Page) -> io::Result<()> {

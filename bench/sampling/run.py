@@ -56,6 +56,8 @@ def shares(report: Any) -> dict[str, float]:
     for row in report["samples"]:
         is_python = row["module"] == "[python]"
         name = "_PyEval_EvalFrameDefault" if is_python else row["function"].split("(")[0]
+        # glibc gives one function both names.
+        name = name.replace("__memcpy_", "__memmove_")
         found[name] += row["symbol_s"] / report["sampling"]["cpu_s"]
     return found
 
@@ -79,7 +81,7 @@ def agree(bench: Bench, program: Program, sampler: str) -> bool:
         deviation = math.sqrt(share * (1 - share) * (1 / count + 1 / theirs.total()))
         off = abs(ours[name] - share) / deviation
         worst = max(worst, off)
-        print(f"  {name[:50]:50} {ours[name]:6.1%}  perf {share:6.1%}  {off:4.1f} deviations")
+        print(f"  {name[-50:]:50} {ours[name]:6.1%}  perf {share:6.1%}  {off:4.1f} deviations")
     return is_same and whole >= MIN_WHOLE and worst <= MAX_DEVIATIONS
 
 

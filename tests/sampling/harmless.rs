@@ -1,9 +1,11 @@
 //! Sampling leaves touchy programs as they are, and says what it cannot do.
 
 use crate::support::{ERGSCOPE, RUN, Scratch, number, repository, succeed};
-use crate::{assert_seconds, build, build_plugin, doctor, function, measure, outline, samplers, seconds};
+use crate::{
+    assert_seconds, build, build_plugin, doctor, function, measure, outline, samplers, seconds,
+};
 
-const OFTEN: &[&str] = &["--sample-hz", "250"];
+const OFTEN: &[&str] = &["--sample-hz", "250", "--gpu=off"];
 
 #[test]
 fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_sampled() {
@@ -18,7 +20,11 @@ fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_s
         ("forks", 0.15),
     ] {
         for report in measure(&scratch, &program, scenario, OFTEN) {
-            assert!(seconds(&report, "leaf") > 0.6 * at_least_s, "{scenario}: {}", outline(&report));
+            assert!(
+                seconds(&report, "leaf") > 0.6 * at_least_s,
+                "{scenario}: {}",
+                outline(&report)
+            );
         }
     }
 }
@@ -27,7 +33,7 @@ fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_s
 fn no_timer_runs_on_a_vendors_thread_or_a_small_signal_stack() {
     let (scratch, program) = build("touchy");
     build_plugin(&scratch, "libcuda.so.1", "in_vendor");
-    let timers = ["--sampler", "timer"];
+    let timers = ["--sampler", "timer", "--gpu=off"];
     let report = scratch.measure(&timers, &program, &["vendor"]);
     assert_seconds(&report, "leaf", 0.1);
     assert_eq!(seconds(&report, "in_vendor"), 0.0);
@@ -52,7 +58,10 @@ fn where_perf_events_are_forbidden_timers_stand_in_and_doctor_says_so() {
         scratch.report(&[])
     };
     let refused = doctor(confined().env("ERGSCOPE_SAMPLER", "perf"));
-    assert!(refused["reason"].as_str().unwrap().contains("perf"), "{refused}");
+    assert!(
+        refused["reason"].as_str().unwrap().contains("perf"),
+        "{refused}"
+    );
     let report = run(&["--sampler", "perf"]);
     report.assert_warns("not_measured", &["not sampled", "--sampler"]);
     assert!(report["sampling"].is_null() && report["trust"]["lost_samples"].is_null());
@@ -71,17 +80,26 @@ fn where_perf_events_are_forbidden_timers_stand_in_and_doctor_says_so() {
 fn samples_that_a_stopped_collector_misses_are_counted() {
     let (scratch, program) = build("stacks");
     // The variable holds the collector's process id. Each CPU brings room for a few samples.
-    let line = "collector=$(echo $ERGSCOPE_TIMERS | cut -d: -f2); kill -STOP $collector; \
+    let line = "collector=$(echo $ERGSCOPE_TIMERS | cut -d: -f1); kill -STOP $collector; \
                 \"$0\" split; kill -CONT $collector; \"$0\" waiting";
     for sampler in samplers() {
         let mut run = scratch.run(&["--sampler", sampler, "--sample-hz", "1000"]);
         succeed(run.args(["sh", "-c", line]).arg(&program));
         let report = scratch.report(&[]);
-        let (kept, lost) = (&report["sampling"]["samples"], &report["trust"]["lost_samples"]);
+        let (kept, lost) = (
+            &report["sampling"]["samples"],
+            &report["trust"]["lost_samples"],
+        );
         // A timer gives at most one sample for each tick of the kernel.
-        assert!(number(kept) + number(lost) > 150.0, "{sampler}: {kept} and {lost}");
+        assert!(
+            number(kept) + number(lost) > 150.0,
+            "{sampler}: {kept} and {lost}"
+        );
         let is_short = number(&report["sampling"]["cpu_s"]) < 1.5;
-        assert!(!is_short || !report.warnings("samples_lost").is_empty(), "{sampler}: {lost}");
+        assert!(
+            !is_short || !report.warnings("samples_lost").is_empty(),
+            "{sampler}: {lost}"
+        );
         assert_seconds(&report, "leaf", 0.3);
     }
 }
@@ -92,7 +110,11 @@ fn perf_events_see_a_static_program() {
         return;
     }
     let scratch = Scratch::new();
-    std::fs::write(scratch.path("main.c"), "void leaf(double); int main(void) { leaf(300); }").unwrap();
+    std::fs::write(
+        scratch.path("main.c"),
+        "void leaf(double); int main(void) { leaf(300); }",
+    )
+    .unwrap();
     let mut compiler = scratch.command("cc");
     compiler.args(["-O2", "-static", "-pthread", "-DNAME=leaf", "main.c"]);
     succeed(compiler.arg(repository("tests/sampling/plugin.c")));

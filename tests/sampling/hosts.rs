@@ -1,7 +1,10 @@
 //! Programs that were not written for these tests, and Python.
 
 use crate::support::{Scratch, number, repository, skip, succeed};
-use crate::{assert_called_by, assert_seconds, assert_stacks_are_whole, function, functions, outline, samplers, seconds};
+use crate::{
+    assert_called_by, assert_seconds, assert_stacks_are_whole, function, functions, outline,
+    samplers, seconds,
+};
 
 const QUERY: &str = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 400000) \
                      select count(distinct printf('%x', i * 7919 % 100003)) from n";
@@ -10,10 +13,15 @@ const QUERY: &str = "with recursive n(i) as (select 1 union all select i + 1 fro
 fn xz_and_sqlite_give_their_own_output_and_whole_stacks() {
     let scratch = Scratch::new();
     let mut random = fastrand::Rng::with_seed(5);
-    let text: String = (0..200_000).map(|_| format!("{} ", random.u32(..5000))).collect();
+    let text: String = (0..200_000)
+        .map(|_| format!("{} ", random.u32(..5000)))
+        .collect();
     std::fs::write(scratch.path("text"), text).unwrap();
     for (command, library) in [
-        (&["xz", "-T2", "--block-size=300k", "-c", "text"][..], "liblzma"),
+        (
+            &["xz", "-T2", "--block-size=300k", "-c", "text"][..],
+            "liblzma",
+        ),
         (&["sqlite3", ":memory:", QUERY], "sqlite3"),
     ] {
         let Ok(bare) = scratch.command(command[0]).args(&command[1..]).output() else {
@@ -25,9 +33,19 @@ fn xz_and_sqlite_give_their_own_output_and_whole_stacks() {
             assert!(succeed(run.args(command)).stdout == bare.stdout);
             let report = scratch.report(&[]);
             assert_stacks_are_whole(&report);
-            let is_there = |it: &&serde_json::Value| it["module"].as_str().is_some_and(|it| it.contains(library));
-            let there_s: f64 = functions(&report).iter().filter(is_there).map(|it| number(&it["self_s"])).sum();
-            assert!(there_s > 0.5 * number(&report["sampling"]["cpu_s"]), "{}", outline(&report));
+            let is_there = |it: &&serde_json::Value| {
+                it["module"].as_str().is_some_and(|it| it.contains(library))
+            };
+            let there_s: f64 = functions(&report)
+                .iter()
+                .filter(is_there)
+                .map(|it| number(&it["self_s"]))
+                .sum();
+            assert!(
+                there_s > 0.5 * number(&report["sampling"]["cpu_s"]),
+                "{}",
+                outline(&report)
+            );
         }
     }
 }
@@ -37,18 +55,30 @@ fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     let scratch = Scratch::new();
     let script = repository("tests/sampling/script.py");
     let report = scratch.measure(&[], "python3", &[script.to_str().unwrap()]);
-    if !report["sampling"]["method"].as_str().is_some_and(|it| it.contains("timers")) {
+    if !report["sampling"]["method"]
+        .as_str()
+        .is_some_and(|it| it.contains("timers"))
+    {
         return println!("skipped: this kernel's timers could interrupt a call");
     }
     // Methods have their class in their name from Python 3.11 on.
-    let has_classes = functions(&report).iter().any(|it| it["function"] == "Model.forward");
+    let has_classes = functions(&report)
+        .iter()
+        .any(|it| it["function"] == "Model.forward");
     let method = |name| format!("{}{name}", if has_classes { "Model." } else { "" });
     assert_seconds(&report, &method("forward"), 0.7);
     assert_seconds(&report, &method("backward"), 0.3);
     assert_called_by(&report, &method("forward"), "train");
     assert_eq!(function(&report, "train")["file"], script.to_str().unwrap());
     let native_caller = &function(&report, &method("key"))["callers"][0]["function"];
-    assert_ne!(function(&report, native_caller.as_str().unwrap())["module"], "[python]");
-    assert!(seconds(&report, "_PyEval_EvalFrameDefault") < 0.1, "{}", outline(&report));
+    assert_ne!(
+        function(&report, native_caller.as_str().unwrap())["module"],
+        "[python]"
+    );
+    assert!(
+        seconds(&report, "_PyEval_EvalFrameDefault") < 0.1,
+        "{}",
+        outline(&report)
+    );
     assert_stacks_are_whole(&report);
 }

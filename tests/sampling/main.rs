@@ -23,13 +23,18 @@ fn build(name: &str) -> (Scratch, PathBuf) {
 fn build_plugin(scratch: &Scratch, file: &str, function: &str) {
     let mut compiler = scratch.command("cc");
     compiler.args(["-O2", "-shared", "-fPIC", "-pthread", "-o", file]);
-    succeed((compiler.arg(format!("-DNAME={function}"))).arg(repository("tests/sampling/plugin.c")));
+    succeed(
+        (compiler.arg(format!("-DNAME={function}"))).arg(repository("tests/sampling/plugin.c")),
+    );
 }
 
 fn doctor(command: &mut std::process::Command) -> Value {
     let report = Report::of(command.args(["doctor", "--json"]));
     let mut components = report["components"].as_array().unwrap().iter();
-    components.find(|it| it["name"] == "sampling").unwrap().clone()
+    components
+        .find(|it| it["name"] == "sampling")
+        .unwrap()
+        .clone()
 }
 
 /// The values of `--sampler` that work here. Many containers forbid perf events, so their
@@ -71,7 +76,11 @@ fn seconds(report: &Report, name: &str) -> f64 {
 fn outline(report: &Report) -> String {
     let rows = functions(report).iter().take(30);
     let rows = rows.map(|it| format!("\n{} {} {}", it["function"], it["self_s"], it["total_s"]));
-    format!("{}{}", report["sampling"]["method"], String::from_iter(rows))
+    format!(
+        "{}{}",
+        report["sampling"]["method"],
+        String::from_iter(rows)
+    )
 }
 
 /// A sample more or less at each end of a stretch, and some for a loaded machine.
@@ -88,13 +97,25 @@ fn assert_seconds(report: &Report, name: &str, planted: f64) {
 #[track_caller]
 fn assert_called_by(report: &Report, name: &str, caller: &str) {
     let callers = &function(report, name)["callers"];
-    assert_eq!(callers[0]["function"], caller, "{name} in {}", outline(report));
+    assert_eq!(
+        callers[0]["function"],
+        caller,
+        "{name} in {}",
+        outline(report)
+    );
 }
 
 /// A process that is starting or ending may have no stack at all.
 #[track_caller]
 fn assert_stacks_are_whole(report: &Report) {
     let count = |key: &str| number(&report["sampling"][key]);
-    let (all, unsure) = (count("samples"), count("cut_stacks") + count("searched_stacks"));
-    assert!(all > 0.0 && unsure <= 1.0 + 0.01 * all, "{unsure} of {all} in {}", outline(report));
+    let (all, unsure) = (
+        count("samples"),
+        count("cut_stacks") + count("searched_stacks"),
+    );
+    assert!(
+        all > 0.0 && unsure <= 1.0 + 0.01 * all,
+        "{unsure} of {all} in {}",
+        outline(report)
+    );
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::{Report, eventually, number};
+use crate::support::{Report, eventually, number, succeed};
 use crate::{
     assert_called_by, assert_seconds, assert_stacks_are_whole, build, build_plugin, function,
     measure, outline, samplers, seconds,
@@ -19,7 +19,12 @@ fn a_planted_split_is_found_within_three_points() {
         assert_called_by(&report, "seventy", "split");
         assert_stacks_are_whole(&report);
         assert_eq!(report["samples"][0]["function"], "seventy");
-        assert!(report["samples"][0]["file"].as_str().unwrap().ends_with("stacks.c"));
+        assert!(
+            report["samples"][0]["file"]
+                .as_str()
+                .unwrap()
+                .ends_with("stacks.c")
+        );
         assert!(report["samples"][0]["energy_j"].is_null());
     }
 }
@@ -42,7 +47,13 @@ fn threads_children_and_loaded_libraries_are_all_sampled() {
 fn deep_large_realigned_and_interrupted_frames_lead_to_the_entry() {
     let (scratch, program) = build("stacks");
     for report in measure(&scratch, &program, "awkward", &[]) {
-        for name in ["recurse", "large_frame", "realigned", "interrupted", "inlined"] {
+        for name in [
+            "recurse",
+            "large_frame",
+            "realigned",
+            "interrupted",
+            "inlined",
+        ] {
             assert_seconds(&report, name, 0.3);
         }
         assert_seconds(&report, "main", 1.5);
@@ -91,12 +102,22 @@ fn samples_sit_under_the_region_that_was_open_however_short() {
             (&["step", "even"], "in_even"),
             (&["step", "odd"], "in_odd"),
         ] {
-            let (here, all) = (in_region(&report, path, name), number(&function(&report, name)["self_s"]));
-            assert!(all > 0.1 && here > 0.97 * all, "{name}: {:#}", report["sampling"]["regions"]);
+            let (here, all) = (
+                in_region(&report, path, name),
+                number(&function(&report, name)["self_s"]),
+            );
+            assert!(
+                all > 0.1 && here > 0.97 * all,
+                "{name}: {:#}",
+                report["sampling"]["regions"]
+            );
         }
         let narrowed = scratch.report(&["--region", "step"]);
         assert_seconds(&narrowed, "alternate", 0.6);
-        assert_eq!(seconds(&narrowed, "seventy") + seconds(&narrowed, "thirty"), 0.0);
+        assert_eq!(
+            seconds(&narrowed, "seventy") + seconds(&narrowed, "thirty"),
+            0.0
+        );
     }
 }
 
@@ -121,9 +142,15 @@ fn samples_can_be_read_while_the_program_runs_and_after_a_kill() {
     let (scratch, program) = build("stacks");
     for sampler in samplers() {
         let mut run = scratch.run(&["--sampler", sampler, "--quiet"]);
-        let run = run.arg(&program).arg("waiting").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let run = run
+            .arg(&program)
+            .arg("waiting")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut running = run.spawn().unwrap();
-        BufReader::new(running.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        BufReader::new(running.stdout.take().unwrap())
+            .read_line(&mut String::new())
+            .unwrap();
         let has_most = || (seconds(&scratch.report(&[]), "leaf") > 0.2).then_some(());
         eventually("the samples to be written", has_most);
         assert!(running.wait().unwrap().success());
@@ -131,5 +158,40 @@ fn samples_can_be_read_while_the_program_runs_and_after_a_kill() {
         let mut run = scratch.run(&["--sampler", sampler, "--quiet"]);
         assert!(!run.arg(&program).arg("killed").status().unwrap().success());
         assert_seconds(&scratch.report(&[]), "leaf", 0.3);
+    }
+}
+
+#[test]
+fn a_process_that_another_parent_started_for_the_run_is_sampled_too() {
+    let (scratch, program) = build("stacks");
+    build_plugin(&scratch, "first.so", "in_first");
+    build_plugin(&scratch, "second.so", "in_second");
+    for sampler in samplers() {
+        let mut run = scratch.run(&["--sampler", sampler, "--quiet"]);
+        let run = run.args([
+            "sh",
+            "-c",
+            "env | grep -E '^(ERGSCOPE_|LD_PRELOAD)'; echo; cat",
+        ]);
+        let mut running = run
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut rank = scratch.command(&program);
+        let lines = BufReader::new(running.stdout.as_mut().unwrap()).lines();
+        for line in lines
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+        {
+            let (name, value) = line.split_once('=').unwrap();
+            rank.env(name, value);
+        }
+        succeed(rank.arg("family"));
+        assert!(running.wait().unwrap().success());
+        let report = scratch.report(&[]);
+        for name in ["in_c11_thread", "in_fork", "in_exec", "in_second"] {
+            assert_seconds(&report, name, 0.2);
+        }
     }
 }

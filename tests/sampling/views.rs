@@ -15,7 +15,9 @@ fn view(scratch: &Scratch, options: &[&str]) -> String {
 fn assert_in_order(text: &str, parts: &[&str]) {
     parts.iter().fold(text, |rest, part| {
         let found = rest.split_once(part);
-        found.unwrap_or_else(|| panic!("no {part:?} in its place in\n{text}")).1
+        found
+            .unwrap_or_else(|| panic!("no {part:?} in its place in\n{text}"))
+            .1
     });
 }
 
@@ -26,37 +28,68 @@ fn functions_get_the_watts_of_their_own_time_and_joules_are_conserved() {
     fs::create_dir_all(&zone).unwrap();
     fs::write(zone.join("name"), "package-0").unwrap();
     fs::write(zone.join("energy_uj"), "0\n").unwrap();
-    let counter = fs::File::options().write(true).open(zone.join("energy_uj")).unwrap();
+    let counter = fs::File::options()
+        .write(true)
+        .open(zone.join("energy_uj"))
+        .unwrap();
 
     let mut run = scratch.run(&["--sysfs", "sys", "--quiet"]);
     let mut running = run.arg(&program).arg("heating").spawn().unwrap();
     let (mut joules, mut then) = (0.0, Instant::now());
     while running.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(1));
-        let watts = if scratch.path("hot").exists() { 200.0 } else { 50.0 };
-        joules += watts * std::mem::replace(&mut then, Instant::now()).elapsed().as_secs_f64();
-        counter.write_all_at(format!("{}\n", (joules * 1e6) as u64).as_bytes(), 0).unwrap();
+        let watts = if scratch.path("hot").exists() {
+            200.0
+        } else {
+            50.0
+        };
+        joules += watts
+            * std::mem::replace(&mut then, Instant::now())
+                .elapsed()
+                .as_secs_f64();
+        counter
+            .write_all_at(format!("{}\n", (joules * 1e6) as u64).as_bytes(), 0)
+            .unwrap();
     }
 
     let report = scratch.report(&[]);
     for (name, watts) in [("thirty", 50.0), ("seventy", 200.0)] {
         let row = function(&report, name);
-        assert_near(number(&row["energy_j"]) / number(&row["total_s"]), watts, 20.0);
+        assert_near(
+            number(&row["energy_j"]) / number(&row["total_s"]),
+            watts,
+            20.0,
+        );
         assert_eq!(row["energy_method"], "sampled");
     }
-    let own = functions(&report).iter().filter_map(|it| it["exclusive_energy_j"].as_f64());
+    let own = functions(&report)
+        .iter()
+        .filter_map(|it| it["exclusive_energy_j"].as_f64());
     let rest_j = number(&report["sampling"]["unsampled_j"]);
-    assert_near(own.sum::<f64>() + rest_j, number(&report["energy"]["total_j"]), 0.001);
+    assert_near(
+        own.sum::<f64>() + rest_j,
+        number(&report["energy"]["total_j"]),
+        0.001,
+    );
     assert!(rest_j > 0.2 * 50.0, "the sleep's joules went to functions");
-    assert_in_order(&view(&scratch, &[]), &["Function", "Energy", "~", " J", "~ estimate"]);
+    assert_in_order(
+        &view(&scratch, &[]),
+        &["Function", "Energy", "~", " J", "~ estimate"],
+    );
 }
 
 #[test]
 fn the_summary_and_the_view_name_the_functions_and_nothing_is_sampled_at_zero() {
     let (scratch, program) = build("stacks");
     let summary = text(&succeed(scratch.run(&[]).arg(&program).arg("waiting")).stderr);
-    assert_in_order(&summary, &["Function", "\nleaf ", "stacks.c", "Samples", "none lost"]);
-    assert!(!summary.contains("No events") && summary.lines().count() <= 24, "{summary}");
+    assert_in_order(
+        &summary,
+        &["Function", "\nleaf ", "stacks.c", "Samples", "none lost"],
+    );
+    assert!(
+        !summary.contains("No events") && summary.lines().count() <= 24,
+        "{summary}"
+    );
 
     let summary = text(&succeed(scratch.run(&[]).arg(&program).arg("regions")).stderr);
     assert_in_order(&summary, &["Region", "long", "Samples", "seventy"]);
@@ -69,7 +102,10 @@ fn the_summary_and_the_view_name_the_functions_and_nothing_is_sampled_at_zero() 
     assert_in_order(&view(&scratch, &["--view", "samples"]), &sections.concat());
     let csv = view(&scratch, &["--view", "samples", "--csv"]);
     assert_in_order(&csv, &["function,module,file", "\nseventy,stacks,"]);
-    assert_in_order(&view(&scratch, &["--view", "source"]), &["seventy", "BURNER(seventy)"]);
+    assert_in_order(
+        &view(&scratch, &["--view", "source"]),
+        &["seventy", "BURNER(seventy)"],
+    );
 
     let report = scratch.measure(&["--sample-hz", "0"], &program, &["waiting"]);
     assert!(functions(&report).is_empty() && report["sampling"].is_null());

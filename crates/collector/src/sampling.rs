@@ -55,6 +55,8 @@ pub struct Sampling(Option<Active>);
 struct Active {
     sampler: Sampler,
     starts_paused: bool,
+    /// The lowest id of a guest that the sampler has not heard of.
+    next_guest: u32,
     laneless: Vec<Taken>,
     /// By process id: its founder, and what holds for a forked process that has recorded nothing.
     strays: FxHashMap<u32, (u32, Verdict)>,
@@ -85,6 +87,7 @@ impl Sampling {
         Ok(Self(Some(Active {
             sampler,
             starts_paused: job.start_paused,
+            next_guest: 0,
             laneless: Vec::new(),
             strays: FxHashMap::default(),
             batch: Samples::default(),
@@ -103,9 +106,15 @@ impl Sampling {
         let Some(active) = &mut self.0 else {
             return;
         };
+        for guest in guests.iter() {
+            if guest.id >= active.next_guest {
+                active.next_guest = guest.id + 1;
+                active.sampler.expect(guest.life.pid());
+            }
+        }
         active
             .laneless
-            .extend(active.sampler.collect(boot_ns(), clock));
+            .extend(active.sampler.collect(boot_ns, clock));
         // A process that called `exec` is here twice, and its older self comes first.
         let mut lanes: FxHashMap<u32, Vec<(u64, &mut Lane)>> = FxHashMap::default();
         for guest in guests.iter_mut().filter(|_| !active.laneless.is_empty()) {

@@ -93,8 +93,13 @@ impl Sampler {
         self.timers.variable()
     }
 
-    /// Every sample that was taken before `now_ns` and not given yet.
-    pub fn collect(&mut self, now_ns: u64, clock: &Clock) -> Vec<Taken> {
+    /// Samples a process of the run even if another parent started it, as a launcher does ranks.
+    pub fn expect(&mut self, pid: u32) {
+        self.perf.iter_mut().for_each(|perf| perf.expect(pid));
+    }
+
+    /// Every sample that was taken so far and not given yet. `now_ns` reads `CLOCK_BOOTTIME`.
+    pub fn collect(&mut self, now_ns: fn() -> u64, clock: &Clock) -> Vec<Taken> {
         let mut taken = self.timers.collect(&mut self.images, &mut self.python);
         if let Some(perf) = &mut self.perf {
             taken.iter().for_each(|sample| perf.yield_to(sample));
@@ -133,6 +138,12 @@ impl Sampler {
     pub fn take_facts(&mut self) -> Vec<Fact> {
         let mut facts = self.python.take_facts();
         facts.extend(self.places.take());
+        if let Some(cause) = self.perf.as_mut().and_then(Perf::take_failure) {
+            let message = format!(
+                "some processes were not sampled: {cause}; raise `ulimit -Hn`, or use --sampler timer"
+            );
+            facts.push(Fact::Warning(Warning::new(code::NOT_MEASURED, message)));
+        }
         // Perf events stand in for a missing timer.
         if self.perf.is_none() && !self.told_untimed && self.timers.has_untimed_threads() {
             self.told_untimed = true;

@@ -80,6 +80,12 @@ impl<'a> Memory<'a> {
         }
     }
 
+    /// Before another way through the stack is tried.
+    pub fn drop_anchors(&mut self) {
+        self.anchors.clear();
+        self.is_steady = None;
+    }
+
     fn is_steady(&mut self) -> bool {
         let is_there =
             |&(address, word): &(u64, u64)| read(self.pid, address, 8) == word.to_le_bytes();

@@ -1,5 +1,6 @@
 //! Samples from outside, through a clock event on each CPU that the program's threads inherit.
 
+mod adopt;
 mod record;
 mod ring;
 
@@ -14,8 +15,9 @@ use crate::Taken;
 use crate::image::Images;
 use crate::space::{self, Processes, Space};
 use crate::unwind::unwind;
+use adopt::Adoptions;
 use record::Record;
-use ring::Ring;
+use ring::{Ring, Target};
 
 /// A ring is meant to hold this much of a CPU's samples, if that much memory may be locked.
 const BACKLOG_NS: u64 = 150_000_000;
@@ -25,7 +27,8 @@ const MAX_RING_BYTES: usize = 8 << 20;
 pub struct Perf {
     pub sees_kernel: bool,
     rings: Vec<Ring>,
-    _events: Vec<OwnedFd>,
+    /// By ring: its CPU, and the event that owns it.
+    events: Vec<(usize, OwnedFd)>,
     buffer: Vec<u8>,
     state: State,
 }
@@ -34,6 +37,7 @@ pub struct Perf {
 struct State {
     period_ns: u64,
     processes: Processes<Process>,
+    adoptions: Adoptions,
     lost: u64,
 }
 
@@ -51,7 +55,8 @@ impl Perf {
         let allowed = sched_getaffinity(None)?;
         let on_each_cpu = |kernel| -> io::Result<Vec<_>> {
             let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
-            cpus.map(|cpu| ring::open(parent, cpu, period_ns, kernel))
+            let target = Target::ChildrenOf(parent);
+            cpus.map(|cpu| Ok((cpu, ring::open(target, cpu, period_ns, kernel)?)))
                 .collect()
         };
         let (events, sees_kernel) = match on_each_cpu(true) {
@@ -64,11 +69,16 @@ impl Perf {
             .clamp(MIN_RING_BYTES, MAX_RING_BYTES);
         let rings = std::iter::successors(Some(wanted), |bytes| Some(bytes / 2))
             .take_while(|&bytes| bytes >= MIN_RING_BYTES)
-            .find_map(|bytes| events.iter().map(|it| Ring::map(it, bytes).ok()).collect());
+            .find_map(|bytes| {
+                events
+                    .iter()
+                    .map(|it| Ring::map(&it.1, bytes).ok())
+                    .collect()
+            });
         Ok(Self {
             sees_kernel,
             rings: rings.ok_or(io::ErrorKind::OutOfMemory)?,
-            _events: events,
+            events,
             buffer: Vec::new(),
             state: State {
                 period_ns,
@@ -84,16 +94,23 @@ impl Perf {
         process.yielded.insert(timed.tid, samples);
     }
 
+    /// Samples `pid` too, if it turns out not to have inherited the events.
+    pub fn expect(&mut self, pid: u32) {
+        self.state.adoptions.expect(pid);
+    }
+
     /// A sample can depend on a record in another ring. That is older, and so was written
-    /// before `now_ns` if the sample was; later records are left for the next call.
+    /// before now if the sample was; later records are left for the next call.
     pub fn collect(
         &mut self,
-        now_ns: u64,
+        now_ns: fn() -> u64,
         clock: &Clock,
         images: &mut Images,
         out: &mut Vec<Taken>,
     ) {
         let mut records = Vec::new();
+        let listed = self.state.adoptions.list_threads();
+        let now_ns = now_ns();
         for ring in &self.rings {
             let (mut unread, mut latest_ns) = (ring.unread(), 0);
             while !unread.is_empty() {
@@ -112,10 +129,36 @@ impl Perf {
             ring.give_back(words.end);
             out.extend(record.and_then(|it| self.state.apply(it, time_ns, clock, images)));
         }
+        let State {
+            processes,
+            adoptions,
+            period_ns,
+            ..
+        } = &mut self.state;
+        let attach = |tid| {
+            let events = self.events.iter().map(|(cpu, owner)| {
+                let event = ring::open(Target::Thread(tid), *cpu, *period_ns, self.sees_kernel)?;
+                ring::share(&event, owner).map(|()| event)
+            });
+            events.collect()
+        };
+        let is_heir = |pid| {
+            let process = processes.get(pid);
+            let is_heir = process.founder != 0;
+            process.founder = if is_heir { process.founder } else { pid };
+            is_heir
+        };
+        adoptions.adopt(listed, is_heir, attach);
     }
 
     pub fn tidy(&mut self) {
         self.state.processes.forget_ended();
+        self.state.adoptions.forget_ended();
+    }
+
+    /// Why some thread that had not inherited the events could not have its own; given once.
+    pub fn take_failure(&mut self) -> Option<io::Error> {
+        self.state.adoptions.failure.take()
     }
 
     pub fn take_lost(&mut self) -> u64 {
@@ -161,6 +204,7 @@ impl State {
             Record::Executed { pid } => self.begin(pid, pid, Space::default(), time_ns),
             Record::Forked { pid, parent, tid } if pid == parent => {
                 self.processes.get(pid).yielded.remove(&tid);
+                self.adoptions.has_inherited(pid, tid);
             }
             Record::Forked { pid, parent, .. } => {
                 let parent = self.processes.get(parent);
@@ -169,6 +213,7 @@ impl State {
             }
             Record::Lost { records } => {
                 self.lost += records;
+                self.adoptions.give_up();
                 // Some of them may have told of new code.
                 self.processes.each().for_each(|it| it.space.distrust());
             }

@@ -2,17 +2,23 @@
 
 use crate::memory;
 
-/// Whether the instruction before `address` may have called the function that starts at
-/// `function`, which is 0 if unknown. Only x86-64 keeps return addresses where a search finds them.
-pub fn may_call(pid: u32, address: u64, function: u64) -> bool {
+pub enum Calls {
+    Surely,
+    Perhaps,
+}
+
+/// Whether the instruction before `address` calls the function that starts at `function`, which
+/// is 0 if unknown. Only x86-64 keeps return addresses where a search finds them.
+pub fn calls(pid: u32, address: u64, function: u64) -> Option<Calls> {
+    cfg!(target_arch = "x86_64").then_some(())?;
     let code = memory::read(pid, address.wrapping_sub(7), 7);
-    match code.try_into().ok().and_then(call_in) {
-        _ if !cfg!(target_arch = "x86_64") => false,
-        None => false,
-        Some(Call::Indirect) => true,
-        Some(Call::Direct(distance)) => {
-            let target = address.wrapping_add_signed(distance.into());
-            function == 0 || target == function || is_stub(&memory::read(pid, target, 8))
+    let Call::Direct(distance) = call_in(code.try_into().ok()?)? else {
+        return Some(Calls::Perhaps);
+    };
+    match address.wrapping_add_signed(distance.into()) {
+        target if target == function => Some(Calls::Surely),
+        target => {
+            (function == 0 || is_stub(&memory::read(pid, target, 8))).then_some(Calls::Perhaps)
         }
     }
 }

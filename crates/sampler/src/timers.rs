@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::SystemTime;
 
-use ergscope_wire::stacks::{Arena, BODY_BYTES, FREE, FULL, Head, MAX_SLOTS};
+use ergscope_wire::stacks::{Arena, BODY_BYTES, FREE, FULL, Head, MAX_SLOTS, NAME_START};
 use rustix::fs::{MemfdFlags, SealFlags};
 use rustix::mm::{MapFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
@@ -116,7 +116,7 @@ impl Timers {
         let cpus = rustix::thread::sched_getaffinity(None)?.count() as usize;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         // The time tells it from that of a later collector with the same process id.
-        let name = format!("ergscope-samples-{:x}", now.as_nanos());
+        let name = format!("{NAME_START}{}-{:x}", char::from(who), now.as_nanos());
         let memory = Memory::new(&name, (SLOTS_PER_CPU * cpus).min(MAX_SLOTS))
             .or_else(|_| Memory::new(&name, 4))?;
         let header = memory.arena.header();
@@ -125,7 +125,7 @@ impl Timers {
         let (pid, descriptor) = (std::process::id(), memory.descriptor.as_raw_fd());
         Ok(Self {
             memory,
-            variable: format!("{}:{pid}:{descriptor}:{name}", char::from(who)),
+            variable: format!("{pid}:{descriptor}:{name}"),
             processes: Processes::default(),
         })
     }

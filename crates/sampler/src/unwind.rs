@@ -6,7 +6,7 @@ use ergscope_wire::stacks::STACK_POINTER;
 use crate::image::Images;
 use crate::memory::Memory;
 use crate::rules::{Caller, Registers};
-use crate::search;
+use crate::search::{self, Calls};
 use crate::space::Space;
 
 /// Of a deeper stack, half of these are kept at each end.
@@ -17,8 +17,8 @@ const MAX_FRAMES: usize = 1 << 17;
 /// How far above a function without tables its return address is looked for. OpenBLAS's
 /// kernels keep 28 KiB on the stack.
 const SEARCH_BYTES: u64 = 40 << 10;
-/// How many possible return addresses are tried.
-const SEARCH_TRIES: usize = 8;
+/// How many possible return addresses are tried. Earlier, deeper calls leave many behind.
+const SEARCH_TRIES: usize = 256;
 
 const FRAME_POINTER: usize = if cfg!(target_arch = "x86_64") { 6 } else { 29 };
 /// Leaves out the signature that aarch64 may put on a return address.
@@ -124,10 +124,14 @@ impl Walk<'_> {
         let caller = located.and_then(|(image, at)| {
             (place.module, place.address) = (image.module, at);
             let Some(rule) = image.tables.rule(at) else {
-                return image.is_outermost(at, self.frames.is_empty()).then_some((Some(Caller::None), false));
+                return image
+                    .is_outermost(at, self.frames.is_empty())
+                    .then_some((Some(Caller::None), false));
             };
             function = address.wrapping_sub(at - rule.function);
-            let caller = image.tables.step(&rule, address, &registers, &mut self.memory);
+            let caller = image
+                .tables
+                .step(&rule, address, &registers, &mut self.memory);
             Some((caller, rule.is_signal_frame))
         });
         self.frames.push(Frame { place, function });
@@ -152,19 +156,16 @@ impl Walk<'_> {
     fn search(&mut self, start: State) -> Reach {
         self.frames.truncate(self.certain);
         let (found, leaf) = (self.frames.clone(), self.frames[0]);
-        let (pointer, mut tries) = (start.registers[STACK_POINTER], 0);
-        let slots = (pointer..pointer.saturating_add(SEARCH_BYTES)).step_by(8);
-        for slot in slots.take_while(|_| found.len() <= 2) {
-            let Some(word) = self.memory.word(slot).filter(|_| tries < SEARCH_TRIES) else {
-                break;
-            };
-            if self.space.find(word).is_none() || !search::may_call(self.pid, word, leaf.function) {
-                continue;
-            }
-            tries += 1;
+        // A wrong rule can yield one false caller before it fails.
+        let candidates = match found.len() {
+            ..=2 => self.candidates(start.registers[STACK_POINTER], leaf.function),
+            _ => Vec::new(),
+        };
+        for (slot, word) in candidates {
             let mut registers = start.registers;
             registers[STACK_POINTER] = slot + 8;
             self.frames.truncate(1);
+            self.memory.drop_anchors();
             let address = word.wrapping_sub(1);
             if self.follow(State { address, registers }).is_some() {
                 return Reach::Searched;
@@ -172,5 +173,30 @@ impl Walk<'_> {
         }
         self.frames = found;
         Reach::Cut
+    }
+
+    /// Where a return address of `function` may lie, and that address; the likeliest first.
+    fn candidates(&mut self, pointer: u64, function: u64) -> Vec<(u64, u64)> {
+        let mut candidates = Vec::new();
+        for slot in (pointer..pointer.saturating_add(SEARCH_BYTES)).step_by(8) {
+            let Some(word) = self
+                .memory
+                .word(slot)
+                .filter(|_| candidates.len() < SEARCH_TRIES)
+            else {
+                break;
+            };
+            match self
+                .space
+                .find(word)
+                .and_then(|_| search::calls(self.pid, word, function))
+            {
+                // Those before it are left from earlier calls.
+                Some(Calls::Surely) => return [vec![(slot, word)], candidates].concat(),
+                Some(Calls::Perhaps) => candidates.push((slot, word)),
+                None => {}
+            }
+        }
+        candidates
     }
 }

@@ -7,9 +7,11 @@ use core::ffi::CStr;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
-/// The variable that leads to it: `WHO:PID:DESCRIPTOR:NAME`, where `WHO` is one of [`who`],
-/// and the rest say where the collector keeps the `memfd`.
+/// The variable that leads to it: `PID:DESCRIPTOR:NAME` of the collector's `memfd`.
 pub const VARIABLE: &CStr = c"ERGSCOPE_TIMERS";
+
+/// The start of that name. One of [`who`] follows.
+pub const NAME_START: &str = "ergscope-samples-";
 
 /// Which processes sample themselves.
 pub mod who {

@@ -15,6 +15,7 @@
 pub mod exports;
 mod handler;
 mod maps;
+mod orders;
 mod process;
 mod python;
 mod signal;

@@ -1,16 +1,15 @@
 //! What is set up once a program: whether it samples itself, and where its samples go.
 
 use core::cell::UnsafeCell;
-use core::ffi::CStr;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use ergscope_python_frames::Interpreter;
-use ergscope_wire::stacks::{Arena, FREE, Head, VARIABLE, who};
+use ergscope_wire::stacks::{Arena, FREE, Head, who};
 
-use crate::sys::{self, Descriptor};
-use crate::{maps, python, signal, thread};
+use crate::orders::Orders;
+use crate::{maps, python, signal, sys, thread};
 
 /// A program that samples itself.
 pub struct Process {
@@ -51,7 +50,7 @@ pub extern "C" fn start() {
     if (STATE.compare_exchange(UNKNOWN, UNSAMPLED, Relaxed, Relaxed)).is_err() {
         return;
     }
-    let Some(orders) = Orders::read() else {
+    let Some(orders) = Orders::inherited().or_else(Orders::of_this_node) else {
         return;
     };
     // SAFETY: the library is never unloaded, so the handler stays.
@@ -73,61 +72,11 @@ extern "C" fn on_exit() {
 }
 
 extern "C" fn on_fork_in_child() {
-    Orders::read();
+    // A child does not inherit the collector's leave to read it.
+    Orders::inherited();
     if let Some(process) = Process::get() {
         process.be_born();
         thread::time_forked(process);
-    }
-}
-
-/// What [`VARIABLE`] says.
-struct Orders {
-    who: u8,
-    /// `/proc/PID/fd/DESCRIPTOR`, padded with NUL.
-    path: [u8; 40],
-}
-
-impl Orders {
-    /// `None` unless the collector is still there. It may then read our memory, as it must
-    /// for the outer frames of a stack that is too deep to be copied.
-    fn read() -> Option<Self> {
-        // SAFETY: the name ends in NUL, and so does a value that `getenv` returns.
-        let value = unsafe {
-            let value = libc::getenv(VARIABLE.as_ptr());
-            let trusted = !value.is_null() && libc::getauxval(libc::AT_SECURE) == 0;
-            trusted.then(|| CStr::from_ptr(value).to_bytes())?
-        };
-        let mut fields = value.split(|&byte| byte == b':');
-        let who = *fields.next()?.first()?;
-        let (pid, descriptor, name) = (fields.next()?, fields.next()?, fields.next()?);
-        let mut path = [0; 40];
-        let text = [b"/proc/", pid, b"/fd/", descriptor].into_iter().flatten();
-        (path.iter_mut().take(39).zip(text)).for_each(|(to, &from)| *to = from);
-
-        let mut target = [0_u8; 64];
-        let (from, to) = (path.as_ptr() as usize, &raw mut target as usize);
-        let arguments = [libc::AT_FDCWD as usize, from, to, target.len()];
-        // SAFETY: the path ends in NUL, and the kernel writes at most the buffer's length.
-        unsafe { sys::call(libc::SYS_readlinkat, arguments) }?;
-        let is_ours = target.strip_prefix(b"/memfd:")?.starts_with(name);
-        let pid = core::str::from_utf8(pid).ok().filter(|_| is_ours)?;
-        let arguments = [libc::PR_SET_PTRACER as usize, pid.parse().ok()?];
-        // SAFETY: the call takes only integers.
-        unsafe { sys::call(libc::SYS_prctl, arguments) };
-        Some(Self { who, path })
-    }
-
-    fn map(&self) -> Option<Arena> {
-        let path = CStr::from_bytes_until_nul(&self.path).ok()?;
-        let memory = Descriptor::open(path, libc::O_RDWR)?;
-        // SAFETY: the call takes only integers.
-        let bytes = unsafe { sys::call(libc::SYS_lseek, [memory.0, 0, libc::SEEK_END as usize]) }?;
-        // A program under `ulimit -v` keeps most of its addresses.
-        if bytes > sys::soft_limit(libc::RLIMIT_AS) / 16 {
-            return None;
-        }
-        // SAFETY: the mapping has that size, which the collector has sealed, and is never removed.
-        unsafe { Arena::new(sys::map(bytes, libc::MAP_SHARED, memory.0)?, bytes) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! One CPU's clock event, and the ring into which the kernel writes its records.
 
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -56,14 +56,25 @@ mod flag {
     pub const USE_CLOCKID: u64 = 1 << 25;
 }
 
-/// The event lies dormant in `parent`. Its children inherit it, and `exec` wakes it.
-pub fn open(parent: u32, cpu: usize, period_ns: u64, kernel: bool) -> io::Result<OwnedFd> {
+/// Whom an event samples. All that they start inherits it.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// The programs that this process starts: it lies dormant until `exec`.
+    ChildrenOf(u32),
+    /// A thread that is running.
+    Thread(u32),
+}
+
+pub fn open(target: Target, cpu: usize, period_ns: u64, kernel: bool) -> io::Result<OwnedFd> {
     use flag::*;
     const SOFTWARE: u32 = 1;
     const CPU_CLOCK: u64 = 0;
     const THREAD_TIME_REGISTERS_STACK: u64 = 1 << 1 | 1 << 2 | 1 << 12 | 1 << 13;
     const CLOSE_ON_EXEC: libc::c_ulong = 8;
-    let waiting = DISABLED | INHERIT | ENABLE_ON_EXEC;
+    let (task, waiting) = match target {
+        Target::ChildrenOf(parent) => (parent, DISABLED | ENABLE_ON_EXEC),
+        Target::Thread(tid) => (tid, 0),
+    };
     let news = MMAP | MMAP2 | COMM | COMM_EXEC | TASK | SAMPLE_ID_ALL | USE_CLOCKID;
     let excluded = EXCLUDE_HYPERVISOR | if kernel { 0 } else { EXCLUDE_KERNEL };
     let attributes = Attributes {
@@ -72,7 +83,7 @@ pub fn open(parent: u32, cpu: usize, period_ns: u64, kernel: bool) -> io::Result
         config: CPU_CLOCK,
         sample_period: period_ns,
         sample_type: THREAD_TIME_REGISTERS_STACK,
-        flags: waiting | news | excluded | WATERMARK,
+        flags: INHERIT | waiting | news | excluded | WATERMARK,
         // Nobody waits to be woken, which would cost the program an interrupt.
         wakeup_watermark: u32::MAX,
         sample_regs_user: REGISTER_MASK,
@@ -82,14 +93,23 @@ pub fn open(parent: u32, cpu: usize, period_ns: u64, kernel: bool) -> io::Result
     };
     let call = libc::SYS_perf_event_open;
     // SAFETY: the kernel reads as much of the attributes as they state.
-    match unsafe { libc::syscall(call, &attributes, parent, cpu, -1, CLOSE_ON_EXEC) } {
+    match unsafe { libc::syscall(call, &attributes, task, cpu, -1, CLOSE_ON_EXEC) } {
         // SAFETY: the descriptor is new, and nothing else owns it.
         descriptor @ 0.. => Ok(unsafe { OwnedFd::from_raw_fd(descriptor as i32) }),
         _ => Err(io::Error::last_os_error()),
     }
 }
 
-/// The mapping keeps its event alive.
+/// Has `event` write to the ring of `owner`, which is on the same CPU.
+pub fn share(event: &OwnedFd, owner: &OwnedFd) -> io::Result<()> {
+    const SET_OUTPUT: libc::Ioctl = 0x2405;
+    // SAFETY: the call takes only descriptors.
+    match unsafe { libc::ioctl(event.as_raw_fd(), SET_OUTPUT, owner.as_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 pub struct Ring {
     words: *const [AtomicU64],
     page_words: usize,

@@ -187,7 +187,8 @@ fn a_process_that_another_parent_started_for_the_run_is_sampled_too() {
             let (name, value) = line.split_once('=').unwrap();
             rank.env(name, value);
         }
-        succeed(rank.arg("family"));
+        // As on another node, the variable leads nowhere.
+        succeed(rank.env("ERGSCOPE_TIMERS", "0:0:elsewhere").arg("family"));
         assert!(running.wait().unwrap().success());
         let report = scratch.report(&[]);
         for name in ["in_c11_thread", "in_fork", "in_exec", "in_second"] {

@@ -12,7 +12,7 @@ use ergscope_store::Packer;
 use rustc_hash::FxHashMap;
 
 use crate::clock::boot_ns;
-use crate::control::Job;
+use crate::control::{Company, Job};
 use crate::guest::Guest;
 use crate::lane::{Horizon, Lane};
 use crate::output::Output;
@@ -71,8 +71,12 @@ impl Sampling {
         let Some(plan) = job.sampling else {
             return Ok(Self::default());
         };
-        let sampler = match Sampler::start(plan, std::os::unix::process::parent_id(), uses_counter)
-        {
+        // A remote node's collector has no `ergscope run` above it, and adopts every rank.
+        let parent = match job.company {
+            Company::Remote => std::process::id(),
+            _ => std::os::unix::process::parent_id(),
+        };
+        let sampler = match Sampler::start(plan, parent, uses_counter) {
             Ok(sampler) => sampler,
             Err(Obstacle { reason, cure }) => {
                 let message = format!("call stacks were not sampled: {reason}; {cure}");

@@ -11,7 +11,7 @@ set_up() {
     need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
         shellcheck:shellcheck python3:python3 git:git ip:iproute2 pgrep:procps \
         mpirun.openmpi:openmpi-bin mpicc.openmpi:libopenmpi-dev mpiexec.mpich:mpich \
-        lmp:lammps dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
+        lmp:lammps xz:xz-utils sqlite3:sqlite3 dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
     [ -e "/usr/include/$(cc -dumpmachine)/mpich/mpi.h" ] || need_packages mpich-headers:libmpich-dev
     /usr/bin/python3 -c 'import mpi4py' 2>/dev/null || need_packages mpi4py:python3-mpi4py
     if [ ! -x "$target/linters/bin/mypy" ]; then

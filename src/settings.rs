@@ -87,6 +87,8 @@ pub struct Settings {
     pub hsa_calls: bool,
     /// Whether the arguments of GPU calls are recorded.
     pub gpu_arguments: bool,
+    /// Whether the callers of GPU launches go into their call paths.
+    pub call_stacks: bool,
     /// The GPU's hardware counters to record.
     pub gpu_counters: Vec<String>,
     /// A regular expression for the kernels to count in; without it, all.
@@ -134,6 +136,7 @@ impl Default for Settings {
             amd_tracer: Backend::Auto,
             hsa_calls: false,
             gpu_arguments: false,
+            call_stacks: false,
             gpu_counters: Vec::new(),
             kernels: None,
             pc_sampling: None,

@@ -197,6 +197,7 @@ fn idle_options(settings: &Settings) -> impl Iterator<Item = Warning> {
 fn gpu_orders(settings: &Settings) -> Option<(&'static str, OsString)> {
     let orders = gpu::Orders {
         arguments: settings.gpu_arguments,
+        call_stacks: settings.call_stacks,
         pc_sampling: settings.pc_sampling,
         pc_interval: settings.pc_interval,
         counters: &settings.gpu_counters.join(","),

@@ -223,6 +223,14 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| Some(values::show_switch(settings.gpu_arguments)),
     },
     Definition {
+        name: "call-stacks",
+        short: None,
+        takes: Takes::Nothing,
+        help: "Put the calling functions and lines into the call path of each GPU launch",
+        apply: |settings, text| values::switch(text).map(|on| settings.call_stacks = on),
+        show: |settings| Some(values::show_switch(settings.call_stacks)),
+    },
+    Definition {
         name: "gpu-counters",
         short: None,
         takes: Takes::Text("A,B"),

@@ -60,6 +60,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("amd-tracer", "hip"),
         ("hsa-calls", "on"),
         ("gpu-arguments", "on"),
+        ("call-stacks", "on"),
         ("gpu-counters", "SQ_WAVES,dram__bytes.sum"),
         ("kernels", "^gemm<[0-9]+>|#;$"),
         ("pc-sampling", "host-trap"),

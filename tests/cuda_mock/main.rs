@@ -1,5 +1,6 @@
 //! The CUDA adapter against strict stand-ins for the driver and CUPTI, for machines without a GPU.
 
+mod call_sites;
 mod depth;
 mod separate;
 #[path = "../support/mod.rs"]

@@ -49,6 +49,7 @@ impl Rows {
         drop((totals, outline));
         let copies = only_paths.into_iter().map(|it| rows.tree[it].row.clone());
         rows.regions.extend(copies);
+        rows.regions.retain(|row| row.kind != Kind::CallSite);
         rows.regions.sort_unstable_by(|a, b| {
             let by_time = b.inclusive_s.total_cmp(&a.inclusive_s);
             by_time.then_with(|| (&a.name, a.kind).cmp(&(&b.name, b.kind)))

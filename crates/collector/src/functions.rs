@@ -124,6 +124,11 @@ impl Functions {
         Some(name)
     }
 
+    /// What is known of an offset that was learnt.
+    pub fn location(&self, file: &[u8], offset: u64) -> Option<&Location> {
+        self.binaries.get(file)?.locations.get(&offset)?.as_ref()
+    }
+
     /// `@file:line` for an offset that was learnt, or else `@binary+offset`.
     pub fn line(&self, file: &[u8], offset: u64) -> String {
         let place = self.binaries.get(file).map(|binary| {

@@ -4,6 +4,7 @@
 //! it over a [`control::Channel`]; measured processes reach it through its socket.
 
 mod batch;
+mod call_sites;
 pub mod clock;
 mod collector;
 pub mod control;

@@ -178,6 +178,7 @@ impl ProcessNames {
                 let prefix = CodePlace::split(&text).map_or(&[][..], |(_, prefix)| prefix);
                 let name = match kind {
                     Kind::Function => node.functions.name(&file, place.offset, output),
+                    Kind::CallSite => crate::call_sites::name(&node.functions, &file, place.offset),
                     _ => Some(readable(prefix) + &node.functions.line(&file, place.offset)),
                 };
                 let (name, verdict) = match name {
@@ -219,6 +220,7 @@ impl ProcessNames {
             NameKind::Function => Kind::Function,
             NameKind::OpenMp => Kind::OpenMp,
             NameKind::Mpi => Kind::Mpi,
+            NameKind::CallSite => Kind::CallSite,
             NameKind::Kept => return Some(()),
             NameKind::Path => {
                 let step = rest.first()?.load(Relaxed);
@@ -231,7 +233,9 @@ impl ProcessNames {
         // A forked worker knows its parent's calls, but cannot use its GPU.
         self.uses_gpu |= kind == Kind::GpuApi && id >= pool.header().inherited_names.load(Relaxed);
         let text: Vec<u8> = bytes.take(header.bytes().min(MAX_TEXT_BYTES)).collect();
-        if let (Kind::Function | Kind::OpenMp, Some((place, _))) = (kind, CodePlace::split(&text)) {
+        if let (Kind::Function | Kind::OpenMp | Kind::CallSite, Some((place, _))) =
+            (kind, CodePlace::split(&text))
+        {
             self.has_functions |= kind == Kind::Function;
             self.unnamed.push((place, id, kind));
             return Some(());

@@ -47,6 +47,8 @@ pub enum Kind {
     /// A construct of OpenMP.
     #[serde(rename = "openmp")]
     OpenMp,
+    /// A function that launched GPU work, with the line of its call. It takes no time itself.
+    CallSite,
     /// A call of MPI.
     Mpi,
 }

@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod call_sites;
 mod communication;
 mod groups;
 mod json;

@@ -23,6 +23,7 @@ impl Spelling for Kind {
             Self::Label => "label",
             Self::Function => "function",
             Self::OpenMp => "openmp",
+            Self::CallSite => "call_site",
             Self::Mpi => "mpi",
         }
     }

@@ -57,6 +57,8 @@ pub enum NameKind {
     OpenMp,
     /// A call of MPI.
     Mpi,
+    /// A caller of a GPU launch.
+    CallSite,
 }
 
 impl NameKind {
@@ -65,7 +67,7 @@ impl NameKind {
         use NameKind::*;
         [
             User, GpuApi, Kernel, Copy, Mark, Metric, Device, Path, Repeat, Upkeep, Added, Range,
-            Kept, Label, Function, OpenMp, Mpi,
+            Kept, Label, Function, OpenMp, Mpi, CallSite,
         ]
         .get(usize::from(byte))
         .copied()

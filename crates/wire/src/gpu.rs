@@ -27,6 +27,8 @@ impl PcSampling {
 pub struct Orders<'a> {
     /// `--gpu-arguments`.
     pub arguments: bool,
+    /// `--call-stacks`.
+    pub call_stacks: bool,
     /// `--pc-sampling`.
     pub pc_sampling: Option<PcSampling>,
     /// `--pc-interval`, in the unit of the device's method.
@@ -43,11 +45,13 @@ impl<'a> Orders<'a> {
 
     /// The inverse of displaying them.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let mut words = text.splitn(5, ';');
+        let mut words = text.splitn(6, ';');
+        let call_stacks = words.next()? == "true";
         let (arguments, method) = (words.next()? == "true", words.next()?);
         let method = PcSampling::NAMES.iter().find(|(name, _)| *name == method);
         Some(Self {
             arguments,
+            call_stacks,
             pc_sampling: method.map(|&(_, method)| method),
             pc_interval: words.next()?.parse().ok().filter(|&interval| interval > 0),
             counters: words.next()?,
@@ -67,7 +71,8 @@ impl fmt::Display for Orders<'_> {
         let method = methods.find(|(_, method)| Some(*method) == self.pc_sampling);
         write!(
             formatter,
-            "{};{};{};{};{}",
+            "{};{};{};{};{};{}",
+            self.call_stacks,
             self.arguments,
             method.map_or("off", |(name, _)| name),
             self.pc_interval.unwrap_or(0),

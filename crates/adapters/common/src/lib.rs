@@ -6,6 +6,7 @@
 //! runs inside [`guarded`].
 
 pub mod allocations;
+mod callers;
 pub mod calls;
 pub mod counters;
 mod guest;

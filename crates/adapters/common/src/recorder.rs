@@ -65,6 +65,11 @@ impl Recorder {
         (self.0.define)(kind, Text::new(text))
     }
 
+    /// The id of a name for the code at `address`.
+    pub fn define_code(self, kind: NameKind, address: usize) -> u32 {
+        (self.0.define_code)(kind, address, Text::new(b""))
+    }
+
     /// The id of a kind of transfer.
     pub fn define_copy(self, direction: Direction) -> u32 {
         self.define(NameKind::Copy, direction.name().as_bytes())
@@ -85,7 +90,7 @@ impl Recorder {
     /// This thread's open regions, now.
     #[inline]
     pub fn origin(self) -> Origin {
-        (self.0.origin)()
+        crate::callers::origin(self, || (self.0.origin)())
     }
 
     /// Records finished GPU work.

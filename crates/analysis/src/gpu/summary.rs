@@ -76,7 +76,10 @@ fn outermost_call(totals: &Totals, path: PathId) -> Option<PathId> {
 
 /// The host's names along a path, each once.
 fn regions_around(totals: &Totals, path: PathId) -> Vec<NameId> {
-    let is_on_host = |name: &NameId| !totals.names()[name.0 as usize].kind.runs_on_device();
+    let is_on_host = |name: &NameId| {
+        let kind = totals.names()[name.0 as usize].kind;
+        !kind.runs_on_device() && kind != Kind::CallSite
+    };
     let mut names: Vec<_> = totals
         .paths
         .names_outward(path)

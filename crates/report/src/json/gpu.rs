@@ -4,6 +4,7 @@ use ergscope_analysis as analysis;
 use ergscope_model::Shape;
 use serde::Serialize;
 
+use crate::call_sites::CallSite;
 use crate::names::Names;
 
 #[derive(Serialize)]
@@ -17,10 +18,16 @@ pub(super) struct Gpu<'a, K> {
     regions: Vec<Region<'a>>,
     shapes: Vec<Launches<'a>>,
     arguments: Vec<Arguments<'a>>,
+    call_sites: Vec<CallSite<'a>>,
 }
 
 impl<'a, K> Gpu<'a, K> {
-    pub(super) fn new(gpu: &'a analysis::Gpu, kernels: K, names: &'a Names<'a>) -> Self {
+    pub(super) fn new(
+        gpu: &'a analysis::Gpu,
+        kernels: K,
+        call_sites: Vec<CallSite<'a>>,
+        names: &'a Names<'a>,
+    ) -> Self {
         let shapes = gpu.shapes.iter().map(|row| Launches {
             name: names.of_member(&row.kernel),
             shape: row.shape,
@@ -45,6 +52,7 @@ impl<'a, K> Gpu<'a, K> {
             regions: gpu.regions.iter().map(|it| Region::new(it, gpu)).collect(),
             shapes: shapes.collect(),
             arguments: arguments.collect(),
+            call_sites,
         }
     }
 }

@@ -87,6 +87,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
                     lookups,
                     pick,
                 },
+                crate::call_sites::call_sites(analysis, names),
                 names,
             )
         }),

@@ -43,6 +43,7 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         notes::legends(analysis, shown, page)?;
         calls_in_brief(gpu, &kernels, page)?;
         launches::shapes(gpu, page)?;
+        crate::call_sites::text(analysis, page)?;
         usage::text(gpu, page)?;
         launches::arguments(gpu, page)?;
     } else {

@@ -38,7 +38,8 @@ pub(super) fn lines(sampled: &Sampled) -> Vec<Line<'_>> {
             Step::Region(_, ref name) => (Label::symbol(name), false),
             Step::Function(index) => {
                 let function = &sampled.functions[index];
-                let starts_up = function.name == "_start" || is_in(function, &["libc.so", "libpthread"]);
+                let starts_up =
+                    function.name == "_start" || is_in(function, &["libc.so", "libpthread"]);
                 let is_plumbing = starts_up && !above.is_past_startup
                     || is_in(function, &["python", "libpython"]);
                 (label(sampled, index), is_plumbing && row.own.samples == 0)

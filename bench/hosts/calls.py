@@ -1,11 +1,11 @@
-"""Prints the nanoseconds that one Python annotation or PyTorch operator takes."""
+"""Prints the nanoseconds that one Python annotation or PyTorch operator takes at best."""
 
 import contextlib
 import sys
 import timeit
 from typing import Any
 
-REPEATS = 50_000
+BATCHES, REPEATS = 100, 500
 
 
 def main(case: str) -> None:
@@ -23,7 +23,7 @@ def main(case: str) -> None:
         names["region"], names["function"] = ergscope.region, ergscope.region(lambda: None)
         statement = "with region('a'): pass" if case == "block" else "function()"
     with around:
-        seconds = min(timeit.repeat(statement, globals=names, number=REPEATS, repeat=2))
+        seconds = min(timeit.repeat(statement, globals=names, number=REPEATS, repeat=BATCHES))
     print(seconds / REPEATS * 1e9)
 
 

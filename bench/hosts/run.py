@@ -1,6 +1,7 @@
 """What OpenMP constructs, Python annotations and --torch cost, each beside the bare program.
 
 usage: run.py ERGSCOPE RIG [ROUNDS], where RIG is the folder of rigs/hosts.sh
+A team has one thread, unless OMP_NUM_THREADS says otherwise.
 """
 
 import os
@@ -14,7 +15,11 @@ HERE = Path(__file__).resolve().parent
 
 
 def nanoseconds(command: list[str]) -> float:
-    variables = {**os.environ, "PYTHONPATH": str(HERE.parents[1] / "python")}
+    variables = {
+        "OMP_NUM_THREADS": "1",
+        **os.environ,
+        "PYTHONPATH": str(HERE.parents[1] / "python"),
+    }
     return float(subprocess.run(command, env=variables, capture_output=True, check=True).stdout)
 
 

@@ -36,8 +36,9 @@ static void imbalance(void) {
         ergscope_begin("uneven");
 #pragma omp parallel num_threads(3) /* uneven */
         {
-#pragma omp barrier
+            add(1);
             if (omp_get_thread_num() == 0) {
+                while (__atomic_load_n(&total, __ATOMIC_RELAXED) % 3) usleep(1000);
                 ergscope_begin("slow");
                 usleep(100000);
                 ergscope_end("slow");

@@ -115,7 +115,7 @@ fn a_wait_ends_with_its_region_and_not_when_the_worker_is_next_woken() {
             report.assert_clean();
             let wait = report.region("omp implicit barrier");
             assert_eq!(wait["visits"], 6);
-            // Two workers wait for the slow one, less what a busy machine takes to wake them.
+            // Two workers wait for the slow one, which starts once they are done.
             assert!(
                 number(&wait["inclusive_s"]) > report.seconds("slow"),
                 "{wait}"

@@ -39,7 +39,7 @@ lint() {
     "$target/linters/bin/ruff" check .
     "$target/linters/bin/ruff" format --check .
     # One file at a time, because several scripts have the same name.
-    git ls-files -z '*.py' ':!tests' ':!rigs' | xargs -0 -n 1 "$target/linters/bin/mypy"
+    git ls-files -z '*.py' ':!tests' ':!*/tests/*' ':!rigs' | xargs -0 -n 1 "$target/linters/bin/mypy"
 }
 
 set_up

@@ -211,6 +211,7 @@ impl<'a> Analyser<'a> {
         self.doubts.extend(mpi.warning());
         let mpi = mpi.finish(self.totals.names());
         self.run.complete = !self.unfinished && !self.domains.is_empty();
+        self.doubts.extend(torch::warning(&self.run));
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;

@@ -114,7 +114,6 @@ impl Doubts {
             add_to(self.overhead_ns.get_or_insert(0), overhead_ns);
         }
         self.extend(facts.warnings.iter().cloned());
-        self.extend(crate::torch::warning(facts));
         self.add_ending(facts);
     }
 

@@ -5,6 +5,7 @@
 //! graph's last record has arrived, or that a failed or captured launch will have none, so those
 //! entries age out in two generations.
 
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::{Mutex, MutexGuard};
 
@@ -92,7 +93,7 @@ impl Detail {
 /// Launches by correlation id, in bounded memory.
 #[derive(Default)]
 pub struct Launches {
-    list: Apart<Mutex<Vec<(u64, Launch)>>>,
+    list: Apart<Mutex<VecDeque<(u64, Launch)>>>,
     index: Apart<Mutex<Index>>,
 }
 
@@ -105,7 +106,8 @@ struct Apart<T>(T);
 struct Index {
     young: FxHashMap<u64, Launch>,
     old: FxHashMap<u64, Launch>,
-    spare_list: Vec<(u64, Launch)>,
+    /// Taken from the list, and not yet filed by id.
+    queue: VecDeque<(u64, Launch)>,
     /// The highest id that aged out.
     forgotten: Option<u64>,
     missed_forgotten: bool,
@@ -124,7 +126,7 @@ impl Launches {
     pub fn push_with(&self, make_id: impl FnOnce() -> u64, launch: Launch) -> u64 {
         let mut list = lock(&self.list.0);
         let id = make_id();
-        list.push((id, launch));
+        list.push_back((id, launch));
         if list.len() >= LONGEST_LIST {
             drop(list);
             self.lookup().catch_up();
@@ -143,7 +145,7 @@ impl Launches {
 
 /// The delivering thread's hold on [`Launches`].
 pub struct Lookup<'a> {
-    list: &'a Mutex<Vec<(u64, Launch)>>,
+    list: &'a Mutex<VecDeque<(u64, Launch)>>,
     index: MutexGuard<'a, Index>,
 }
 
@@ -151,7 +153,7 @@ impl Lookup<'_> {
     /// The launch behind a record, which is a kernel's or a transfer's.
     pub fn find(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
         let found = self.index.find(id, is_kernel).or_else(|| {
-            self.catch_up();
+            self.take_list();
             self.index.find(id, is_kernel)
         });
         if found.is_none() && id != 0 && Some(id) <= self.index.forgotten {
@@ -172,21 +174,55 @@ impl Lookup<'_> {
     }
 
     fn catch_up(&mut self) {
-        let index = &mut *self.index;
-        mem::swap(&mut *lock(self.list), &mut index.spare_list);
-        for (id, launch) in index.spare_list.drain(..) {
-            if index.young.len() >= GENERATION {
-                index.forgotten = index.forgotten.max(index.old.keys().copied().max());
-                index.old.clear();
-                mem::swap(&mut index.young, &mut index.old);
-            }
-            index.young.insert(id, launch);
+        self.index.file_queue();
+        self.take_list();
+        self.index.file_queue();
+    }
+
+    /// The queue must be empty.
+    fn take_list(&mut self) {
+        mem::swap(&mut *lock(self.list), &mut self.index.queue);
+        // Such an entry replaces an earlier one, with other threads' in between.
+        if (self.index.queue.iter()).any(|(_, launch)| launch.detail != Detail::None) {
+            self.index.file_queue();
         }
     }
 }
 
 impl Index {
+    fn file(&mut self, id: u64, launch: Launch) {
+        if self.young.len() >= GENERATION {
+            self.forgotten = self.forgotten.max(self.old.keys().copied().max());
+            self.old.clear();
+            mem::swap(&mut self.young, &mut self.old);
+        }
+        self.young.insert(id, launch);
+    }
+
+    fn file_queue(&mut self) {
+        while let Some((id, launch)) = self.queue.pop_front() {
+            self.file(id, launch);
+        }
+    }
+
+    /// Most kernels are reported in the order of their launches, and so are never filed.
     fn find(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
+        if let Some(launch) = self.find_filed(id, is_kernel) {
+            return Some(launch);
+        }
+        while let Some((next, launch)) = self.queue.pop_front() {
+            let is_found = next == id && self.queue.front().is_none_or(|later| later.0 != id);
+            if next != id || is_found && !(is_kernel && launch.work == Work::OneKernel) {
+                self.file(next, launch);
+            }
+            if is_found {
+                return Some(launch);
+            }
+        }
+        None
+    }
+
+    fn find_filed(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
         [&mut self.young, &mut self.old]
             .into_iter()
             .find_map(|generation| {
@@ -227,6 +263,28 @@ mod tests {
         for _ in 0..3 {
             assert_eq!(lookup.find(7, true), Some(graph));
         }
+    }
+
+    #[test]
+    fn a_second_entry_replaces_the_first_in_any_order_of_records() {
+        let launches = Launches::default();
+        let numbered = |path| launch(path, Work::OneKernel);
+        for (id, path) in [(1, 1), (1, 2), (2, 3), (3, 4), (3, 5)] {
+            launches.push(id, numbered(path));
+        }
+        let found = [3, 1, 2, 3].map(|id| launches.lookup().find(id, true));
+        assert_eq!(
+            found,
+            [Some(5), Some(2), Some(3), None].map(|it| it.map(numbered))
+        );
+        let shaped = Launch {
+            detail: Detail::Shape(9),
+            ..numbered(6)
+        };
+        for (id, launch) in [(4, numbered(6)), (5, numbered(7)), (4, shaped)] {
+            launches.push(id, launch);
+        }
+        assert_eq!(launches.lookup().find(4, true), Some(shaped));
     }
 
     #[test]

@@ -36,12 +36,14 @@ static int create_event(struct kfd_ioctl_create_event_args *a) {
     return id < MAX_EVENTS ? 0 : ENOMEM;
 }
 
-/* Always waits for any one event: the runtime rechecks its signals after every wake-up. */
+/* Always waits for any one event: the runtime rechecks its signals after every wake-up.
+ * Of two threads that are about to wait for one event, the first takes it, so no wait lasts longer than this. */
+#define LONGEST_WAIT_MS 100
 static int wait_events(struct kfd_ioctl_wait_events_args *a) {
     const struct kfd_event_data *wanted = (void *)a->events_ptr;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    uint64_t ns = deadline.tv_nsec + a->timeout * 1000000ull;
+    uint64_t ns = deadline.tv_nsec + (a->timeout < LONGEST_WAIT_MS ? a->timeout : LONGEST_WAIT_MS) * 1000000ull;
     deadline.tv_sec += ns / 1000000000;
     deadline.tv_nsec = ns % 1000000000;
     int woken = 0;

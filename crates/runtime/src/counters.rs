@@ -30,22 +30,26 @@ struct Source {
 /// A lane's counters. Zeros are a valid set of none.
 pub struct Counters {
     wanted: Cell<Option<&'static [Counter]>>,
-    /// The thread's CPU time at the last read.
+    /// The time of the last read, and the thread's CPU time when a read last needed it.
+    boot_ns: Cell<u64>,
     cpu_ns: Cell<u64>,
     sources: [Source; MAX_COUNTERS],
 }
 
-/// What the kernel keeps for every thread, fetched when it is first needed.
+/// What the kernel keeps for every thread. Each part costs a system call, when it is first needed.
 #[derive(Default)]
-struct Usage(Option<libc::rusage>);
+struct Usage {
+    cpu_ns: Option<u64>,
+    rest: Option<libc::rusage>,
+}
 
 impl Usage {
-    fn count(&mut self, which: u64, cpu_ns: u64) -> u64 {
+    fn count(&mut self, which: u64) -> u64 {
         if which == usage::CPU_NS {
-            return cpu_ns;
+            return *self.cpu_ns.get_or_insert_with(sys::thread_cpu_ns);
         }
         // SAFETY: zeros are a valid `rusage`, and the kernel writes one.
-        let thread = self.0.get_or_insert_with(|| unsafe {
+        let thread = self.rest.get_or_insert_with(|| unsafe {
             let mut thread = core::mem::zeroed();
             libc::syscall(libc::SYS_getrusage, libc::RUSAGE_THREAD, &mut thread);
             thread
@@ -147,11 +151,12 @@ impl Counters {
     /// The words of a record of what each has counted since the last read.
     pub fn read(&self) -> impl Iterator<Item = u64> {
         let _errno = sys::SavedErrno::new();
-        let (cpu_ns, mut usage) = (sys::thread_cpu_ns(), Usage::default());
-        let passed_ns = cpu_ns.wrapping_sub(self.cpu_ns.replace(cpu_ns));
+        let (now_ns, mut usage) = (sys::boot_ns(), Usage::default());
+        let passed_ns = now_ns.wrapping_sub(self.boot_ns.replace(now_ns));
         for (counter, source) in self.each() {
             let reading = match counter.kind {
-                Counter::USAGE => Some([usage.count(counter.config[0], cpu_ns), cpu_ns, cpu_ns]),
+                // These never miss a turn, so any clock will do.
+                Counter::USAGE => Some([usage.count(counter.config[0]), now_ns, now_ns]),
                 _ => source.read(),
             };
             let gained = reading.map(|[count, wanted_ns, counted_ns]| {
@@ -162,15 +167,17 @@ impl Counters {
                     counted_ns.wrapping_sub(c),
                 ]
             });
-            source
-                .gained
-                .set(gained.unwrap_or([0, passed_ns.max(1), 0]));
+            source.gained.set(gained.unwrap_or_else(|| {
+                let missed_ns = usage.count(usage::CPU_NS).wrapping_sub(self.cpu_ns.get());
+                [0, missed_ns.min(passed_ns).max(1), 0]
+            }));
             // The program has closed it.
             if gained.is_none() && source.id.get() != 0 {
                 source.close();
                 source.open(counter);
             }
         }
+        self.cpu_ns.set(usage.cpu_ns.unwrap_or(self.cpu_ns.get()));
         self.each().flat_map(|(_, source)| source.gained.get())
     }
 }

@@ -6,6 +6,7 @@
 
 mod files;
 mod frames;
+mod hidden;
 mod sites;
 mod slow;
 mod throttle;
@@ -18,7 +19,7 @@ use ergscope_wire::functions::Tally;
 
 use crate::lane::Lane;
 use crate::process::is_unmeasured;
-use crate::thread::{own_lane, quickly};
+use crate::thread::{own_lane, quickly, quickly_on};
 pub use files::{await_names, define_code};
 use sites::{Mode, Site, Sites};
 pub use throttle::Throttle;
@@ -221,8 +222,7 @@ impl Lane {
         }
         let call = calls.innermost();
         if call.function != hook.function {
-            // SAFETY: the table is mapped before the calls first become current.
-            return unsafe { calls.sites.hidden(hook.function) }.get() == hook.function;
+            return false;
         }
         if call.position < hook.stack && !hook.is_tail_call() {
             return false;
@@ -273,11 +273,12 @@ macro_rules! step {
 // Apart, each of these saves fewer registers.
 step!(enter, |hook| match own_lane() {
     Some(lane) if lane.calls.untimed.is_open() => {
-        if !quickly(|lane| lane.enter_untimed_quickly(hook)) {
+        if !quickly_on(lane, |lane| lane.enter_untimed_quickly(hook)) {
             hook.go_to(enter_slowly);
         }
     }
     None if is_unmeasured() => {}
+    _ if hidden::has(hook.function) => {}
     _ => hook.go_to(enter_timed),
 });
 step!(enter_timed, |hook| {
@@ -290,7 +291,13 @@ step!(enter_slowly, |hook| slow::handle(
     Lane::enter_function
 ));
 step!(exit, |hook| {
-    if !quickly(|lane| lane.exit_function_quickly(hook)) && !is_unmeasured() {
+    let is_done = match own_lane() {
+        Some(lane) => {
+            quickly_on(lane, |lane| lane.exit_function_quickly(hook)) || hidden::has(hook.function)
+        }
+        None => is_unmeasured(),
+    };
+    if !is_done {
         hook.go_to(exit_slowly);
     }
 });

@@ -96,8 +96,13 @@ fn while_busy<T>(lane: &Lane, stack: usize, work: impl FnOnce(&Lane) -> T) -> T 
 /// Tries `work` on the thread's own lane, if it has one and was not interrupted in it.
 #[inline(always)]
 pub fn quickly(work: impl FnOnce(&Lane) -> bool) -> bool {
-    lane_in(first_lane())
-        .is_some_and(|lane| !is_busy(lane) && while_busy(lane, sys::stack_pointer(), work))
+    own_lane().is_some_and(|lane| quickly_on(lane, work))
+}
+
+/// As [`quickly`], with what [`own_lane`] gave.
+#[inline(always)]
+pub fn quickly_on(lane: &Lane, work: impl FnOnce(&Lane) -> bool) -> bool {
+    !is_busy(lane) && while_busy(lane, sys::stack_pointer(), work)
 }
 
 /// Runs `work` on a lane that is ready for it. `None` when the process is not measured.

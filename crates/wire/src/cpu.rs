@@ -51,8 +51,10 @@ impl Counter {
         [head, config, 0, 0, format, flags, 0, config1, config2]
     }
 
-    fn parse(text: &str) -> Option<Self> {
-        let mut words = text.split(':').map(|word| word.parse::<u64>().ok());
+    /// Splitting a `str` would give the recorder a path that panics.
+    fn parse(text: &[u8]) -> Option<Self> {
+        let number = |word| core::str::from_utf8(word).ok()?.parse::<u64>().ok();
+        let mut words = text.split(|&byte| byte == b':').map(number);
         let mut next = || words.next().flatten();
         Some(Self {
             kind: next()?.try_into().ok()?,
@@ -90,8 +92,8 @@ impl Orders {
 
     /// The inverse of displaying them.
     pub fn parse(text: &[u8]) -> Self {
-        let mut words = core::str::from_utf8(text).unwrap_or_default().split(',');
-        let never_throttle = words.next() == Some("true");
+        let mut words = text.split(|&byte| byte == b',');
+        let never_throttle = words.next() == Some(b"true");
         Self::new(never_throttle, words.map_while(Counter::parse))
     }
 

@@ -64,6 +64,7 @@ unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
         next.map_or(0, |close| close(library))
     };
     UNLOADS.fetch_add(1, SeqCst);
+    super::hidden::clear();
     Process::get().inspect(|process| process.session.start_epoch());
     status
 }

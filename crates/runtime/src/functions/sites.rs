@@ -7,7 +7,6 @@ use core::sync::atomic::AtomicU64;
 use crate::sys;
 
 const SLOTS: usize = 1 << 15;
-const HIDDEN_SLOTS: usize = 1 << 12;
 
 /// A fuller table is emptied, which keeps searches short.
 const MOST_USED: usize = SLOTS * 3 / 8;
@@ -47,12 +46,7 @@ fn key(place: usize, caller_tally: u32) -> usize {
     place ^ (caller_tally as usize) << 48
 }
 
-#[repr(C)]
-struct Table {
-    slots: [Site; SLOTS],
-    /// By a hash of its address: a function whose exits need nothing done.
-    hidden: [Cell<usize>; HIDDEN_SLOTS],
-}
+type Table = [Site; SLOTS];
 
 /// Its table is mapped when it is first needed.
 #[repr(C)]
@@ -101,23 +95,11 @@ impl Sites {
         loop {
             // SAFETY: by the caller's promise.
             #[allow(clippy::indexing_slicing, reason = "a remainder is in range")]
-            let site = unsafe { &self.table().slots[index % SLOTS] };
+            let site = unsafe { &self.table()[index % SLOTS] };
             if site.key.get() == key || site.key.get() == 0 {
                 return site;
             }
             index += 0x209;
-        }
-    }
-
-    /// # Safety
-    ///
-    /// [`Sites::map`] must have succeeded.
-    #[inline(always)]
-    pub unsafe fn hidden(&self, function: usize) -> &Cell<usize> {
-        // SAFETY: by the caller's promise.
-        #[allow(clippy::indexing_slicing, reason = "a remainder is in range")]
-        unsafe {
-            &self.table().hidden[(function >> 4) % HIDDEN_SLOTS]
         }
     }
 
@@ -130,13 +112,6 @@ impl Sites {
             self.used.set(self.used.get() + 1);
         }
         Some(site)
-    }
-
-    pub fn hide(&self, function: usize) {
-        if self.table.get().is_some() {
-            // SAFETY: the table was just seen.
-            unsafe { self.hidden(function) }.set(function);
-        }
     }
 
     pub fn is_crowded(&self) -> bool {

@@ -4,7 +4,7 @@ use ergscope_wire::functions::verdict;
 
 use super::sites::{Mode, Site};
 use super::throttle::PROBE_PERIOD;
-use super::{Call, Hook, NO_REGION, PROBED, files};
+use super::{Call, Hook, NO_REGION, PROBED, files, hidden};
 use crate::lane::Lane;
 use crate::session::Session;
 use crate::sys;
@@ -68,7 +68,7 @@ impl Lane {
         let (name, mode) = (site.name.get(), mode_of(site.name.get(), session));
         site.mode.set(mode);
         if mode == Mode::Hidden {
-            calls.sites.hide(hook.function);
+            hidden::add(hook.function);
             calls
                 .sites
                 .claim(hook.site, calls.innermost().tally)?
@@ -146,7 +146,7 @@ impl Lane {
             let ticks = (session.process.now() as u32).wrapping_sub(call.started);
             (session.process.throttle).learn(call.name, ticks, session.process);
         } else if call.function != hook.function && is_hidden() {
-            calls.sites.hide(hook.function);
+            hidden::add(hook.function);
             return Some(());
         }
         // A call on another stack, as a coroutine's, may have been ended already.

@@ -90,6 +90,7 @@ pub fn share(settings: &Settings, program: &Program, launch: &Launch) -> Result<
         manifest: Manifest::new(program.command()).with_key(launch.key.clone()),
         is_unique: launch.is_unique,
         host: job::host(),
+        daemon: launch.daemon.clone(),
         replace,
     };
     if let Some(path) = &settings.output {

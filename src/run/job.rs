@@ -45,6 +45,7 @@ pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) 
         host,
         door: format!("ergscope-{}", token()),
         company: Company::Alone,
+        daemon: None,
         late: Duration::ZERO,
         trace_limit,
         warn_at_limit: settings.mode == Mode::Auto,

@@ -18,6 +18,8 @@ pub struct Launch {
     pub key: String,
     /// Whether no earlier job can have had that key.
     pub is_unique: bool,
+    /// The launcher's own process on this node.
+    pub daemon: Option<String>,
     /// What users call the job, if the launcher has such a name.
     job_name: Option<String>,
 }
@@ -172,15 +174,19 @@ impl Launch {
             Launcher::OpenMpi => variable("OMPI_MCA_orte_precondition_transports").is_some(),
             _ => false,
         };
-        if let Some(daemon) = (!is_unique)
+        // These start a process of their own for each job.
+        let has_daemon = matches!(
+            launcher,
+            Launcher::Hydra | Launcher::OpenMpi | Launcher::Torchrun
+        );
+        let daemon = has_daemon
             .then(|| Daemon::find(placement.variable))
-            .flatten()
-        {
-            identity.extend(daemon.hydra_job().into_iter().map(Some));
-            if ranks == Some(local_ranks) && launcher == Launcher::Hydra {
-                identity.push(Some(format!("{} {}", daemon.pid, daemon.born)));
-                is_unique = true;
-            }
+            .flatten();
+        identity.extend(daemon.iter().flat_map(Daemon::hydra_job).map(Some));
+        let daemon = daemon.map(|daemon| format!("{} {}", daemon.pid, daemon.born));
+        if daemon.is_some() && ranks == Some(local_ranks) && launcher == Launcher::Hydra {
+            identity.push(daemon.clone());
+            is_unique = true;
         }
         let job_name = || {
             let step = format!(
@@ -196,8 +202,14 @@ impl Launch {
             local_ranks,
             key: digest((launcher as u8, ranks, identity)),
             is_unique,
+            daemon,
             job_name: job_name(),
         })
+    }
+
+    /// If each has as many ranks as this one.
+    pub fn nodes(&self) -> Option<usize> {
+        Some(self.ranks?.div_ceil(self.local_ranks.max(1)) as usize)
     }
 
     pub fn has_one_node(&self) -> bool {

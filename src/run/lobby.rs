@@ -10,6 +10,7 @@ use ergscope_collector::control::{Channel, Job, Welcome};
 
 use super::collector::Collector;
 use super::launcher::digest;
+use super::recording;
 
 /// A name that is taken and leads nowhere is between `bind` and `listen`, which is brief.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -21,7 +22,14 @@ pub fn join(key: &str, prepare: impl FnOnce() -> Result<Job>) -> Result<(Collect
     let mut since = Instant::now();
     loop {
         match UnixListener::bind_addr(&address) {
-            Ok(lobby) => return Collector::start(&prepare()?, Some(lobby)),
+            Ok(lobby) => {
+                let job = prepare()?;
+                return Collector::start(&job, Some(lobby)).inspect_err(|_| {
+                    // The next rank tries afresh.
+                    let _ = std::fs::remove_file(&job.file);
+                    let _ = recording::close_node(job.file.as_ref());
+                });
+            }
             Err(cause) if cause.kind() == ErrorKind::AddrInUse => {}
             Err(cause) => return Err(cause).context("cannot open a socket for this node's ranks"),
         }

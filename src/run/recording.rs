@@ -1,14 +1,15 @@
 //! The run that a program's measurements go to: one of its own, or that of its launcher's job.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ergscope_collector::clock::boot_ns;
 use ergscope_collector::control::{Company, Farewell, GATHERING, Job, Welcome};
-use ergscope_model::Status;
-use ergscope_store::Folder;
+use ergscope_model::{Fact, Status};
+use ergscope_store::{Folder, Writer};
 
 use super::collector::Collector;
 use super::folder::{self, NewRun};
@@ -59,15 +60,17 @@ impl Recording {
                 (joined, Role::Alone(Offer::new(&job, run.folder()), run))
             }
             Some(launch) => {
-                let output = settings
-                    .output
-                    .as_ref()
-                    .map(std::path::absolute)
-                    .transpose()?;
-                let joined = lobby::join(&digest((&launch.key, output)), || {
+                // Ranks may spell one folder in several ways.
+                let real = |path: &PathBuf| fs::create_dir_all(path).and(path.canonicalize()).ok();
+                let key = digest((&launch.key, settings.output.as_ref().map(real)));
+                let joined = lobby::join(&key, || {
                     let folder = folder::share(settings, program, &launch)?;
                     let file = std::path::absolute(folder.open_node_file(&job::host())?)?;
-                    Ok(describe(file, Company::Ranks(launch.local_ranks)))
+                    let daemon = launch.daemon.clone();
+                    Ok(Job {
+                        daemon,
+                        ..describe(file, Company::Ranks(launch.local_ranks))
+                    })
                 })?;
                 (joined, Role::Rank(launch))
             }
@@ -146,15 +149,40 @@ impl Closing {
         let folder = match self.role {
             Role::Alone(offer, run) => {
                 offer.close();
+                if is_whole {
+                    // It only helps to notice a lost file.
+                    let _ = note_files(run.folder(), &self.file);
+                }
                 Some(run.folder().clone())
             }
-            Role::Rank(_) => {
-                std::thread::sleep(self.gathered.saturating_duration_since(Instant::now()));
+            Role::Rank(launch) => {
+                let files = || {
+                    Some(
+                        Folder::open(self.file.parent()?)
+                            .ok()?
+                            .node_files()
+                            .ok()?
+                            .len(),
+                    )
+                };
+                let lacks_nodes = || launch.nodes().is_none_or(|nodes| files() < Some(nodes));
+                while Instant::now() < self.gathered && lacks_nodes() {
+                    std::thread::sleep(Duration::from_millis(50));
+                }
                 close_node(&self.file)?
             }
         };
         settled.map(|()| folder)
     }
+}
+
+fn note_files(folder: &Folder, own_file: &Path) -> Result<()> {
+    if let count @ 2.. = folder.node_files()?.len() {
+        let mut writer = Writer::reopen(own_file)?;
+        writer.fact(&Fact::Files { count });
+        writer.flush()?;
+    }
+    Ok(())
 }
 
 /// Gives the folder if the file was the last of its run to be open.

@@ -235,7 +235,13 @@ pub const OPTIONS: &[Definition] = &[
         short: None,
         takes: Takes::Text("A,B"),
         help: "Record these hardware counters of each kernel, named as `ergscope list` does",
-        apply: |settings, text| values::list(text).map(|names| settings.gpu_counters = names),
+        apply: |settings, text| {
+            settings.gpu_counters = match values::switch(text) {
+                Ok(false) => Vec::new(),
+                _ => values::list(text)?,
+            };
+            Ok(())
+        },
         show: |settings| Some(settings.gpu_counters.join(",")).filter(|names| !names.is_empty()),
     },
     Definition {

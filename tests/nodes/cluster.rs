@@ -115,6 +115,11 @@ fn a_step_is_closed_before_the_batch_system_kills_what_is_left() {
         .collect();
     let expected = ["node1", "node1#2", "node2", "node2#2"].map(|host| format!("{host}/package-0"));
     assert_eq!(counted, expected.iter().collect::<Vec<_>>());
+    report.assert_warns("shared_hardware", &["node0 ran only the launcher"]);
+
+    std::fs::remove_file(site.scratch.path("a.erg/node-node1.2.ergs")).unwrap();
+    site.report("a.erg")
+        .assert_warns("not_measured", &["had 5 node files and now has 4"]);
 }
 
 #[test]
@@ -128,4 +133,36 @@ fn a_lost_or_cut_node_file_is_named() {
     let report = site.report("a.erg");
     report.assert_warns("not_measured", &["lacks ranks 2-3 of 6"]);
     report.assert_warns("incomplete", &["of node2 breaks off"]);
+}
+
+#[test]
+fn a_rank_that_comes_after_its_node_has_closed_joins_its_job() {
+    let Some(site) = cluster() else { return };
+    let wait = "[ $PMI_RANK != 3 ] || until [ $(ls a.erg | grep -c ergs) = 3 -a ! -e a.erg/open ]; do sleep 0.2; done";
+    let rank = format!("{wait}; exec ergscope run -q -o a.erg --force ./work 300");
+    site.on_cluster(&format!("{MPICH} sh -c '{rank}'"));
+    let report = site.report("a.erg");
+    assert_eq!(
+        (report.visits("work"), &report["run"]["complete"]),
+        (6, &true.into())
+    );
+}
+
+#[test]
+fn a_remote_rank_is_not_held_up_by_what_it_cannot_have() {
+    let Some(site) = cluster() else { return };
+    std::fs::remove_dir_all(site.scratch.path("sys-node2/class")).unwrap();
+    let task = format!("env {SLURM} SLURM_STEP_NUM_TASKS=2");
+    let job = format!(
+        "rank=0; on node1 unshare --pid --fork {task} ./work 100\nrank=1; on node2 {task} sh -c './work 100; ./work 100'"
+    );
+    std::fs::write(site.scratch.path("job.sh"), job).unwrap();
+    site.on_cluster("ergscope run --sensors rapl -o a.erg -- bash job.sh");
+    assert_eq!(
+        site.entries("a.erg"),
+        ["node-node0.ergs", "node-node2.ergs", "run.json"]
+    );
+    let report = site.report("a.erg");
+    report.assert_warns("no_sensor", &["--sensors on node2"]);
+    report.assert_warns("not_measured", &["lacks rank 0 of 2"]);
 }

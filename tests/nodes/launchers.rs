@@ -158,3 +158,20 @@ fn a_job_that_hits_its_time_limit_leaves_a_closed_run() {
         );
     }
 }
+
+#[test]
+fn a_nodes_joules_count_once_however_its_ranks_reach_the_folder() {
+    let site = Site::new();
+    let job = ranks(&site, SLURM, "-o r$rank/../a.erg -- ./work 500");
+    site.script(&format!("mkdir r0 r1 r2 r3; {job} wait"));
+    assert_whole(&site.report("a.erg"), 4, &WATTS[..1]);
+
+    let [first, second] = ["", ".2"].map(|it| site.scratch.path(&format!("a.erg/node-x{it}.ergs")));
+    let file = site.scratch.path("a.erg").join(&site.entries("a.erg")[0]);
+    std::fs::copy(&file, second)
+        .and(std::fs::rename(&file, first))
+        .unwrap();
+    let twice = site.report("a.erg");
+    twice.assert_warns("sensor_duplicate", &["could not find each other"]);
+    assert_eq!(twice["energy"]["domains"].as_array().unwrap().len(), 1);
+}

@@ -42,6 +42,7 @@ pub struct Start {
 pub struct NodeFacts {
     pub host: String,
     pub is_remote: bool,
+    pub files_at_close: usize,
     /// By signal.
     pub killed_ranks: BTreeMap<i32, BTreeSet<u32>>,
     pub clock: Clock,
@@ -77,6 +78,8 @@ impl NodeFacts {
         match fact {
             Fact::Node { host } => self.host = host,
             Fact::Ranks { process, size } => self.update(process, |it| it.ranks = Some(size)),
+            Fact::Files { count } => self.files_at_close = count,
+            Fact::Daemon { .. } => {}
             Fact::Remote => self.is_remote = true,
             Fact::RankKilled { rank, signal } => {
                 self.killed_ranks.entry(signal).or_default().insert(rank);

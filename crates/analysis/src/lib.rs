@@ -13,6 +13,7 @@ mod facts;
 mod functions;
 mod gpu;
 mod holds;
+mod hosts;
 mod mpi;
 mod node;
 mod outline;
@@ -33,8 +34,7 @@ mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ergscope_model::{Source, Status, Tenancy};
-use rustc_hash::FxHashMap;
+use ergscope_model::{Source, Status};
 
 pub use counters::KernelCounter;
 pub use cpu_counters::{Count, RegionCounts};
@@ -67,8 +67,7 @@ pub struct Analyser<'a> {
     doubts: Doubts,
     ranks: BTreeSet<u32>,
     roster: roster::Roster,
-    /// How many files each host has had.
-    hosts: FxHashMap<String, u32>,
+    hosts: hosts::Hosts,
     has_several_nodes: bool,
     /// Each node's name and domains.
     domains: Vec<(String, Vec<DomainEnergy>)>,
@@ -90,7 +89,7 @@ impl<'a> Analyser<'a> {
             doubts: Doubts::default(),
             ranks: BTreeSet::new(),
             roster: roster::Roster::default(),
-            hosts: FxHashMap::default(),
+            hosts: hosts::Hosts::default(),
             has_several_nodes: false,
             domains: Vec::new(),
             processes: Vec::new(),
@@ -114,24 +113,16 @@ impl<'a> Analyser<'a> {
         functions::add_untimed(&facts, &mut self.untimed_visits);
         self.totals.cpu_counts.begin_node(&facts);
         self.roster.add(&facts);
-        // A login node that only ran the launcher is no part of the job.
-        if self.has_several_nodes
-            && !facts.processes.is_empty()
-            && facts
-                .processes
-                .values()
-                .all(|it| it.rank.is_none() && !it.recording)
-        {
-            facts
-                .domains
-                .iter_mut()
-                .for_each(|it| it.setup.tenancy = Tenancy::Foreign);
-        }
-        let devices = facts.devices();
-        conditions::claim_used(&mut facts.domains, &devices);
-        if !self.hosts.contains_key(&facts.host) {
+        if !self.hosts.knows(&facts.host) {
             RankTimes::make_room(&mut self.totals);
         }
+        let (name, left_out) = match self.has_several_nodes {
+            true => self.hosts.admit(&mut facts),
+            false => (facts.host.clone(), None),
+        };
+        self.doubts.extend(left_out);
+        let devices = facts.devices();
+        conditions::claim_used(&mut facts.domains, &devices);
         let mut node = node::read(source, &facts, self.selection, &mut self.totals)?;
         for domain in &mut node.domains {
             domain.conditions.measured_s = self.has_several_nodes.then_some(node.measured_s);
@@ -186,12 +177,6 @@ impl<'a> Analyser<'a> {
         self.totals.mpi.end_node(&facts);
         self.unfinished |= !facts.is_complete();
         run.metadata.append(&mut facts.metadata);
-        let files = self.hosts.entry(facts.host.clone()).or_default();
-        *files += 1;
-        let name = match files {
-            1 => facts.host,
-            _ => format!("{}#{files}", facts.host),
-        };
         self.domains.push((name, node.domains));
         Ok(())
     }
@@ -203,7 +188,7 @@ impl<'a> Analyser<'a> {
             self.doubts.no_nodes();
         }
         let missing = self.roster.missing();
-        self.unfinished |= missing.is_some();
+        self.unfinished |= !missing.is_empty();
         self.doubts.extend(missing);
         self.run.wall_s = self.run.wall_s.max(self.run.measured_s);
         let mpi = std::mem::take(&mut self.totals.mpi);

@@ -1,6 +1,6 @@
 //! Which ranks a job had, and which of them the run holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use ergscope_model::{Warning, code};
@@ -12,37 +12,52 @@ const MAX_LISTED: usize = 20;
 
 #[derive(Default)]
 pub struct Roster {
-    /// The greatest size that a rank gave. A launcher's daemons may be ranks of a smaller job.
-    size: u32,
-    seen: BTreeSet<u32>,
+    /// By the size that they gave their job. A run may hold several steps, and a launcher's
+    /// daemons may be the ranks of another.
+    seen: BTreeMap<u32, BTreeSet<u32>>,
+    files: usize,
+    files_at_close: usize,
 }
 
 impl Roster {
     pub fn add(&mut self, facts: &NodeFacts) {
+        self.files += 1;
+        self.files_at_close = self.files_at_close.max(facts.files_at_close);
         for process in facts.processes.values() {
-            let (Some(rank), Some(size)) = (process.rank, process.ranks) else {
-                continue;
-            };
-            if size > self.size {
-                (self.size, self.seen) = (size, BTreeSet::new());
+            if let (Some(rank), Some(size)) = (process.rank, process.ranks) {
+                self.seen
+                    .entry(size)
+                    .or_default()
+                    .extend((rank < size).then_some(rank));
             }
-            self.seen
-                .extend((size == self.size && rank < size).then_some(rank));
         }
     }
 
-    pub fn missing(&self) -> Option<Warning> {
-        (self.seen.len() < self.size as usize).then_some(())?;
-        let starts = std::iter::once(0).chain(self.seen.iter().map(|rank| rank + 1));
-        let ends = self.seen.iter().copied().chain([self.size]);
-        let message = format!(
-            "the run lacks {} of {}, so its totals are too low: a node's file is lost, or \
-             ergscope did not reach them; let every node see the run's folder and ergscope's \
-             files, or put `ergscope run` after the launcher, on every rank",
-            spell(starts.zip(ends).map(|(start, end)| start..end)),
-            self.size
-        );
-        Some(Warning::new(code::NOT_MEASURED, message))
+    pub fn missing(&self) -> Vec<Warning> {
+        let short = self
+            .seen
+            .iter()
+            .filter(|&(&size, seen)| seen.len() < size as usize);
+        let of_ranks = short.map(|(&size, seen)| {
+            let starts = std::iter::once(0).chain(seen.iter().map(|rank| rank + 1));
+            let ends = seen.iter().copied().chain([size]);
+            format!(
+                "the run lacks {} of {size}, so its totals are too low: a node's file is lost, or \
+                 ergscope did not reach them; let every node see the run's folder and ergscope's \
+                 files, or put `ergscope run` after the launcher, on every rank",
+                spell(starts.zip(ends).map(|(start, end)| start..end)),
+            )
+        });
+        let of_files = (self.files < self.files_at_close).then(|| {
+            format!(
+                "the run had {} node files and now has {}, so its totals are too low; copy it again",
+                self.files_at_close, self.files
+            )
+        });
+        let messages = of_ranks.chain(of_files);
+        messages
+            .map(|it| Warning::new(code::NOT_MEASURED, it))
+            .collect()
     }
 }
 

@@ -70,6 +70,9 @@ impl Collector {
         output.fact(Fact::Node {
             host: job.host.clone(),
         });
+        if let Some(id) = job.daemon.clone() {
+            output.fact(Fact::Daemon { id });
+        }
         output.fact(Fact::Anchor(time.first()));
         let clock_name = if counter {
             "cycle counter"

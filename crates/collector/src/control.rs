@@ -24,6 +24,8 @@ pub struct Job {
     pub door: String,
     /// Who shares the collector.
     pub company: Company,
+    /// The launcher's own process on this node.
+    pub daemon: Option<String>,
     /// How long ago the run began, on another node.
     pub late: Duration,
     /// The size of the file from which only totals are kept; `None` keeps every event.

@@ -105,9 +105,14 @@ fn survey(job: &Job, output: &Output) -> io::Result<Survey> {
     let mut survey = ergscope_sensors::survey(Path::new(&job.sysfs));
     let complaints = survey.keep_only(&job.sensors);
     if let Some(complaint) = complaints.first().filter(|_| survey.sensors().is_empty()) {
-        return Err(io::Error::other(format!(
-            "cannot use --sensors: {complaint}"
-        )));
+        // A remote rank has nobody to tell, and starts regardless.
+        if job.company != Company::Remote {
+            return Err(io::Error::other(format!(
+                "cannot use --sensors: {complaint}"
+            )));
+        }
+        let message = format!("cannot use --sensors on {}: {complaint}", job.host);
+        output.fact(Fact::Warning(Warning::new(code::NO_SENSOR, message)));
     }
     if let Err(trouble) = survey.use_calibration() {
         let message = format!("{trouble}; run `ergscope calibrate` again");

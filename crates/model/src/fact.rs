@@ -14,6 +14,10 @@ pub enum Fact {
     Node { host: String },
     /// `ergscope run` was on another node, and only that one knows how the program ended.
     Remote,
+    /// The launcher's own process on this node, by its id and its start.
+    Daemon { id: String },
+    /// How many node files the run had when `ergscope run` ended.
+    Files { count: usize },
     /// The launcher gives the job of this process so many ranks.
     Ranks { process: u32, size: u32 },
     /// A signal ended the program of one of several `ergscope run` on this node.

@@ -114,6 +114,7 @@ fn connect(process: &Process) -> Option<Descriptor> {
         ) == 0
             && peer.uid == libc::geteuid()
     };
+    node::COLLECTOR.store(peer.pid, core::sync::atomic::Ordering::Relaxed);
     ours.then_some(socket)
 }
 

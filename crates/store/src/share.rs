@@ -7,8 +7,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use ergscope_model::{Fact, Source};
+
 use crate::claim::lock;
-use crate::{Error, Folder, Manifest};
+use crate::{Error, Folder, Manifest, Reader};
 
 /// Holds an empty file for each node's file that is still being written.
 const OPEN: &str = "open";
@@ -28,6 +30,8 @@ pub struct Wish {
     pub is_unique: bool,
     /// This node.
     pub host: String,
+    /// The launcher's own process on it, which tells a late rank from a later job's.
+    pub daemon: Option<String>,
     /// Whether another run may be replaced.
     pub replace: bool,
 }
@@ -43,6 +47,17 @@ enum Content {
 fn is_fresh(path: &Path, limit: Duration) -> bool {
     let modified = fs::metadata(path).and_then(|file| file.modified());
     modified.is_ok_and(|modified| modified.elapsed().unwrap_or_default() < limit)
+}
+
+fn daemon_of(file: &Path) -> Option<String> {
+    let mut daemon = None;
+    let mut learn = |fact| {
+        if let Fact::Daemon { id } = fact {
+            daemon = Some(id);
+        }
+    };
+    Reader::open(file).ok()?.facts(&mut learn).ok()?;
+    daemon
 }
 
 impl Wish {
@@ -84,10 +99,9 @@ impl Wish {
         let Ok(manifest) = Manifest::read(folder.path()) else {
             return Ok(Content::Unreadable);
         };
-        let is_this_one = || {
-            let is_under_way =
-                is_fresh(&folder.manifest_file(), FRESH) || folder.is_written(PATIENCE);
-            is_under_way && !folder.node_file(&self.host).exists()
+        let is_this_one = || match folder.node_file(&self.host) {
+            file if file.exists() => self.daemon.is_some() && daemon_of(&file) == self.daemon,
+            _ => is_fresh(&folder.manifest_file(), FRESH) || folder.is_written(PATIENCE),
         };
         let is_ours = manifest.key == self.manifest.key && (self.is_unique || is_this_one());
         Ok(if is_ours {

@@ -68,8 +68,12 @@ const LAUNCHERS: [(Launcher, [&CStr; 3]); 8] = [
 /// From here on, a step's id stands for the batch script, `salloc`'s shell and the like.
 const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
 
-/// A decimal number, and nothing else.
-pub fn number(text: &[u8]) -> Option<u32> {
+/// Every variable that can hold a rank.
+pub fn rank_variables() -> impl Iterator<Item = &'static CStr> {
+    LAUNCHERS.iter().map(|(_, [_, rank, _])| *rank)
+}
+
+fn number(text: &[u8]) -> Option<u32> {
     core::str::from_utf8(text).ok()?.parse().ok()
 }
 

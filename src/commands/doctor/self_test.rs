@@ -78,8 +78,14 @@ pub fn run(settings: &Settings) -> Result<Vec<Check>> {
 fn measure(settings: &Settings, folder: &Path) -> Result<Result<Vec<Seen>, String>> {
     let own = std::env::current_exe().context("cannot find ergscope's own file")?;
     // These overrule settings that would hide the work or add to it.
-    let whole = "run --quiet --gpu=on --delay=0 --duration=0 --start-paused=off --separate=off";
-    let output = Command::new(&own)
+    let whole = "run --quiet --gpu=on --delay=0 --duration=0 --start-paused=off --separate=off \
+                 --gpu-counters=off --pc-sampling=off";
+    let mut command = Command::new(&own);
+    // Under a launcher, each task tests its own GPUs.
+    for name in ergscope_wire::launcher::rank_variables() {
+        command.env_remove(&*name.to_string_lossy());
+    }
+    let output = command
         .args(whole.split(' '))
         .args([
             Path::new("--sysfs"),
@@ -181,7 +187,7 @@ fn joules(seen: &Seen, analysis: &Analysis) -> Check {
     let least_w = idle_w.unwrap_or(0.0) + LEAST_RISE_W;
     let most_w = domain.setup.power_cap_w.map(|cap_w| cap_w * CAP_TOLERANCE);
     let upper = most_w.map_or(String::new(), |watts| {
-        format!(", under {watts:.0} W (its cap)")
+        format!(", under {watts:.0} W (110% of its cap)")
     });
     Check::new(
         "joules",

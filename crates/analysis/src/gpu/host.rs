@@ -73,6 +73,7 @@ impl<'a> Host<'a> {
                 let longest = paths.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
                 let longest = longest.filter(|&(_, ns)| ns >= outside_ns);
                 Gap {
+                    node: self.facts.host.clone(),
                     start_s: span.start.saturating_sub(started_ns) as f64 / 1e9,
                     length_s: length_ns / 1e9,
                     host: longest.map(|(path, ns)| (totals.spelt(path), ns / 1e9)),

@@ -116,11 +116,13 @@ pub struct Memory {
 /// A stretch in which nothing ran on a GPU.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gap {
+    /// The GPU's node.
+    pub node: String,
     /// Since the program started.
     pub start_s: f64,
     /// How long it was.
     pub length_s: f64,
-    /// The call path in which the host spent most of it, and how long; none outside all regions.
+    /// The call path in which the host's threads spent most time, and how much; none outside all regions.
     pub host: Option<(Vec<String>, f64)>,
 }
 

@@ -140,6 +140,7 @@ struct Device<'a> {
 
 #[derive(Serialize)]
 struct Gap<'a> {
+    node: &'a str,
     start_s: f64,
     length_s: f64,
     host_path: Option<&'a [String]>,
@@ -149,6 +150,7 @@ struct Gap<'a> {
 impl<'a> From<&'a analysis::Device> for Device<'a> {
     fn from(device: &'a analysis::Device) -> Self {
         let gaps = device.gaps.iter().map(|gap| Gap {
+            node: &gap.node,
             start_s: gap.start_s,
             length_s: gap.length_s,
             host_path: gap.host.as_ref().map(|(path, _)| &path[..]),

@@ -44,7 +44,7 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         calls_in_brief(gpu, &kernels, page)?;
         launches::shapes(gpu, page)?;
         crate::call_sites::text(analysis, page)?;
-        usage::text(gpu, page)?;
+        usage::text(gpu, analysis.run.ranks > 1, page)?;
         launches::arguments(gpu, page)?;
     } else {
         page.gap();

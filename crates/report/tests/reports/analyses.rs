@@ -291,6 +291,7 @@ pub fn training() -> Analysis {
             usage: usage.clone(),
             busy_s: Some(8.0),
             gaps: vec![Gap {
+                node: "node0".to_owned(),
                 start_s: 1.5,
                 length_s: 0.75,
                 host: Some((vec!["train".to_owned()], 0.5)),

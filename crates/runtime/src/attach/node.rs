@@ -1,9 +1,9 @@
 //! A rank on another node than `ergscope run` starts that node's collector, and sees it out.
 
-use core::ffi::{CStr, c_char};
+use core::ffi::{CStr, c_char, c_int};
 use core::ptr::null_mut;
-use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicI32};
 
 use ergscope_wire::hello::{BINARY_VARIABLE, NODE_HELPER};
 use ergscope_wire::launcher::Placement;
@@ -14,6 +14,9 @@ use crate::sys;
 /// How long an exiting process waits for the collector to close the node's file.
 const CLOSE_PATIENCE_NS: u64 = 5_000_000_000;
 
+/// The collector's process id, or 0 if it is in another namespace.
+pub static COLLECTOR: AtomicI32 = AtomicI32::new(0);
+
 pub fn placement() -> Option<Placement> {
     Placement::find(sys::variable)
 }
@@ -23,7 +26,15 @@ pub fn placement() -> Option<Placement> {
 pub fn reach_collector<T>(connect: impl Fn() -> Option<T>) -> Option<T> {
     static HAS_TRIED: AtomicBool = AtomicBool::new(false);
     let is_first = !HAS_TRIED.swap(true, Relaxed);
-    connect().or_else(|| (is_first && start_collector()).then(&connect)?)
+    connect().or_else(|| (is_first && !adopts_orphans() && start_collector()).then(&connect)?)
+}
+
+/// The collector would become such a process's child, and each could wait for the other.
+fn adopts_orphans() -> bool {
+    let mut is_subreaper: c_int = 0;
+    // SAFETY: the kernel writes one integer.
+    unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper) };
+    is_subreaper != 0 || sys::pid() == 1
 }
 
 /// Returns whether a collector may now be there.
@@ -70,7 +81,9 @@ fn start_collector() -> bool {
 pub fn await_release(header: &Header) {
     let _errno = sys::SavedErrno::new();
     let deadline = sys::boot_ns() + CLOSE_PATIENCE_NS;
-    while header.holds_exit.load(Acquire) != 0 && sys::boot_ns() < deadline {
+    // SAFETY: signal 0 is never delivered. For the id 0 it finds this process itself.
+    let is_alive = || unsafe { libc::kill(COLLECTOR.load(Relaxed), 0) } == 0;
+    while header.holds_exit.load(Acquire) != 0 && sys::boot_ns() < deadline && is_alive() {
         sys::nap();
     }
 }

@@ -16,7 +16,7 @@ struct Place<'a> {
     is_first: bool,
 }
 
-pub(super) fn text(gpu: &Gpu, page: &mut Page) -> io::Result<()> {
+pub(super) fn text(gpu: &Gpu, has_ranks: bool, page: &mut Page) -> io::Result<()> {
     let names = device_names(&gpu.devices);
     devices(gpu, &names, page)?;
     let places: Vec<_> = gpu
@@ -28,7 +28,7 @@ pub(super) fn text(gpu: &Gpu, page: &mut Page) -> io::Result<()> {
     regions(&places, has_several, page)?;
     transfers(&places, has_several, page)?;
     idle_time(&places, has_several, page)?;
-    gaps(gpu, &names, page)
+    gaps(gpu, &names, has_ranks, page)
 }
 
 /// Each as its energy domain, if no other device is in that.
@@ -190,7 +190,7 @@ fn idle_time(places: &[Place], has_several: bool, page: &mut Page) -> io::Result
     table.write_first(FEW / 2, page)
 }
 
-fn gaps(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {
+fn gaps(gpu: &Gpu, names: &[String], has_ranks: bool, page: &mut Page) -> io::Result<()> {
     let devices = gpu.devices.iter().zip(names);
     let mut gaps: Vec<_> = devices
         .flat_map(|(device, name)| device.gaps.iter().map(move |gap| (name, gap)))
@@ -200,12 +200,26 @@ fn gaps(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {
     for (at, (device, gap)) in gaps.into_iter().take(5).enumerate() {
         let host = match &gap.host {
             Some((path, seconds)) => {
-                format!("{} in {}", units::seconds(*seconds), path.join(" > "))
+                let who = if *seconds > gap.length_s * 1.001 {
+                    "threads"
+                } else {
+                    "the host"
+                };
+                format!(
+                    "{who} spent {} in {}",
+                    units::seconds(*seconds),
+                    path.join(" > ")
+                )
             }
-            None => "most of it outside any region or call".to_owned(),
+            None => "the host spent most of it outside any region or call".to_owned(),
+        };
+        let node = if has_ranks {
+            format!("{}/", gap.node)
+        } else {
+            String::new()
         };
         let text = format!(
-            "{} on {device} at {:.3} s; the host spent {host}",
+            "{} on {node}{device} at {:.3} s; {host}",
             units::seconds(gap.length_s),
             gap.start_s,
         );

@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 # Like ergscope, this gives time in the kernel to the function that entered it.
-RECORD = "perf record -q -N -o perf.data -e cpu-clock -F 997 -g --user-callchains".split()
+EVENT = ["-e", "cpu-clock", "-F", "997", "-g", "--user-callchains"]
+RECORD = ["perf", "record", "-q", "-N", "-o", "perf.data", *EVENT]
 
 
 def output_of(*command: str) -> str:

@@ -5,6 +5,7 @@
 
 `agree` has `perf record` sample the same execution, and needs root or perf_event_paranoid <= 1.
 `cost` runs each program in pairs, bare and measured, in alternating order.
+`stolen` gives the time that samples take from a spinning thread.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from typing import Any
 import peer
 from programs import ENVIRONMENT, Program, prepare
 
+PARTS = ["agree", "stolen", "cost"]
 TOP = 5
 MAX_DEVIATIONS = 3.0
 MIN_WHOLE = 0.99
@@ -107,10 +109,21 @@ def cost(bench: Bench, program: Program, sampler: str, pairs: int) -> bool:
     return statistics.median(whole) - 1 <= MAX_SLOWDOWN
 
 
+def stolen(bench: Bench, sampler: str, pairs: int) -> bool:
+    source = Path(__file__).resolve().with_name("stolen.c")
+    bench.execute(["cc", "-O2", str(source), "-o", "stolen"])
+    program = Program("stolen", ["./stolen", "1"])
+    commands = [program.command, bench.measured(program, sampler)]
+    rounds = [[float(bench.execute(it)[1][1]) for it in commands] for _ in range(pairs)]
+    ratios = [1 + measured - bare for bare, measured in rounds]
+    print(f"interruptions, {sampler}: {summary(ratios)} of the thread's time")
+    return statistics.median(ratios) - 1 <= MAX_SLOWDOWN
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("ergscope", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=["agree", "cost"], default=["agree", "cost"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--programs", nargs="+", choices=["xz", "sqlite3", "numpy", "lammps"])
     parser.add_argument("--samplers", nargs="+", default=["auto", "timer"])
     parser.add_argument("--seconds", type=float, default=10, help="about how long a run takes")
@@ -124,6 +137,8 @@ def main() -> int:
         cases = [(program, sampler) for program in chosen for sampler in asked.samplers]
         if "agree" in asked.parts:
             met += [agree(bench, *case) for case in cases]
+        if "stolen" in asked.parts:
+            met += [stolen(bench, it, max(2, asked.pairs)) for it in asked.samplers]
         if "cost" in asked.parts:
             met += [cost(bench, *case, max(2, asked.pairs)) for case in cases]
     print(f"{sum(met)} of {len(met)} cases meet their targets")

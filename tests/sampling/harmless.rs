@@ -5,7 +5,7 @@ use crate::{
     assert_seconds, build, build_plugin, doctor, function, measure, outline, samplers, seconds,
 };
 
-const OFTEN: &[&str] = &["--sample-hz", "250", "--gpu=off"];
+const OFTEN: &[&str] = &["--sample-hz", "250"];
 
 #[test]
 fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_sampled() {
@@ -33,7 +33,7 @@ fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_s
 fn no_timer_runs_on_a_vendors_thread_or_a_small_signal_stack() {
     let (scratch, program) = build("touchy");
     build_plugin(&scratch, "libcuda.so.1", "in_vendor");
-    let timers = ["--sampler", "timer", "--gpu=off"];
+    let timers = ["--sampler", "timer"];
     let report = scratch.measure(&timers, &program, &["vendor"]);
     assert_seconds(&report, "leaf", 0.1);
     assert_eq!(seconds(&report, "in_vendor"), 0.0);

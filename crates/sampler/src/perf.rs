@@ -20,9 +20,11 @@ use record::Record;
 use ring::{Ring, Target};
 
 /// A ring is meant to hold this much of a CPU's samples, if that much memory may be locked.
-const BACKLOG_NS: u64 = 150_000_000;
+const BACKLOG_NS: u64 = 600_000_000;
 const MIN_RING_BYTES: usize = 256 << 10;
-const MAX_RING_BYTES: usize = 8 << 20;
+/// Every user may lock this much for each CPU. Larger rings stay within a total.
+const USUAL_RING_BYTES: usize = 512 << 10;
+const TOTAL_BYTES: usize = 16 << 20;
 
 pub struct Perf {
     pub sees_kernel: bool,
@@ -63,10 +65,9 @@ impl Perf {
             Ok(events) => (events, true),
             Err(_) => (on_each_cpu(false)?, false),
         };
+        let most = USUAL_RING_BYTES.max(TOTAL_BYTES / events.len().next_power_of_two());
         let wanted = (BACKLOG_NS / period_ns) as usize * ring::STACK_BYTES;
-        let wanted = wanted
-            .next_power_of_two()
-            .clamp(MIN_RING_BYTES, MAX_RING_BYTES);
+        let wanted = wanted.next_power_of_two().clamp(MIN_RING_BYTES, most);
         let rings = std::iter::successors(Some(wanted), |bytes| Some(bytes / 2))
             .take_while(|&bytes| bytes >= MIN_RING_BYTES)
             .find_map(|bytes| {

@@ -42,7 +42,9 @@ fn read_code_lines(file: &Descriptor, text: &mut [u8]) -> usize {
             if access.and_then(|access| access.get(2)) == Some(&b'x') {
                 kept += end + 1;
             } else {
-                rest.copy_within(end + 1.., 0);
+                let (start, after) = (rest.as_mut_ptr(), rest.len() - (end + 1));
+                // SAFETY: both ranges lie in `rest`, which holds the line and what is after it.
+                unsafe { start.add(end + 1).copy_to(start, after) };
                 filled -= end + 1;
             }
         }

@@ -46,8 +46,9 @@ fn variable(name: &CStr) -> Option<&'static [u8]> {
 impl Orders {
     /// Those of the collector that [`VARIABLE`] names, if it is on this node and still there.
     pub fn inherited() -> Option<Self> {
-        let mut fields = str::from_utf8(variable(VARIABLE)?).ok()?.split(':');
-        let (pid, descriptor) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+        let mut fields = variable(VARIABLE)?.split(|&byte| byte == b':');
+        let mut number = || str::from_utf8(fields.next()?).ok()?.parse().ok();
+        let (pid, descriptor) = (number()?, number()?);
         Self::at(pid, descriptor, fields.next()?)
     }
 
@@ -59,12 +60,13 @@ impl Orders {
             unsafe { core::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, ENTRY_POINT.as_ptr())) };
         attach?(VERSION)?;
         let pid = listener(variable(hello::VARIABLE)?.get(1..)?)?;
-        (0..EARLY_DESCRIPTORS).find_map(|descriptor| Self::at(pid, descriptor, NAME_START))
+        (0..EARLY_DESCRIPTORS)
+            .find_map(|descriptor| Self::at(pid, descriptor, NAME_START.as_bytes()))
     }
 
     /// Also lets that collector read our memory, as it must for the outer frames of a stack that
     /// is too deep to be copied.
-    fn at(pid: u32, descriptor: u32, name_start: &str) -> Option<Self> {
+    fn at(pid: u32, descriptor: u32, name_start: &[u8]) -> Option<Self> {
         let (mut path, mut target) = (Path([0; 40], 0), [0_u8; 64]);
         write!(path, "/proc/{pid}/fd/{descriptor}").ok()?;
         let (from, to) = (path.0.as_ptr() as usize, &raw mut target as usize);
@@ -74,7 +76,7 @@ impl Orders {
         let name = target.strip_prefix(b"/memfd:")?;
         let who = *name
             .get(NAME_START.len())
-            .filter(|_| name.starts_with(name_start.as_bytes()))?;
+            .filter(|_| name.starts_with(name_start))?;
         // SAFETY: the call takes only integers.
         unsafe {
             sys::call(

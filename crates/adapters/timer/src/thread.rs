@@ -157,7 +157,7 @@ impl Thread {
         // A random start gives threads that live for less than a period their fair chance.
         let random = process.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16;
         let (ns, value) = (process.period_ns, core::ptr::from_ref(self) as usize);
-        match Timer::start(signal::SAMPLE, tid, value, 1 + random % ns, ns) {
+        match Timer::start(signal::SAMPLE, tid, value, 1 + random % ns.max(1), ns) {
             Some(Timer(id)) => self.timer.store(id + 1, Relaxed),
             None => _ = process.arena.header().untimed.fetch_add(1, Relaxed),
         }

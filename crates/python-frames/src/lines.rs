@@ -37,8 +37,12 @@ pub fn in_ranges(table: &[u8], mut offset: i64) -> Option<i64> {
 pub fn in_locations(table: &[u8], mut offset: i64) -> Option<i64> {
     const NO_LINE: u8 = 15;
     let mut line = 0;
-    for entry in table.chunk_by(|_, next| next & 0x80 == 0) {
-        let (head, rest) = entry.split_first()?;
+    let mut rest = table;
+    while let Some((head, after)) = rest.split_first() {
+        rest = after;
+        if head & 0x80 == 0 {
+            continue;
+        }
         let form = head >> 3 & 15;
         line += match form {
             10..=12 => i64::from(form - 10),

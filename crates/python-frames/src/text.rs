@@ -29,10 +29,15 @@ pub fn utf8<'a>(
         let backward = unit.iter().rev();
         let code = backward.fold(0, |code, &byte| code << 8 | u32::from(byte));
         let letter = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
-        let Some(room) = buffer.get_mut(len..len + letter.len_utf8()) else {
+        let mut encoded = [0; 4];
+        let encoded = letter.encode_utf8(&mut encoded).as_bytes();
+        let Some(room) = buffer.get_mut(len..len + encoded.len()) else {
             break;
         };
-        len += letter.encode_utf8(room).len();
+        room.iter_mut()
+            .zip(encoded)
+            .for_each(|(to, &from)| *to = from);
+        len += encoded.len();
     }
     buffer.get(..len)
 }

@@ -31,6 +31,10 @@ HOLDS(HSA_AGENT_INFO_DEVICE == 17 && HSA_AMD_AGENT_INFO_DRIVER_NODE_ID == 0xA004
 SIZE(tool_configure_result, 32) AT(tool_configure_result, initialize, 8) AT(tool_configure_result, finalize, 16)
 IS(AGENT_INFO_VERSION_0, 1) IS(AGENT_TYPE_GPU, 2)
 AT(agent_v0, id, 8) AT(agent_v0, type, 16) AT(agent_v0, name, 248) AT(agent_v0, node_id, 280)
+#if SINCE(6)
+AT(agent_v0, runtime_visibility, 292)
+#endif
+HOLDS((sizeof(rocprofiler_agent_v0_t) >= 304) == SINCE(6))
 IS(STATUS_ERROR_SERVICE_ALREADY_CONFIGURED, 14 + SINCE(5)) IS(STATUS_ERROR_NOT_IMPLEMENTED, 16 + SINCE(5))
 IS(STATUS_ERROR_INCOMPATIBLE_KERNEL, 27 + SINCE(5)) IS(STATUS_ERROR_NOT_AVAILABLE, 36 + SINCE(5))
 

@@ -110,7 +110,7 @@ fn finding_of(doctor: &mut Command, component: &str) -> String {
 }
 
 #[test]
-fn doctor_says_what_each_gpu_can_count_and_sample_or_why_not() {
+fn doctor_and_list_say_what_each_gpu_can_count_and_sample_or_why_not() {
     let Some(node) = Node::mi250x() else { return };
     install_mocks(&node, ["1", "0"]);
     let doctor = || inspect(&node, &node.scratch.path("rocm"), "doctor");
@@ -122,6 +122,11 @@ fn doctor_says_what_each_gpu_can_count_and_sample_or_why_not() {
     assert!(sampling("old-driver").contains("driver cannot sample"));
     let counters = || finding_of(&mut doctor(), "amd counters");
     assert_eq!(counters(), "7 on gfx90a, 8 on gfx942");
+    let list = Report::of(inspect(&node, &node.scratch.path("rocm"), "list").arg("--json"));
+    let listed = list["gpu_counters"].as_array().unwrap();
+    let waves = listed.iter().find(|it| it["name"] == "SQ_WAVES").unwrap();
+    assert_eq!(waves["description"], "Waves that were dispatched");
+    assert_eq!((listed.len(), &waves["gpu"]), (15, &"gfx90a".into()));
     fs::remove_dir_all(node.scratch.path("rocm/share")).unwrap();
     assert!(counters().contains("no definitions"));
 }

@@ -129,7 +129,8 @@ static void endless(void) {
     pthread_t threads[3];
     long launches[3] = {0};
     uint64_t early = hipMalloc(GPU_A, 1000);
-    if (getenv("BYPASS")) submit(GPU_A, 1, load("loop"), 3000);
+    if (getenv("OFFLOAD")) submit(GPU_A, 1, load("loop"), 3000);
+    if (getenv("MPI_COPY")) async_copy(GPU_A, GPU_B, 64);
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, until_enough, &launches[i]);
     getchar(), is_enough = 1;
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);

@@ -117,6 +117,27 @@ fn where_counting_is_impossible_the_cause_is_named_and_tracing_goes_on() {
 }
 
 #[test]
+fn an_sdk_that_runs_all_gpus_in_turn_does_not_count_where_rccl_may_use_two() {
+    for (version, visible, counts) in [
+        ([0, 5], "0,1", false),
+        ([0, 5], "1", true),
+        ([0, 6], "0,1", true),
+    ] {
+        let node = Node::new(version);
+        let rccl = node.build("librccl.so.1", &["hip/loader.c"], &["-shared", "-fPIC"]);
+        let mut run = node.case(&["--gpu-counters", "SQ_WAVES"], "few");
+        run.env("LD_PRELOAD", rccl)
+            .env("ROCR_VISIBLE_DEVICES", visible);
+        run.env_remove("HIP_VISIBLE_DEVICES")
+            .env_remove("CUDA_VISIBLE_DEVICES");
+        let (_, report) = node.finish(&mut run);
+        assert_eq!(values(&report, "step(int)").len(), usize::from(counts));
+        let warnings = report.warnings("not_measured");
+        assert_eq!(warnings.iter().any(|it| it.contains("RCCL")), !counts);
+    }
+}
+
+#[test]
 fn a_pause_hides_its_launches_counts() {
     let options = ["--gpu-counters", "SQ_WAVES", "--start-paused"];
     let report = Node::new([1, 0]).measure(&options, "window");

@@ -71,12 +71,28 @@ fn the_callback_takes_over_from_an_sdk_whose_records_are_too_short() {
 }
 
 #[test]
+fn work_that_bypasses_hip_is_given_up_with_a_warning_and_kernels_last() {
+    let node = Node::new([1, 0]);
+    for (work, fault, when) in [
+        ("MPI_COPY", "aging", "after a million calls"),
+        ("OFFLOAD", "aged", "after 45 million calls"),
+    ] {
+        let mut run = node.case(&[], "endless");
+        run.env(work, "1").env("MOCK_FAULT", fault);
+        let is_ready = |report: &Report| !metadata(report, KEY).is_empty();
+        let (_, report) = node.continue_when(run.stdout(Stdio::piped()), is_ready);
+        report.assert_warns("not_measured", &["bypasses HIP", when]);
+        assert_eq!(report.visits("busy"), 3 * report.visits("hipGraphLaunch"));
+    }
+}
+
+#[test]
 fn the_sdk_stays_where_the_callback_would_not_do() {
     let node = Node::new([1, 0]);
     for (options, variable, value) in [
         (&["--amd-tracer", "rocprofiler"][..], "UNUSED", ""),
         (&["--pc-sampling"], "UNUSED", ""),
-        (&[], "BYPASS", "1"),
+        (&[], "OFFLOAD", "1"),
         (&[], "FUTURE_HIP", "1"),
         (&[], "ROCP_TOOL_LIBRARIES", "rocm/client.so"),
     ] {

@@ -115,6 +115,13 @@ fn a_gpu_that_cannot_be_sampled_is_named_and_the_other_is_sampled() {
 }
 
 #[test]
+fn a_gpu_that_is_hidden_from_the_job_is_left_alone() {
+    let report = Sampled::new([0, 6]).measure(&["--pc-sampling"], "a-is-hidden");
+    assert_eq!(methods(&report), ["", HOST_TRAP]);
+    report.assert_clean();
+}
+
+#[test]
 fn where_no_gpu_can_be_sampled_the_cause_is_named_and_tracing_goes_on() {
     for version in [[0, 4], [1, 0]] {
         let sampled = Sampled::new(version);

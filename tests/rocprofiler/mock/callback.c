@@ -39,8 +39,12 @@ void call_with_tracer(uint32_t operation, void (*body)(const uint64_t *), const 
 void tell_tracer(uint64_t agent, const char *kernel, uint64_t ns) {
     struct timespec now;
     int (*callback)(uint32_t, uint32_t, void *) = tracer;
-    if (!callback || callback(COMMANDS, 0, NULL)) return;
+    static _Thread_local int is_behind;
+    if (!callback || callback(COMMANDS, 0, NULL)) return (void)(is_behind = 1);
     clock_gettime(CLOCK_BOOTTIME, &now);
     uint64_t start = now.tv_sec * 1000000000ull + now.tv_nsec;
-    callback(COMMANDS, 0, (uint64_t[]){0x11F0ull << 32, 0, correlation, start, start + ns, 2 + 2 * (agent - CPU), 1, (uint64_t)kernel});
+    uint64_t command[] = {0x11F0ull << 32, 0, correlation, start, start + ns, 2 + 2 * (agent - CPU), 1, (uint64_t)kernel};
+    callback(COMMANDS, 0, command);
+    /* A launch with events is timed in any case, and reported if there is a tracer when it ends. */
+    if (is_behind) is_behind = command[2] = 0, callback(COMMANDS, 0, command);
 }

@@ -120,6 +120,7 @@ uint64_t hipMalloc(uint64_t agent, uint64_t bytes) {
 
 uint64_t load(const char *kernel) { return load_code((Code){kernel}); }
 void pool_free(uint64_t address) { hsa.call(HSA_AMD, POOL_FREE, ARGUMENTS(address), give); }
+void async_copy(uint64_t to, uint64_t from, uint64_t bytes) { hsa.call(HSA_AMD, ASYNC_COPY, ARGUMENTS(to, from, bytes), engine); }
 void hipFree(uint64_t address) { call(FREE, deallocate, ARGUMENTS(address)); }
 void hipDeviceReset(uint64_t agent) { call(RESET, reset, ARGUMENTS(agent)); }
 void hipMemCreate(void) { call(MEM_CREATE, idle, ARGUMENTS(0)); }

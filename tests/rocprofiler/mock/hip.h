@@ -6,7 +6,7 @@ enum { TO_DEVICE = 1, TO_HOST, ON_DEVICE, ANY_WAY };
 
 /* These go to HSA directly, as OpenMP offload does. */
 uint64_t load(const char *kernel), load_code(Code), pool_allocate(uint64_t agent, uint64_t bytes);
-void pool_free(uint64_t address);
+void pool_free(uint64_t address), async_copy(uint64_t to, uint64_t from, uint64_t bytes);
 void submit(uint64_t agent, uint64_t queue, uint64_t kernel, uint64_t ns);
 
 void hipGetLastError(void), hipStreamQuery(void), hipModuleUnload(uint64_t kernel), hipMemCreate(void);

@@ -78,6 +78,7 @@ int rocprofiler_query_available_agents(int version, int (*visit)(int, const void
         memcpy(agents[i], (uint64_t[]){fault("short-agent") ? 272 : sizeof *agents, CPU + i}, 16);
         agents[i][16 / 4] = i ? 2 : 1;
         memcpy(agents[i] + 248 / 4, (const char *[]){"EPYC", "gfx90a", "gfx942"} + i, 8);
+        agents[i][292 / 4] = CPU + i == GPU_A && fault("a-is-hidden") ? 0 : 15;
         agents[i][280 / 4] = i ? 2 + 2 * i : 0;
     }
     return visit(1, (const void *[]){agents[0], agents[1], agents[2]}, 3, data);

@@ -14,7 +14,7 @@ static enum { SOUND, SHORT, DROPS, SILENT, NO_TIMES } records;
 __attribute__((constructor)) static void start(void) {
     records = fault("short-record") ? SHORT : fault("drops") ? DROPS : fault("silent") ? SILENT
               : fault("no-times") ? NO_TIMES : SOUND;
-    serial = fault("old") ? 50000000 : fault("aging") ? 999000 : 0;
+    serial = fault("old") ? 50000000 : fault("aging") ? 999000 : fault("aged") ? 45000000 : 0;
 }
 
 /* The real one never frees what it keeps for a call, or for work outside any. */

@@ -41,6 +41,7 @@ pub struct Tracer {
     pub last_correlation: AtomicU64,
     /// Set once the report says why the slot is no longer ours.
     explained: AtomicBool,
+    is_successor: AtomicBool,
     ticker: Ticker,
 }
 
@@ -61,6 +62,7 @@ impl Successor {
         let tracer = register(recorder).ok()?;
         // Until the callback is active, nothing is lost if another tracer takes it.
         tracer.explained.store(true, Relaxed);
+        tracer.is_successor.store(true, Relaxed);
         api::enter_call();
         let (version, _) = tracer.version();
         api::leave_call();
@@ -121,6 +123,7 @@ fn register(recorder: Recorder) -> Result<&'static Tracer, Missing> {
         stragglers: Stragglers::default(),
         last_correlation: AtomicU64::new(0),
         explained: AtomicBool::new(false),
+        is_successor: AtomicBool::new(false),
         ticker: Ticker::default(),
     });
     // Without the thread, a lost slot is still noticed at exit.
@@ -219,6 +222,10 @@ impl Tracer {
     }
 
     fn deliver(&self, command: &Command, is_kernel: bool) {
+        // HIP also reports a launch with events that began before us, which the SDK has.
+        if is_kernel && command.correlation == 0 && self.is_successor.load(Relaxed) {
+            return;
+        }
         let recorder = self.recorder;
         let mut lookup = self.launches.lookup();
         let launch = lookup.find(command.correlation, is_kernel);

@@ -214,6 +214,15 @@ const _: () = assert!(offset_of!(Symbol, name) == 24 && offset_of!(Agent, kfd_no
 const _: () = assert!(offset_of!(Symbol, vector_registers) == 60 && size_of::<Symbol>() == 72);
 const _: () = assert!(offset_of!(Dispatch, threads) == 60 && offset_of!(Agent, target) == 248);
 
+/// Whether `ROCR_VISIBLE_DEVICES` hides the agent. Versions before 0.6 do not say.
+///
+/// # Safety
+/// `agent` must be null, or the SDK's description of one.
+pub unsafe fn is_hidden(agent: *const c_void) -> bool {
+    // SAFETY: the caller's promise. The first bit of this word is that of the HSA runtime.
+    unsafe { whole::<[u32; 76]>(agent).is_some_and(|words| (*words)[292 / 4] & 1 == 0) }
+}
+
 /// The structure at `start`, unless its size says that it is shorter than `T`.
 ///
 /// # Safety

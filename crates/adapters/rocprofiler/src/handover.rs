@@ -41,7 +41,8 @@ thread_local! {
 pub struct Handover {
     gate: AtomicU8,
     threads: Mutex<Vec<&'static Busy>>,
-    is_forbidden: AtomicBool,
+    has_foreign_kernels: AtomicBool,
+    has_foreign_copies: AtomicBool,
     successor: OnceLock<Option<Successor>>,
 }
 
@@ -82,16 +83,27 @@ impl Handover {
 
     /// Notes work that bypassed HIP, whose like the callback would miss.
     #[inline]
-    pub fn forbid(&self) {
-        if !self.is_forbidden.load(Relaxed) {
-            self.is_forbidden.store(true, Relaxed);
+    pub fn note_foreign(&self, is_kernel: bool) {
+        let seen = match is_kernel {
+            true => &self.has_foreign_kernels,
+            false => &self.has_foreign_copies,
+        };
+        if !seen.load(Relaxed) {
+            seen.store(true, Relaxed);
         }
+    }
+
+    pub fn has_foreign_kernels(&self) -> bool {
+        self.has_foreign_kernels.load(Relaxed)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.gate.load(Relaxed) == CLOSED
     }
 
     /// Hands over if that is possible now. Only one thread may call it.
     pub fn attempt(&self, recorder: Recorder, context: Context, when: &str) {
-        let is_done = self.gate.load(Relaxed) == CLOSED;
-        if is_done || self.is_forbidden.load(Relaxed) || !choice::may_leave_sdk() {
+        if self.is_done() || !choice::may_leave_sdk() {
             return;
         }
         // This needs the loader's lock, which a thread that waits at the gate might hold.
@@ -114,5 +126,12 @@ impl Handover {
         context.stop();
         self.gate.store(CLOSED, Release);
         recorder.metadata("gpu.handed_to_hip", when);
+        if self.has_foreign_kernels() || self.has_foreign_copies.load(Relaxed) {
+            recorder.not_measured(&format!(
+                "GPU work that bypasses HIP, such as MPI's copies and OpenMP offload, was not \
+                 recorded {when}, when HIP's callback took over; --amd-tracer rocprofiler keeps \
+                 rocprofiler-sdk, which needs 40 bytes for each call"
+            ));
+        }
     }
 }

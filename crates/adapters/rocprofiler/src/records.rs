@@ -40,7 +40,7 @@ impl Ledger {
 pub unsafe extern "C" fn on_request(
     _thread: u64,
     _context: u64,
-    _kind: u32,
+    kind: u32,
     _operation: u32,
     serial: u64,
     answer: *mut u64,
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn on_request(
         let tracer = tracer::get()?;
         tracer.note_serial(serial);
         if !api::is_in_call() {
-            tracer.handover.forbid();
+            tracer.handover.note_foreign(kind == abi::KERNEL);
         }
         let (origin, detail) = calls::submitter(tracer.recorder);
         let launch = Launch {

@@ -117,6 +117,8 @@ pub struct Gpu {
     pub kfd_node: u32,
     /// Such as `gfx90a`.
     pub target: String,
+    /// Whether the process is known to be kept from it.
+    pub is_hidden: bool,
     name: OnceLock<u32>,
 }
 
@@ -190,12 +192,13 @@ impl Sdk {
                 // SAFETY: the SDK passes `n` agents, and `to` is the list below.
                 unsafe {
                     let all = slice::from_raw_parts(all, n).iter();
-                    *to.cast::<Option<Vec<Agent>>>() = all.map(|&one| abi::read(one)).collect();
+                    let read = |&one| Some((abi::read(one)?, abi::is_hidden(one)));
+                    *to.cast::<Option<Vec<(Agent, bool)>>>() = all.map(read).collect();
                 }
             }
             SUCCESS
         }
-        let mut agents = Some(Vec::<Agent>::new());
+        let mut agents = Some(Vec::<(Agent, bool)>::new());
         call!(self, "query_available_agents"(
             abi::AGENT_VERSION => u32,
             visit => Visit,
@@ -204,12 +207,13 @@ impl Sdk {
         ))?;
         let too_short = || unusable("its description of a GPU is too short".to_owned());
         let mut agents = agents.ok_or_else(too_short)?;
-        agents.retain(|agent| agent.kind == abi::AGENT_GPU);
-        let describe = |agent: Agent| Gpu {
+        agents.retain(|(agent, _)| agent.kind == abi::AGENT_GPU);
+        let describe = |(agent, is_hidden): (Agent, bool)| Gpu {
             agent: agent.id,
             kfd_node: agent.kfd_node,
             // SAFETY: an agent's texts last as long as the SDK.
             target: unsafe { owned_text(agent.target) },
+            is_hidden,
             name: OnceLock::new(),
         };
         Ok(agents.into_iter().map(describe).collect())

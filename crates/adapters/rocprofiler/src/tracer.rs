@@ -97,13 +97,16 @@ fn running() -> Option<&'static Tracer> {
 fn tick() {
     let Some(tracer) = running() else { return };
     let (services, serial) = (tracer.services, tracer.serial.load(Relaxed));
-    let is_long = (serial > handover::AFTER_CALLS).then_some("after a million calls");
-    let is_unreadable = tracer.has_warned_of_short.load(Relaxed);
-    if let Some(when) = is_long.or(is_unreadable.then_some("after a short record")) {
-        let handover = &tracer.handover;
+    let handover = &tracer.handover;
+    let when = match handover.has_foreign_kernels() {
+        true => (serial > MOST_CALLS / 10 * 9).then_some("after 45 million calls"),
+        false if serial > handover::AFTER_CALLS => Some("after a million calls"),
+        false => (tracer.has_warned_of_short.load(Relaxed)).then_some("after a short record"),
+    };
+    if let Some(when) = when {
         handover.attempt(tracer.recorder, services.context, when);
     }
-    if serial > MOST_CALLS && !tracer.is_stopped.swap(true, Relaxed) {
+    if serial > MOST_CALLS && !handover.is_done() && !tracer.is_stopped.swap(true, Relaxed) {
         services.context.stop();
         services.counting.iter().for_each(|it| it.stop());
         tracer.recorder.not_measured(&format!(

@@ -1,7 +1,8 @@
 //! Hardware counters for each kernel.
 //!
 //! The SDK asks which set to count as a kernel is submitted, and later gives a value for each
-//! instance of each counter. Meanwhile it runs a GPU's kernels one at a time.
+//! instance of each counter. Meanwhile it runs kernels one at a time: each GPU's, and before
+//! version 0.6 the whole process's.
 
 pub mod catalogue;
 mod formula;
@@ -14,7 +15,9 @@ use std::sync::Mutex;
 use ergscope_adapter_common::counters::Rotation;
 use ergscope_adapter_common::kernels::Filter;
 use ergscope_adapter_common::rocm::Version;
-use ergscope_adapter_common::{Missing, Origin, Recorder, Subject, gpu_orders, guarded, lock};
+use ergscope_adapter_common::{
+    Missing, Origin, Recorder, Subject, gpu_orders, guarded, library, lock,
+};
 
 use crate::abi::Dispatch;
 use crate::calls;
@@ -70,6 +73,7 @@ struct State {
 
 impl Counting {
     pub fn start(sdk: Sdk, file: &Path, version: Version, gpus: usize) -> Result<Self, Missing> {
+        check_collectives(version, gpus)?;
         let catalogue = Catalogue::open(sdk, file, version)?;
         let pattern = Some(gpu_orders().kernels).filter(|pattern| !pattern.is_empty());
         let filter = Filter::new(pattern).map_err(|it| Missing::new(it, "correct --kernels"))?;
@@ -109,8 +113,9 @@ impl Counting {
     }
 
     pub fn describe(recorder: Recorder) {
-        let message = "while it counts, rocprofiler-sdk runs each GPU's kernels one at a time, \
-                       chosen or not; take times and joules from a run without --gpu-counters";
+        let message = "while it counts, rocprofiler-sdk runs kernels one at a time, chosen or \
+                       not, and those that wait for one another hang; take times and joules from \
+                       a run without --gpu-counters";
         recorder.warn("serialised", message);
     }
 
@@ -178,6 +183,25 @@ impl Counting {
         }
         Some(())
     }
+}
+
+/// A collective's kernels wait for one another, on GPUs that early versions do not run at once.
+fn check_collectives(version: Version, gpus: usize) -> Result<(), Missing> {
+    let names_one = |prefix: &str| {
+        let list = std::env::var(format!("{prefix}_VISIBLE_DEVICES"));
+        list.is_ok_and(|list| !list.is_empty() && !list.contains(','))
+    };
+    let has_several = gpus > 1 && !["ROCR", "HIP", "CUDA"].into_iter().any(names_one);
+    let has_rccl = || library::loaded().iter().any(|file| file.is("librccl"));
+    if version.major == 0 && version.minor < 6 && has_several && has_rccl() {
+        return Err(Missing::new(
+            format!(
+                "counting with rocprofiler-sdk {version} would hang RCCL on two GPUs of a process"
+            ),
+            "name one GPU in ROCR_VISIBLE_DEVICES, or use ROCm 6.4 or later",
+        ));
+    }
+    Ok(())
 }
 
 fn blocks(dispatch: &Dispatch) -> u64 {

@@ -77,7 +77,7 @@ impl Sampling {
                 dropped: AtomicU64::new(0),
             })
         };
-        let session = |(index, gpu)| match open(index, gpu) {
+        let mut session = |(index, gpu)| match open(index, gpu) {
             Ok(session) => {
                 let method = session.method;
                 if let Some(wish) = interval.filter(|&wish| wish != method.interval) {
@@ -93,7 +93,11 @@ impl Sampling {
                 None
             }
         };
-        let sessions: Vec<_> = gpus.iter().enumerate().map(session).collect();
+        // A session would fix the interval for the job that a hidden GPU belongs to.
+        let visible = (0..)
+            .zip(gpus)
+            .map(|it| Some(it).filter(|_| !it.1.is_hidden));
+        let sessions: Vec<_> = visible.map(|it| it.and_then(&mut session)).collect();
         sessions.iter().any(Option::is_some).then(|| Self {
             sessions,
             state: Mutex::default(),

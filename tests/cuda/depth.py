@@ -194,7 +194,8 @@ class Counting(unittest.TestCase):
         ]:
             with self.subTest(steps):
                 plain = Run(known(), *steps.split())
-                run, found = counting([WARPS, FMAS], *steps.split(), "once")
+                chosen = ["--kernels=."] if steps.startswith("kernel") else []
+                run, found = counting([WARPS, FMAS], *steps.split(), "once", options=chosen)
                 print(f"\n  {steps}: {run.not_measured}", end="")
                 self.assertEqual(run.stdout, plain.stdout + "1\n")
                 self.assertEqual((run.dropped, run.calls["axpy"]), (0, plain.calls["axpy"] + 1))

@@ -87,9 +87,12 @@ int main(int argc, char **argv) {
         STEP("other") IN("second") launch(&plain, 5, 1);
         STEP("cycle") for (int j = 0; j < 30; j++) launch(&quick, 5, 1), launch(&quick, 50, 2), launch(&locking, 1, 1);
         STEP("tally") launch(&tally, 1, 1);
+        STEP("warm") released = 1, launch(&spinning, 1, 1);
         STEP("waiter") released = 0, launch(&spinning, 1, 1), launch(&tally, 1, 1);
         STEP("nccl") launch(&nccl, 1, 3);
         STEP("capture") cuStreamBeginCapture_v2(), launch(&plain, 5, 2), cuStreamEndCapture();
+        STEP("unjoined") DRIVE(CU_BEGIN_CAPTURE, 0, 0), DRIVE(CU_END_CAPTURE, 904, 0);
+        STEP("destroy") DRIVE(CU_DESTROY_CONTEXT, 0, 0), mock_call(QUERY);
         STEP("graph") IN("replay") mock_launch_graph("plain", 400 << 16, 2);
         STEP("refused") launch(&plain, 0, 1);
         STEP("threads") threads();

@@ -142,6 +142,7 @@ fn several_passes_are_spread_over_launches_of_one_grid() {
     assert_eq!(value("dram__bytes_read"), Some(30.0 * 52.5));
     assert_eq!(value("lts__t_sector_hit_rate"), Some(105.0));
     assert!(rows(&report["counters"]).all(|row| row["scaled"] == true));
+    report.assert_warns("serialised", &["4 passes", "different launches"]);
 
     let report = depth.measure(&[FOUR_PASSES], "one one");
     assert_eq!(
@@ -165,7 +166,8 @@ fn counting_harms_no_program() {
         ("one reset one second one", 3, 3, None),
         ("one stop one start one", 2, 2, None),
         ("nccl one", 1, 1, Some("communicate")),
-        ("waiter one", 1, 1, Some("alone it did not finish")),
+        ("unjoined one", 1, 1, None),
+        ("warm waiter one", 1, 1, Some("may wait for the host")),
         ("one profile one", 1, 1, Some("yielded CUPTI")),
     ] {
         let report = depth.measure(&[COUNT_WARPS], steps);
@@ -176,6 +178,20 @@ fn counting_harms_no_program() {
             None => assert_eq!(report.warnings("not_measured"), [""; 0], "{steps}"),
         }
     }
+}
+
+#[test]
+fn a_chosen_kernel_that_does_not_finish_alone_is_given_up() {
+    let report = Depth::new().measure(&[COUNT_WARPS, "--kernels=spin|plain"], "waiter waiter one");
+    report.assert_warns("not_measured", &["alone it did not finish"]);
+    assert_eq!(counter(&report, "spinning", WARPS), Value::Null);
+    assert_eq!(counter(&report, "plain", WARPS), json!([20, 1, 1]));
+}
+
+#[test]
+fn the_runtime_is_still_heard_after_a_library_destroys_its_own_context() {
+    let report = Depth::new().measure(&[], "one destroy");
+    assert_eq!(report.visits("cudaEventQuery"), 1);
 }
 
 #[test]

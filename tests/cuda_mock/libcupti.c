@@ -14,7 +14,7 @@ static const char *const names[4][CALL_IDS] = {
                 [CU_GRAPH_LAUNCH] = "cuGraphLaunch", [CU_ELAPSED] = "cuEventElapsedTime_v2",
                 [CU_ALLOCATE_ROWS] = "cuMemAllocPitch_v2", [CU_ARRAY] = "cuArray3DCreate_v2", [CU_ARRAY_DESTROY] = "cuArrayDestroy",
                 [CU_BORROW] = "cuMemAllocAsync", [CU_CREATE] = "cuMemCreate", [CU_RELEASE] = "cuMemRelease",
-                [CU_MAP] = "cuMemMap", [CU_UNMAP] = "cuMemUnmap",
+                [CU_MAP] = "cuMemMap", [CU_UNMAP] = "cuMemUnmap", [CU_DESTROY_CONTEXT] = "cuCtxDestroy_v2",
                 [CU_EXPORT] = "cuIpcGetMemHandle", [CU_LAUNCH_EX] = "cuLaunchKernelEx",
                 [CU_BEGIN_CAPTURE] = "cuStreamBeginCapture_v2", [CU_END_CAPTURE] = "cuStreamEndCapture"},
     [RUNTIME] = {[LAST_ERROR] = "cudaGetLastError_v3020", [MALLOC] = "cudaMalloc_v3020", [MEMCPY] = "cudaMemcpy_v3020",

@@ -16,3 +16,5 @@ KERNEL adding(int *count) { while (!atomicAdd(count + threadIdx.x, 0)); }
 KERNEL adding_floats(float *sum) { while (!atomicAdd(sum + threadIdx.x, 0.f)); }
 KERNEL swapping(int **flag) { while (!atomicExch(*flag, 0)); }
 KERNEL fencing(int *flag) { while (!*flag) __threadfence(); }
+KERNEL adding_widely(int *count) { while (!atomicAdd_system(count + threadIdx.x, 0)); }
+KERNEL fencing_widely(int *flag) { while (!*flag) __threadfence_system(); }

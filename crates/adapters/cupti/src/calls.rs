@@ -45,6 +45,8 @@ pub struct Traits {
     layout: Option<Layout>,
     /// Whether it discards a context, and with it the times of its unreported work.
     ends_context: bool,
+    /// Whether that is the context of the runtime.
+    is_reset: bool,
 }
 
 impl Traits {
@@ -60,6 +62,7 @@ impl Traits {
                 || ends_context(name),
             layout: Layout::of(name),
             ends_context: ends_context(name),
+            is_reset: ends_context(name) && name != "cuCtxDestroy",
         }
     }
 }
@@ -128,8 +131,14 @@ unsafe fn on_resource(tracer: &Tracer, id: u32, data: *const c_void) -> Option<(
     // SAFETY: the caller's promise.
     let data = unsafe { data.cast::<ResourceData>().as_ref() }?;
     match id {
-        CONTEXT_BEGINS => tracer.hear_runtime(true),
-        CONTEXT_ENDS => memory::context_ends(tracer, data.context, caller(tracer)),
+        CONTEXT_BEGINS => {
+            tracer.contexts.fetch_add(1, SeqCst);
+            tracer.hear_runtime(true);
+        }
+        CONTEXT_ENDS => {
+            tracer.contexts.fetch_sub(1, SeqCst);
+            memory::context_ends(tracer, data.context, caller(tracer));
+        }
         // SAFETY: as above.
         MODULE_LOADED => _ = lock(&tracer.frames).add(unsafe { data.code() }?),
         _ => {}
@@ -301,7 +310,8 @@ fn leave(tracer: &Tracer, id: (u32, u32), call: &Call<Traits>, data: &CallData) 
     if tracer.exiting.load(Relaxed) {
         tracer.cupti.flush_finished();
     }
-    if call.extra.ends_context {
+    // While the runtime's context lives, no new one would tell us to listen again.
+    if call.extra.ends_context && (call.extra.is_reset || tracer.contexts.load(SeqCst) == 0) {
         tracer.hear_runtime(false);
     }
     OPEN.set(None);

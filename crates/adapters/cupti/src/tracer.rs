@@ -1,6 +1,6 @@
 //! Our time as CUPTI's client: the start, the flushes, and the end by exit or by yielding.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
@@ -44,6 +44,7 @@ pub struct Tracer {
     pub memory: Mutex<Memory>,
     pub spells_arguments: bool,
     pub driver: Driver,
+    pub contexts: AtomicIsize,
     pub open_calls: AtomicUsize,
     pub yielded: AtomicBool,
     pub exiting: AtomicBool,
@@ -71,6 +72,7 @@ pub fn start(recorder: Recorder) -> Result<(), Missing> {
         frames: Mutex::default(),
         memory: Mutex::default(),
         spells_arguments: gpu_orders().arguments,
+        contexts: AtomicIsize::new(0),
         open_calls: AtomicUsize::new(0),
         yielded: AtomicBool::new(false),
         exiting: AtomicBool::new(false),

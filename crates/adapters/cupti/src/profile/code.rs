@@ -8,9 +8,20 @@ use std::collections::HashMap;
 
 use ergscope_adapter_common::separate::elf;
 
-/// By name: whether a kernel, in any module that has one of that name, may wait.
+/// Whose writes a kernel can watch for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Watch {
+    #[default]
+    Nobody,
+    /// Libraries' kernels do, for their own blocks.
+    Device,
+    /// Those of the host and other devices too, as a volatile load does. Unknown code may.
+    System,
+}
+
+/// By name: the widest watch of a kernel in any module that has one of that name.
 #[derive(Default)]
-pub struct Kernels(HashMap<Box<[u8]>, bool>);
+pub struct Kernels(HashMap<Box<[u8]>, Watch>);
 
 impl Kernels {
     pub fn add(&mut self, cubin: &[u8]) -> Option<()> {
@@ -18,20 +29,21 @@ impl Kernels {
         let sections = elf::sections(cubin)?;
         let symbols = elf::symbols(&sections, b".symtab")?;
         let architecture = architecture(cubin)?;
-        let is_code = |section: &elf::Section| section.name.starts_with(b".text.");
-        let mut polling: Vec<_> = (sections.iter())
-            .map(|section| is_code(section) && polls(section.contents, architecture))
-            .collect();
+        let of_section = |section: &elf::Section| match section.name.starts_with(b".text.") {
+            true => watch(section.contents, architecture),
+            false => Watch::Nobody,
+        };
+        let mut watches: Vec<_> = sections.iter().map(of_section).collect();
         let kernels: Vec<_> = (symbols.iter())
             .filter(|symbol| symbol.kind == elf::FUNCTION && symbol.flags & IS_KERNEL != 0)
             .filter(|symbol| symbol.section != 0)
-            .map(|kernel| (kernel, polling.get_mut(kernel.section).map(std::mem::take)))
+            .map(|kernel| (kernel, watches.get_mut(kernel.section).map(std::mem::take)))
             .collect();
         // What is left was compiled on its own, and any kernel may call it.
-        let callee_polls = polling.contains(&true);
-        for (kernel, polls) in kernels {
-            *self.0.entry(kernel.name.to_bytes().into()).or_default() |=
-                callee_polls || polls != Some(false);
+        let callees = watches.into_iter().max()?;
+        for (kernel, own) in kernels {
+            let known = self.0.entry(kernel.name.to_bytes().into()).or_default();
+            *known = callees.max(*known).max(own.unwrap_or(Watch::System));
         }
         Some(())
     }
@@ -40,8 +52,8 @@ impl Kernels {
         self.0.contains_key(kernel)
     }
 
-    pub fn may_wait(&self, kernel: &[u8]) -> bool {
-        self.0.get(kernel) != Some(&false)
+    pub fn watch(&self, kernel: &[u8]) -> Watch {
+        self.0.get(kernel).copied().unwrap_or(Watch::System)
     }
 }
 
@@ -52,24 +64,31 @@ fn architecture(cubin: &[u8]) -> Option<u8> {
     cubin.get(FLAGS + usize::from(abi_version >= 8)).copied()
 }
 
-/// The encodings are those that `ptxas` 13.0 gives. Other architectures are assumed to poll.
-fn polls(code: &[u8], architecture: u8) -> bool {
+/// The encodings are those that `ptxas` 13.0 gives.
+fn watch(code: &[u8], architecture: u8) -> Watch {
     const LOADS: [u16; 2] = [0x180, 0x181];
     const ATOMICS: [u16; 5] = [0x18a, 0x18b, 0x1a3, 0x1a8, 0x1a9];
-    const FENCES: [u16; 2] = [0x18f, 0x192];
-    let weak_or_constant = match architecture {
-        75 => [7, 3],
-        80..=121 => [0, 4],
-        _ => return true,
+    const INVALIDATE: u16 = 0x18f;
+    const FENCE: u16 = 0x192;
+    // An access's order: weak or constant, or else coherent within the device.
+    let (weak, on_device): ([u8; 2], &[u8]) = match architecture {
+        75 => ([7, 3], &[8, 9, 10]),
+        80..=121 => ([0, 4], &[5, 7]),
+        _ => return Watch::System,
     };
-    let is_polling = |instruction: &[u8]| {
+    let of_instruction = |instruction: &[u8]| {
         let bits = u128::from_le_bytes(instruction.try_into().unwrap_or_default());
         let (operation, order) = (bits as u16 & 0x1ff, (bits >> 77) as u8 & 0xf);
-        LOADS.contains(&operation) && !weak_or_constant.contains(&order)
-            || ATOMICS.contains(&operation)
-            || FENCES.contains(&operation)
+        match operation {
+            FENCE if (bits >> 76) & 7 > 2 => Watch::System,
+            FENCE | INVALIDATE => Watch::Device,
+            _ if LOADS.contains(&operation) && weak.contains(&order) => Watch::Nobody,
+            _ if !LOADS.contains(&operation) && !ATOMICS.contains(&operation) => Watch::Nobody,
+            _ if weak.contains(&order) || on_device.contains(&order) => Watch::Device,
+            _ => Watch::System,
+        }
     };
-    code.is_empty() || code.chunks(16).any(is_polling)
+    (code.chunks(16).map(of_instruction).max()).unwrap_or(Watch::System)
 }
 
 #[cfg(test)]
@@ -86,11 +105,19 @@ mod tests {
         for architecture in [75, 90, 120] {
             let mut kernels = Kernels::default();
             kernels.add(&cubin(architecture)).unwrap();
-            let all = kernels.0.keys().filter(|name| !kernels.may_wait(name));
-            let mut harmless: Vec<_> = all.map(|name| String::from_utf8_lossy(name)).collect();
-            harmless.sort();
-            assert_eq!(harmless, ["plain", "tally"], "sm_{architecture}");
-            assert_eq!(kernels.0.len(), 8);
+            for (names, watch) in [
+                ("plain tally", Watch::Nobody),
+                (
+                    "locking adding adding_floats swapping fencing",
+                    Watch::Device,
+                ),
+                ("spinning adding_widely fencing_widely", Watch::System),
+            ] {
+                for name in names.split(' ') {
+                    let found = kernels.0.get(name.as_bytes());
+                    assert_eq!(found, Some(&watch), "{name} on sm_{architecture}");
+                }
+            }
         }
     }
 
@@ -100,9 +127,9 @@ mod tests {
         (0..code.len()).step_by(97).for_each(|length| {
             kernels.add(&code[..length]);
         });
-        assert!(kernels.may_wait(b"unheard_of"));
+        assert_eq!(kernels.watch(b"unheard_of"), Watch::System);
         code[49] = 130;
         kernels.add(&code).unwrap();
-        assert!(kernels.may_wait(b"plain"));
+        assert_eq!(kernels.watch(b"plain"), Watch::System);
     }
 }

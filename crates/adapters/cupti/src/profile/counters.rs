@@ -7,6 +7,7 @@ use ergscope_adapter_common::kernels::Filter;
 use ergscope_adapter_common::{Missing, Origin, gpu_orders};
 
 use super::api::{Api, Context, Failure};
+use super::code::Watch;
 use super::gate::{Denial, PATIENCE};
 use super::metrics::{Chip, Plan};
 use super::rounds::{Rounds, Size};
@@ -42,6 +43,7 @@ pub enum Step {
 struct Kernel {
     /// Nothing if it is never counted.
     step: Option<Step>,
+    watch: Watch,
     first_sizes: HashSet<(u32, u64)>,
     has_value: bool,
     sits_out: bool,
@@ -93,7 +95,7 @@ impl Counters {
         tracer: &Tracer,
         launch: Launch,
         symbol: &[u8],
-        may_wait: bool,
+        watch: Watch,
     ) -> Option<Step> {
         let (name, blocks) = launch.size;
         let finished = match self.devices.get(&launch.ordinal) {
@@ -101,16 +103,11 @@ impl Counters {
             None => 0,
         };
         (self.timeouts < MOST_TIMEOUTS && self.filter.takes(name, symbol)).then_some(())?;
-        if !self.kernels.contains_key(&name) {
-            let text = String::from_utf8_lossy(symbol).to_lowercase();
-            let communicates = COMMUNICATING.iter().any(|part| text.contains(part));
-            if communicates {
-                let message = "kernels that communicate between GPUs were not counted: \
-                               alone they would never finish";
-                self.warn_once(tracer, "not_measured", message);
-            }
+        // A later module may bring other code under the same name.
+        if self.kernels.get(&name).is_none_or(|it| it.watch < watch) {
             let kernel = Kernel {
-                step: (!communicates).then_some(if may_wait { Step::Try } else { Step::Count }),
+                step: self.first_step(tracer, symbol, watch),
+                watch,
                 first_sizes: HashSet::new(),
                 has_value: false,
                 sits_out: false,
@@ -126,6 +123,25 @@ impl Counters {
         let is_affordable = 2 * self.added < ALLOWANCE + self.began.elapsed();
         let takes_part = !std::mem::take(&mut kernel.sits_out) && (is_first || is_affordable);
         kernel.step.filter(|_| takes_part)
+    }
+
+    fn first_step(&mut self, tracer: &Tracer, symbol: &[u8], watch: Watch) -> Option<Step> {
+        let text = String::from_utf8_lossy(symbol).to_lowercase();
+        let refusal = match watch {
+            _ if COMMUNICATING.iter().any(|part| text.contains(part)) => {
+                "kernels that communicate between GPUs were not counted: alone they would never \
+                 finish"
+            }
+            Watch::System if gpu_orders().kernels.is_empty() => {
+                "kernels that may wait for the host (they have volatile loads, or their code is \
+                 unknown) were not counted, as that could hang; choose those that never wait with \
+                 --kernels"
+            }
+            Watch::Nobody => return Some(Step::Count),
+            _ => return Some(Step::Try),
+        };
+        self.warn_once(tracer, "not_measured", refusal);
+        None
     }
 
     /// The contexts that must be idle for a launch to be counted.
@@ -257,6 +273,14 @@ impl Counters {
         }
         let plan = Plan::new(chip.host()?, metrics)?;
         recorder.metadata("gpu.counter_passes", &plan.passes.to_string());
+        if plan.passes > 1 && plan.metrics.iter().any(|metric| !metric.adds) {
+            let message = format!(
+                "these counters take {} passes, so a ratio's parts may be from different launches \
+                 of one grid; it holds only for a kernel whose launches do the same work",
+                plan.passes
+            );
+            recorder.warn("serialised", &message);
+        }
         let device = tracer.device(ordinal);
         Ok(Some(Rounds::new(self.api, recorder, device, plan)))
     }

@@ -1,4 +1,4 @@
-//! Gives one launch the GPU to itself, without ever waiting for good.
+//! Gives one launch the GPU to itself. The waits for that are limited.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

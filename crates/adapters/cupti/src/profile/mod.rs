@@ -35,6 +35,9 @@ use role::Kernel;
 pub use role::Role;
 use sampling::Sampling;
 
+/// This failure ends a capture too.
+const CAPTURE_UNJOINED: i32 = 904;
+
 /// The kernel with which CUPTI delays a counted one, under the same correlation id.
 pub const OWN_KERNEL: &[u8] = b"WaitNs";
 
@@ -178,8 +181,8 @@ impl Profiler {
             }
             self.gate.release();
         } else {
-            if let (Role::BeginsCapture, 1..) | (Role::EndsCapture, 0 | CAPTURE_INVALIDATED) =
-                (role, status)
+            if let (Role::BeginsCapture, 1..)
+            | (Role::EndsCapture, 0 | CAPTURE_INVALIDATED | CAPTURE_UNJOINED) = (role, status)
             {
                 self.gate.count_capture(-1);
             }
@@ -209,8 +212,8 @@ impl Profiler {
         if !lock(&self.kernels).has(symbol) {
             tracer.driver.load_lazy(handle);
         }
-        let may_wait = lock(&self.kernels).may_wait(symbol);
-        let step = lock(counters).choose(tracer, launch, symbol, may_wait)?;
+        let watch = lock(&self.kernels).watch(symbol);
+        let step = lock(counters).choose(tracer, launch, symbol, watch)?;
         let idle = self.gate.hold().and_then(|()| {
             let contexts = lock(counters).contexts(launch);
             (self.gate.drain(&tracer.driver, contexts)).inspect_err(|_| self.gate.release())

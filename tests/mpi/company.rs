@@ -1,6 +1,7 @@
 //! Programs without MPI, unknown MPIs, and other tools.
 
-use crate::support::{Scratch, succeed, text};
+use crate::support::{ERGSCOPE, RUN, Scratch, repository, succeed, text};
+use crate::trace::assert_matched;
 use crate::{each_mpi, function, sent};
 
 #[test]
@@ -55,10 +56,32 @@ fn functions_from_dlsym_are_timed_and_mpi_overrules_the_launcher() {
 }
 
 #[test]
+fn a_program_that_is_built_for_gprof_is_followed() {
+    each_mpi(|mpi, scratch| {
+        let program = mpi.compile(scratch, "messages.c", &["-pg"]);
+        assert_eq!(sent(&mpi.measure(scratch, 1, &program, "once")), [1, 4]);
+        assert!(scratch.path("gmon.out").exists());
+    });
+}
+
+#[test]
+fn each_rank_can_be_started_by_ergscope() {
+    each_mpi(|mpi, scratch| {
+        let program = mpi.compile(scratch, "messages.c", &[]);
+        let mut command = scratch.command("env");
+        mpi.launch(&mut command, 3)
+            .args([ERGSCOPE, "run", "-o", RUN, "--"]);
+        succeed(command.arg(program).arg("all"));
+        assert_matched(scratch);
+        assert_eq!(sent(&scratch.report(&[])), [515, 9504]);
+    });
+}
+
+#[test]
 fn another_tool_keeps_working_and_its_calls_are_not_the_programs() {
     each_mpi(|mpi, scratch| {
         let tool = mpi.compile(scratch, "tool.c", &["-shared", "-fPIC"]);
-        let source = crate::support::repository("tests/mpi/tool.c");
+        let source = repository("tests/mpi/tool.c");
         let [tool, source] = [&tool, &source].map(|path| path.to_str().unwrap());
         // Bound at load and not position-independent, or with the tool inside the program.
         for flags in [&[tool, "-Wl,-z,now", "-no-pie", "-fno-plt"][..], &[source]] {

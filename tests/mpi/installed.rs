@@ -89,7 +89,6 @@ impl Mpi {
             ("OMPI_MCA_pml", "ob1"),
             ("OMPI_MCA_osc", "sm"),
             ("OMPI_MCA_mpi_yield_when_idle", "1"),
-            ("PRTE_MCA_oob_tcp_if_include", "lo"),
             ("UCX_TLS", "self,sm"),
         ]);
         command.arg(self.tool("mpiexec"));

@@ -70,8 +70,12 @@ fn mpi4py_is_followed() {
         }
         let report = mpi.measure(scratch, 2, &python, repository("tests/mpi/script.py"));
         assert_matched(scratch);
-        assert_eq!(function(&report, "MPI_Sendrecv"), [2, 1600, 1600]);
-        assert_eq!(function(&report, "MPI_Allreduce"), [2, 1600, 1600]);
+        for name in ["MPI_Sendrecv", "MPI_Allreduce"] {
+            // It calls the large-count form where there is one.
+            let large = format!("{name}_c");
+            let name = report.find_region(&large).map_or(name, |_| &large);
+            assert_eq!(function(&report, name), [2, 1600, 1600]);
+        }
         assert_eq!((sent(&report)[0], received(&report)), (4, sent(&report)));
     });
 }

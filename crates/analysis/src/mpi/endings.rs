@@ -35,7 +35,9 @@ impl Endings {
         }
         let anchor = facts.clock.anchors().last();
         let to_wall = anchor.map_or(0, |it| i128::from(it.wall_ns) - i128::from(it.boot_ns));
-        for (id, _) in unfinished.into_iter().filter(|&(_, starts)| starts > 0) {
+        // MPICH's MPI_Abort can return before the launcher has killed the rank.
+        unfinished.retain(|id, starts| *starts > 0 || aborted.contains_key(id));
+        for id in unfinished.into_keys() {
             let Some((process, rank)) =
                 facts.processes.get(&id).and_then(|it| Some((it, it.rank?)))
             else {

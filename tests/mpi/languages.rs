@@ -53,6 +53,33 @@ fn an_error_handler_can_throw_through_a_call() {
 }
 
 #[test]
+fn call_stacks_give_each_call_the_lines_that_made_it() {
+    each_mpi(|mpi, scratch| {
+        let line_of = |source: &str, code: &str| {
+            let text = std::fs::read_to_string(repository("tests/mpi").join(source)).unwrap();
+            format!(
+                "{source}:{}",
+                1 + text.lines().position(|line| line.contains(code)).unwrap()
+            )
+        };
+        let mut cases = vec![("throws.cpp", "MPI_Barrier", 1, 3)];
+        cases.extend((!mpi.is_standard_abi).then_some(("bindings.F90", "MPI_Allreduce", 2, 20)));
+        for (source, name, ranks, visits) in cases {
+            let program = mpi.compile(scratch, source, &["-g", "-O0"]);
+            succeed(mpi.run(scratch, &["--call-stacks"], ranks).arg(program));
+            let report = scratch.report(&[]);
+            report.assert_clean();
+            let paths = report.paths();
+            let end = format!("@{}/{name}", line_of(source, name));
+            let path = paths.iter().find(|path| path.ends_with(&end));
+            let path = path.unwrap_or_else(|| panic!("no {end} in {paths:?}"));
+            assert!(path.starts_with("main@") && path.matches("MPI_").count() == 1);
+            assert_eq!(report.path(path)["visits"], visits);
+        }
+    });
+}
+
+#[test]
 fn mpi4py_is_followed() {
     each_mpi(|mpi, scratch| {
         let python = match &mpi.prefix {
@@ -68,7 +95,16 @@ fn mpi4py_is_followed() {
         if !found.is_ok_and(|output| output.status.success()) {
             return skip("mpi4py is not installed; scripts/test.sh does that");
         }
-        let report = mpi.measure(scratch, 2, &python, repository("tests/mpi/script.py"));
+        let mut command = mpi.run(scratch, &["--call-stacks"], 2);
+        succeed(command.arg(python).arg(repository("tests/mpi/script.py")));
+        let report = scratch.report(&[]);
+        let is_from_script =
+            |path: &String| path.starts_with("<module>@script.py:11/MPI_Allreduce");
+        assert!(
+            report.paths().iter().any(is_from_script),
+            "{:?}",
+            report.paths()
+        );
         assert_matched(scratch);
         for name in ["MPI_Sendrecv", "MPI_Allreduce"] {
             // It calls the large-count form where there is one.

@@ -9,8 +9,10 @@ use ergscope_adapter_freestanding::{Recorder, find};
 use ergscope_wire::adapter::{Api, ENTRY_POINT, EntryPoint, NameKind, Text, VERSION};
 
 use crate::call::Call;
+use crate::callers::Callers;
 use crate::functions::{Action, Function};
 use crate::library::Library;
+use crate::memory;
 use crate::redirect::is_mpi_code;
 use crate::stubs::{self, Frame, STUBS};
 
@@ -53,9 +55,14 @@ pub struct Open {
     pub name: u32,
     /// The [`Action`] that a front has yet to pass on to the C library, or 0.
     awaited: u32,
+    /// With its callers in the path: 1 more than the path without them. Otherwise 0.
+    around: u32,
 }
 
 const _: () = assert!(Action::Time as u32 == 0);
+
+/// Null unless they were asked for. It is set before the recorder's table.
+static CALLERS: AtomicPtr<Callers> = AtomicPtr::new(core::ptr::null_mut());
 
 /// The recorder's table, once it has been found.
 #[inline(always)]
@@ -66,6 +73,9 @@ fn api() -> Option<&'static Api> {
         Recorder::get()?;
         // SAFETY: the symbol has this type by contract.
         let api = unsafe { find::<EntryPoint>(libc::RTLD_DEFAULT, ENTRY_POINT) }?(VERSION)?;
+        if let Some(callers) = Callers::if_asked().and_then(memory::boxed) {
+            CALLERS.store(callers.as_ptr(), Release);
+        }
         API.store(core::ptr::from_ref(api).cast_mut(), Release);
         Some(api)
     }
@@ -110,6 +120,7 @@ pub unsafe extern "C" fn dispatch(frame: Frame, number: usize, thread: &Cell<Ope
         if frame.address() >= outer.frame {
             // An error handler has thrown or jumped out of that call.
             close(outer, api);
+            leave_callers(outer, api);
             outer = Open::default();
         } else if action != 0 && action == outer.awaited && !entry.is_front {
             is_passed_on = true;
@@ -128,6 +139,9 @@ pub unsafe extern "C" fn dispatch(frame: Frame, number: usize, thread: &Cell<Ope
         open.name = entry.name_id(api);
         open.frame = frame.address();
         open.awaited = if entry.is_front { action } else { 0 };
+        // SAFETY: it holds null, or memory that is never freed.
+        let callers = unsafe { CALLERS.load(Acquire).as_ref() };
+        open.around = callers.map_or(0, |callers| callers.enter(frame.caller(), api) + 1);
         open.start_ticks = (api.enter_timed)(open.name);
     }
     thread.set(open);
@@ -139,8 +153,18 @@ pub unsafe extern "C" fn dispatch(frame: Frame, number: usize, thread: &Cell<Ope
         // SAFETY: the frame is of this entry's stub.
         unsafe { Call::new(entry, frame, api, open) }.run()
     };
+    if !is_passed_on {
+        leave_callers(open, api);
+    }
     thread.set(outer);
     result
+}
+
+#[inline(always)]
+fn leave_callers(open: Open, api: &Api) {
+    if let Some(path) = open.around.checked_sub(1) {
+        (api.move_to)(path, (api.ticks)());
+    }
 }
 
 fn close(open: Open, api: &Api) {

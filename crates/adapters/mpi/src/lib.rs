@@ -17,6 +17,7 @@
 
 mod abi;
 mod call;
+mod callers;
 mod collectives;
 mod dispatch;
 mod elf;

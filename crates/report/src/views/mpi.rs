@@ -32,7 +32,10 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             by_pair(&mpi.talk, page)?;
             matrix(&mpi.talk.matrix, page)?;
         }
-        None => page.paragraph(Style::Plain, "No MPI calls were recorded.")?,
+        None => {
+            let text = "No MPI calls were recorded. Those of a statically linked MPI cannot be.";
+            page.paragraph(Style::Plain, text)?;
+        }
     }
     page.gap();
     warnings::in_brief(&analysis.trust.warnings, warnings::FEW, page)

@@ -226,7 +226,7 @@ pub const OPTIONS: &[Definition] = &[
         name: "call-stacks",
         short: None,
         takes: Takes::Nothing,
-        help: "Put the calling functions and lines into the call path of each GPU launch",
+        help: "Put the calling functions and lines into the call path of each GPU launch and MPI call",
         apply: |settings, text| values::switch(text).map(|on| settings.call_stacks = on),
         show: |settings| Some(values::show_switch(settings.call_stacks)),
     },

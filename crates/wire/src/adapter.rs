@@ -57,7 +57,7 @@ pub enum NameKind {
     OpenMp,
     /// A call of MPI.
     Mpi,
-    /// A caller of a GPU launch.
+    /// A caller of a GPU launch or of MPI.
     CallSite,
 }
 

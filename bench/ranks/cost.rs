@@ -2,12 +2,14 @@
 
 use std::mem::MaybeUninit;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 const TRIES: usize = 3;
 
 pub struct Cost {
-    /// Of CPU time, in the program and in the kernel.
     pub seconds: f64,
+    /// Of all its threads, in the program and in the kernel.
+    pub cpu_s: f64,
     pub megabytes: f64,
 }
 
@@ -22,6 +24,7 @@ impl Cost {
 
     #[allow(clippy::zombie_processes, reason = "wait4 reaps it")]
     fn of(command: &mut Command) -> Self {
+        let start = Instant::now();
         let child = command.stdout(Stdio::null()).spawn().unwrap();
         let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::zeroed());
         // SAFETY: both pointers are to live values of the right types, and all zeros are a `rusage`.
@@ -32,7 +35,8 @@ impl Cost {
         assert_eq!(status, 0, "{command:?}");
         let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
         Self {
-            seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+            seconds: start.elapsed().as_secs_f64(),
+            cpu_s: seconds(usage.ru_utime) + seconds(usage.ru_stime),
             megabytes: usage.ru_maxrss as f64 * 1024.0 / 1e6,
         }
     }

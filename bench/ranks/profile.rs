@@ -65,6 +65,12 @@ pub fn rows(most: u32, table: &mut Table) {
                 target(3.0),
             );
             table.row("    peak memory", report.megabytes, " MB", target(1000.0));
+            table.row(
+                "    CPU time over reading",
+                report.cpu_s / floor.cpu_s,
+                "×",
+                None,
+            );
             seconds.push(report.seconds);
         }
     }

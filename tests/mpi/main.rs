@@ -13,6 +13,7 @@ mod installed;
 mod languages;
 mod messages;
 mod trace;
+mod waits;
 
 use installed::each_mpi;
 use support::Report;

@@ -126,14 +126,47 @@ fn add_slices(content: &mut Take<'_>, mut end: u64, sums: &mut [Sum]) -> Option<
     // A copy stays in registers.
     let mut rest = *content;
     for _ in 0..rest.number()? {
-        let start = rest.difference(end)?;
-        end = rest.after(start)?;
+        let gap = rest.number()?;
+        end = end.wrapping_add(gap >> 1 ^ (gap & 1).wrapping_neg());
+        end = end.checked_add(time(&mut rest)?)?;
         for _ in 0..rest.number()? {
             let [visits, busy] = sums.get_mut(rest.number()? as usize)?;
             *visits = visits.saturating_add(rest.number()?);
-            *busy = busy.saturating_add(rest.number()?);
+            *busy = busy.saturating_add(time(&mut rest)?);
         }
     }
     *content = rest;
     Some(end)
+}
+
+/// A number whose length cannot be foreseen, without a branch for each of up to four bytes.
+#[inline(always)]
+fn time(content: &mut Take<'_>) -> Option<u64> {
+    let word = content
+        .0
+        .first_chunk()
+        .map_or(u32::MAX, |&bytes| u32::from_le_bytes(bytes));
+    let ends = !word & 0x8080_8080;
+    if ends == 0 {
+        return content.number();
+    }
+    let bits = word & (ends ^ (ends - 1));
+    content.0 = &content.0[ends.trailing_zeros() as usize / 8 + 1..];
+    let groups = bits & 0x7f | bits >> 1 & 0x3f80 | bits >> 2 & 0x1f_c000 | bits >> 3 & 0xfe0_0000;
+    Some(groups.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::varint::Put;
+
+    #[test]
+    fn a_time_of_any_length_reads_as_any_number_does() {
+        let values = (0..64).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (u64::MAX / 3) >> bits]);
+        let mut content = Vec::new();
+        values.clone().for_each(|value| content.put(value));
+        let mut content = Take(&content);
+        assert!(std::iter::from_fn(|| time(&mut content)).eq(values));
+    }
 }

@@ -24,7 +24,7 @@ pub struct Cause {
 impl Cause {
     /// In place of ranks that are not told apart.
     pub const ANY_RANK: u32 = u32::MAX;
-    /// A rank that was not recorded may have been later still.
+    /// A rank that was not recorded may have been later still, or the launcher was slow.
     pub const UNKNOWN: Self = Self {
         path: PathId(u32::MAX),
         rank: Self::ANY_RANK,

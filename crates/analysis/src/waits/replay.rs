@@ -12,7 +12,7 @@ use ergscope_model::PathId;
 use super::NodeClock;
 use super::costs::{Costs, Sum};
 use super::history::{self, Cause, History, Side};
-use super::results::Matching;
+use super::results::{Matching, WaitKind};
 use super::strands::{self, Cursor, Strand};
 use super::tape::Store;
 use super::trail::{Critical, Trail};
@@ -63,6 +63,7 @@ struct Replay<'a> {
     players: Vec<Player<'a>>,
     partners: Partners<'a>,
     selection: &'a Selection,
+    tree: &'a Totals,
     /// By path: whether it lies in the selected region.
     is_selected: Vec<bool>,
     shares: Vec<(Cause, f64)>,
@@ -104,6 +105,7 @@ pub fn play(
         players: players.collect(),
         partners: Partners::new(strands, processes.clone()),
         selection,
+        tree,
         is_selected,
         shares: Vec::new(),
         costs: Costs::default(),
@@ -209,7 +211,11 @@ impl Replay<'_> {
     }
 
     fn wait(&mut self, index: usize, late: Late) {
-        let Late { kind, arrival, .. } = late;
+        let Late {
+            mut kind,
+            arrival,
+            mut is_last,
+        } = late;
         let [begin_ns, end_ns] = self.players[index].span_ns;
         if arrival.time_ns > end_ns {
             let early_s = (arrival.time_ns - end_ns) as f64 / 1e9;
@@ -219,7 +225,16 @@ impl Replay<'_> {
         if until_ns <= begin_ns {
             return;
         }
-        if late.is_last {
+        let path = self.players[index].cursor.call.path;
+        if kind == WaitKind::Collective && path != PathId::ROOT {
+            let function = &*self.tree.name_of(path).text;
+            // A rank is late to `MPI_Init` mostly because it was started late.
+            let is_init = function.starts_with("MPI_Init");
+            if is_init || function == "MPI_Finalize" {
+                (kind, is_last) = (WaitKind::InitFinalize, is_last && !is_init);
+            }
+        }
+        if is_last {
             let early = self.players[index].side(index, begin_ns);
             let late = self.players[arrival.strand].side(arrival.strand, arrival.time_ns);
             history::blame(&early, &late, &mut self.shares);
@@ -234,7 +249,7 @@ impl Replay<'_> {
         player.history.waited_for(arrival.strand, until_ns);
         player.trail.follow(arrival.mark);
 
-        let (strand, path, process) = (player.strand, player.cursor.call.path, player.process);
+        let (strand, process) = (player.strand, player.process);
         let from_ns = from_ns.max(strand.selected_ns.start);
         let to_ns = to_ns.min(strand.selected_ns.end);
         let is_selected =

@@ -29,6 +29,8 @@ pub enum WaitKind {
     LateReceiver,
     /// A rank that had not entered the collective yet.
     Collective,
+    /// The same in `MPI_Init` or `MPI_Finalize`.
+    InitFinalize,
 }
 
 /// An amount of waiting.

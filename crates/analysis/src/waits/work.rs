@@ -96,7 +96,9 @@ impl Sink for Writers<'_> {
         let (mut from, mut now) = (stint.start_ticks, stint.start_ticks);
         for (ticks, event) in events {
             let next = match event {
-                Event::Enter(name) | Event::Reopen(name) if outer.len() < MAX_DEPTH => {
+                Event::Enter(name) | Event::Reopen(name) | Event::Untimed(name, _)
+                    if outer.len() < MAX_DEPTH =>
+                {
                     outer.push(path);
                     self.namer.child(path, name)
                 }

@@ -4,6 +4,8 @@ use ergscope_analysis::{self as analysis, Analysis, FunctionBytes, SizeClass};
 use ergscope_model::Kind;
 use serde::Serialize;
 
+use crate::names::Names;
+
 #[derive(Serialize)]
 pub(super) struct Mpi<'a> {
     messages: u64,
@@ -17,6 +19,8 @@ pub(super) struct Mpi<'a> {
     pair_count: Option<u64>,
     pairs: Vec<Pair>,
     matrix: Matrix<'a>,
+    #[serde(flatten)]
+    waits: super::waits::Section<'a>,
 }
 
 /// One of MPI's functions, over all ranks.
@@ -87,7 +91,11 @@ pub(crate) fn mpi_seconds(functions: &[MpiFunction<'_>]) -> f64 {
 }
 
 impl<'a> Mpi<'a> {
-    pub(super) fn new(analysis: &'a Analysis, mpi: &'a analysis::Mpi) -> Self {
+    pub(super) fn new(
+        analysis: &'a Analysis,
+        mpi: &'a analysis::Mpi,
+        names: &'a Names<'a>,
+    ) -> Self {
         let functions = mpi_functions(analysis, mpi);
         let size = |class: &SizeClass| Size {
             min_bytes: class.min_bytes,
@@ -116,6 +124,7 @@ impl<'a> Mpi<'a> {
             world_size: mpi.world_size,
             total_s: mpi_seconds(&functions),
             functions,
+            waits: super::waits::Section::new(analysis, names),
             sizes: mpi.sizes.iter().map(size).collect(),
             pair_count: mpi.talk.pair_count,
             pairs: mpi.talk.pairs.iter().map(pair).collect(),

@@ -96,11 +96,12 @@ struct Clocks {
     reversed: u64,
 }
 
-fn wait_kind(kind: WaitKind) -> &'static str {
+pub(crate) fn wait_kind(kind: WaitKind) -> &'static str {
     match kind {
         WaitKind::LateSender => "late_sender",
         WaitKind::LateReceiver => "late_receiver",
         WaitKind::Collective => "collective",
+        WaitKind::InitFinalize => "init_finalize",
     }
 }
 

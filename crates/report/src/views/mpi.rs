@@ -28,6 +28,7 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     match &analysis.mpi {
         Some(mpi) => {
             by_function(analysis, mpi, page)?;
+            super::waits::text(analysis, page)?;
             by_size(&mpi.sizes, page)?;
             by_pair(&mpi.talk, page)?;
             matrix(&mpi.talk.matrix, page)?;
@@ -265,5 +266,6 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             ..Line::default()
         }));
     }
-    lines.into_iter().try_for_each(|line| line.write(sheet))
+    lines.into_iter().try_for_each(|line| line.write(sheet))?;
+    super::waits::csv(analysis, sheet)
 }

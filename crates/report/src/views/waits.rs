@@ -9,7 +9,9 @@ use ergscope_symbols::columns::cut_end;
 
 use super::figures::{joules_cell, time_cell};
 use crate::communication::Communication;
+use crate::json::wait_kind;
 use crate::names::Names;
+use crate::sheet::{Cell, Sheet};
 use crate::text::{Column, Label, Page, Style, Table, units};
 
 const SENTENCES: usize = 3;
@@ -57,6 +59,60 @@ pub(super) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         if let Some(text) = text {
             page.entry((Style::Strong, heading), &text, usize::MAX)?;
         }
+    }
+    Ok(())
+}
+
+/// In the columns of the `mpi` view. A cause's rank is its `from_rank`.
+pub(super) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
+    let Some(waits) = &analysis.waits else {
+        return Ok(());
+    };
+    let names = Names::of(&analysis.regions);
+    let mut row =
+        |kind: &str, path: &[String], calls: Option<u64>, cost: Cost, rank: Option<u32>| {
+            let path = Vec::from_iter(path.iter().map(|name| names.of_member(name))).join("/");
+            let figures = [
+                kind.into(),
+                path.as_str().into(),
+                calls.into(),
+                cost.seconds.into(),
+                cost.joules.into(),
+            ];
+            let rank = [rank.map(u64::from).into(), Cell::default()];
+            sheet.row(
+                figures
+                    .into_iter()
+                    .chain(std::iter::repeat_n(Cell::default(), 5))
+                    .chain(rank),
+            )
+        };
+    for wait in &waits.kinds {
+        for place in &wait.places {
+            row(
+                wait_kind(wait.kind),
+                &place.path,
+                Some(place.calls),
+                place.cost,
+                None,
+            )?;
+        }
+    }
+    for imbalance in &waits.imbalances {
+        row("imbalance", &imbalance.path, None, imbalance.cost, None)?;
+        for &(rank, cost) in &imbalance.ranks {
+            row("imbalance_on_rank", &imbalance.path, None, cost, Some(rank))?;
+        }
+    }
+    for step in waits.critical_path.iter().flat_map(|path| &path.steps) {
+        let (seconds, joules) = (step.seconds, None);
+        row(
+            "critical_path",
+            &step.path,
+            None,
+            Cost { seconds, joules },
+            None,
+        )?;
     }
     Ok(())
 }
@@ -122,6 +178,7 @@ fn by_place(waits: &Waits, names: &Names, page: &mut Page) -> io::Result<()> {
             WaitKind::LateSender => "for a late sender",
             WaitKind::LateReceiver => "for a late receiver",
             WaitKind::Collective => "at collectives",
+            WaitKind::InitFinalize => "at the start or the end",
         };
         lines.push(Line {
             label: label.to_owned(),

@@ -15,6 +15,8 @@ const MAX_SLOPE: f64 = 1e-3;
 const NARROW_NS: f64 = 100_000.0;
 /// What a message is taken to last where nothing shows it.
 const LATENCY_NS: f64 = 5_000.0;
+/// Clocks that cannot be off by more than this share of the usual wait are left alone.
+const NEGLIGIBLE: f64 = 0.003;
 /// Ranks an estimate that rests on the wall clocks behind all others.
 const UNKNOWN_NS: f64 = 1e12;
 
@@ -54,6 +56,7 @@ struct Way {
     /// From the lines' own time, and how long the message then took.
     points: Vec<(f64, f64)>,
     is_mostly_awaited: bool,
+    mean_blocked_ns: f64,
     blocked_ns: f64,
 }
 
@@ -66,6 +69,7 @@ impl Way {
         edge.map_or_else(Self::default, |edge| Self {
             points: edge.points.iter().map(point).collect(),
             is_mostly_awaited: 4 * edge.awaited >= edge.messages,
+            mean_blocked_ns: edge.blocked_ns / edge.awaited.max(1) as f64,
             blocked_ns: edge.blocked_ns,
         })
     }
@@ -122,6 +126,18 @@ fn change(out: &Way, back: &Way) -> Change {
     let widest = (low + high) / 2.0;
     let is_narrow = width_ns(widest) <= NARROW_NS;
     let prompt = [out.is_prompt(back), back.is_prompt(out)];
+    let suits = |way: &Way, is_prompt: bool| match way.room_ns(0.0) {
+        room_ns if is_prompt => (0.0..NEGLIGIBLE * way.mean_blocked_ns).contains(&room_ns),
+        room_ns => room_ns >= 0.0,
+    };
+    // Over a slow or busy network, a change would only follow its noise.
+    if !is_narrow && prompt != [false; 2] && suits(out, prompt[0]) && suits(back, prompt[1]) {
+        return Change {
+            value_ns: 0.0,
+            slope: 0.0,
+            doubt_ns: NARROW_NS,
+        };
+    }
     let mut slope = match prompt {
         _ if is_narrow && width_ns(widest) - width_ns(0.0) > LATENCY_NS / 5.0 => widest,
         _ if is_narrow => 0.0,

@@ -1,0 +1,76 @@
+/* Plants waits. A loaded machine stretches them, so rank 0 prints how long each rank waited
+   by their own readings of the wall clock. */
+#include "scenario.h"
+
+#include <time.h>
+
+enum { ROUNDS = 6 };
+static int late_ms = 50;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static void work(const char *region, int ms) {
+    ergscope_begin(region);
+    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000L}, NULL);
+    ergscope_end(region);
+}
+
+/* In each round `late` works longer, and then all ranks call `meet`. */
+static void plant(int late, void (*meet)(void)) {
+    double arrivals[ROUNDS], all[8][ROUNDS], waited[8] = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Barrier(WORLD);
+        work("solve", 2);
+        if (rank == late) work("assemble", late_ms);
+        ergscope_begin("exchange");
+        arrivals[round] = now();
+        meet();
+        ergscope_end("exchange");
+    }
+    MPI_Gather(arrivals, ROUNDS, MPI_DOUBLE, all, ROUNDS, MPI_DOUBLE, 0, WORLD);
+    if (rank != 0) return;
+    for (int round = 0; round < ROUNDS; round++) {
+        double last = 0;
+        for (int other = 0; other < size; other++)
+            if (all[other][round] > last) last = all[other][round];
+        for (int other = 0; other < size; other++) waited[other] += last - all[other][round];
+    }
+    for (int other = 0; other < size; other++) printf("%.9f\n", waited[other]);
+}
+
+static void blocking(void) {
+    if (rank == 1) MPI_Send(out, 1, MPI_INT, 0, 5, WORLD);
+    if (rank == 0) MPI_Recv(in, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void both_ways(void) {
+    MPI_Request requests[2];
+    MPI_Isend(out, 16, MPI_INT, next, 5, WORLD, &requests[0]);
+    MPI_Irecv(in, 16, MPI_INT, previous, 5, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void synchronous(void) {
+    if (rank == 0) MPI_Ssend(out, 1, MPI_INT, 1, 5, WORLD);
+    if (rank == 1) MPI_Recv(in, 1, MPI_INT, 0, 5, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void sum(void) { MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD); }
+
+static void late_sender(void) { plant(1, blocking); }
+static void late_neighbour(void) { plant(1, both_ways); }
+static void late_receiver(void) { plant(1, synchronous); }
+static void collective(void) { plant(3, sum); }
+static void on_nodes(void) { late_ms = 300, collective(); }
+
+int main(int argc, char **argv) {
+    const struct scenario scenarios[] = {
+        SCENARIO(late_sender), SCENARIO(late_neighbour), SCENARIO(late_receiver),
+        SCENARIO(collective), SCENARIO(on_nodes),
+    };
+    return run_scenario(scenarios, argc, argv);
+}

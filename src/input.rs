@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use ergscope_analysis::{Analyser, Analysis, Selection};
 use ergscope_formats::{Input, Intervals, Joined, Span, Table};
-use ergscope_store::{Folder, Reader};
+use ergscope_store::Folder;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 /// A read that ends sooner than this shows no bar.
@@ -95,8 +95,7 @@ fn analyse_run(
     files.iter().for_each(|file| progress.expect(file));
     let mut analyser = Analyser::new(folder.manifest().command.clone(), selection);
     analyser.expect_nodes(files.len());
-    for file in &files {
-        let mut reader = Reader::open(file)?;
+    ergscope_store::read_nodes(&files, |mut reader| {
         let mut reached = 0;
         reader.on_progress(move |offset| {
             progress.advance(offset.saturating_sub(reached));
@@ -107,7 +106,8 @@ fn analyse_run(
             logs if logs.is_empty() => analyser.add(&mut reader)?,
             logs => analyser.add(&mut Joined::new(reader, logs, Span::Recorded)??)?,
         }
-    }
+        anyhow::Ok(())
+    })?;
     Ok(analyser.finish()?)
 }
 

@@ -6,7 +6,7 @@ use crate::launchers::SLURM;
 use crate::support::{number, repository, skip, succeed, text};
 use crate::{Site, WATTS, assert_whole, summaries};
 
-const OPEN_MPI: &str =
+pub const OPEN_MPI: &str =
     "mpirun.openmpi --oversubscribe --bind-to none --host node0:2,node1:2,node2:2 -n 6";
 const MPICH: &str = "mpiexec.mpich -launcher-exec /run/nodes/ssh -hosts node0,node1,node2 -n 6";
 const FILES: [&str; 4] = [
@@ -16,7 +16,7 @@ const FILES: [&str; 4] = [
     "run.json",
 ];
 
-fn cluster() -> Option<Site> {
+pub fn cluster() -> Option<Site> {
     let site = Site::new();
     let probe = site
         .shell(repository("rigs/nodes.sh"))
@@ -33,7 +33,7 @@ fn cluster() -> Option<Site> {
 }
 
 impl Site {
-    fn on_cluster(&self, script: &str) -> Output {
+    pub fn on_cluster(&self, script: &str) -> Output {
         let mut command = self.shell(repository("rigs/nodes.sh"));
         succeed(
             command

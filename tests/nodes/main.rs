@@ -5,6 +5,7 @@ mod cluster;
 mod launchers;
 #[path = "../support/mod.rs"]
 mod support;
+mod waits;
 
 use std::fs;
 use std::os::unix::fs::FileExt;

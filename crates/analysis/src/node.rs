@@ -283,7 +283,11 @@ impl Visitor for Times<'_> {
         // A vendor's thread that only delivers GPU records is not one of the program's.
         if events > 0 || !self.visited.is_empty() || self.threads.contains_key(&stint.thread) {
             let seen = self.threads.entry(stint.thread).or_default();
-            seen.visited.extend(self.visited.drain());
+            match seen.visited.is_empty() {
+                true => seen.visited.clone_from(&self.visited),
+                false => seen.visited.extend(&self.visited),
+            }
+            self.visited.clear();
             seen.open.clear();
             seen.open.extend(paths.names_outward(stint.open));
         }

@@ -23,6 +23,8 @@ pub struct Own {
     pub queued_ns: u64,
     /// Threads that were in it or below it.
     pub threads: u64,
+    /// The number of the last of those.
+    last_thread: u32,
 }
 
 pub struct Name {
@@ -31,6 +33,8 @@ pub struct Name {
     pub threads: u64,
     /// How many call paths end in it.
     pub paths: u32,
+    /// The number of the last thread that was counted.
+    last_thread: u32,
 }
 
 pub struct Totals {
@@ -125,6 +129,7 @@ impl Totals {
                     text,
                     threads: 0,
                     paths: 0,
+                    last_thread: 0,
                 });
                 NameId(self.names.len() as u32 - 1)
             })
@@ -162,14 +167,14 @@ impl Totals {
     /// Counts a thread once in each of these paths, their ancestors and their names.
     pub fn count_thread(&mut self, visited: FxHashSet<PathId>) {
         self.threads += 1;
-        let (mut paths, mut names) = (FxHashSet::default(), FxHashSet::default());
-        paths.reserve(visited.len());
-        names.reserve(visited.len());
+        let thread = self.threads as u32;
         for mut path in visited {
-            while path != PathId::ROOT && paths.insert(path) {
-                self.own[path.index()].threads += 1;
-                let name = self.paths.name(path);
-                self.names[name.0 as usize].threads += u64::from(names.insert(name));
+            while path != PathId::ROOT && self.own[path.index()].last_thread != thread {
+                let own = &mut self.own[path.index()];
+                (own.threads, own.last_thread) = (own.threads + 1, thread);
+                let name = &mut self.names[self.paths.name(path).0 as usize];
+                name.threads += u64::from(name.last_thread != thread);
+                name.last_thread = thread;
                 path = self.paths.parent(path);
             }
         }

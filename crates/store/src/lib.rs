@@ -7,6 +7,7 @@
 //! [`Source`](ergscope_model::Source). `docs/run-format.md` gives the bytes.
 
 mod activities;
+mod ahead;
 mod claim;
 mod details;
 mod error;
@@ -24,6 +25,7 @@ mod trace;
 mod varint;
 mod writer;
 
+pub use ahead::read_nodes;
 pub use claim::Claim;
 pub use error::Error;
 pub use folder::{FORMAT_VERSION, Folder, Manifest};

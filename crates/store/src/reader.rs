@@ -11,6 +11,7 @@ use ergscope_model::mpi::Exchanges;
 use ergscope_model::{CodePart, Details, Fact, Samples, Sink, Source, Warning, code};
 use zstd::bulk::Decompressor;
 
+use crate::ahead::Ahead;
 use crate::frame::{HEADER_BYTES, Header, kind};
 use crate::sums::Sums;
 use crate::varint::Take;
@@ -32,6 +33,7 @@ pub struct Reader<'a> {
     /// The start and length of each stretch that could not be read.
     damaged: BTreeMap<u64, u64>,
     progress: Box<dyn FnMut(u64) + 'a>,
+    ahead: Ahead,
 }
 
 impl<'a> Reader<'a> {
@@ -45,7 +47,17 @@ impl<'a> Reader<'a> {
             bytes,
             damaged: BTreeMap::new(),
             progress: Box::new(|_| {}),
+            ahead: Ahead::default(),
         })
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Goes on from what was read when the file had so many bytes.
+    pub(crate) fn take_over(&mut self, ahead: Ahead, bytes: u64) {
+        (self.ahead, self.bytes) = (ahead, bytes);
     }
 
     /// Has `progress` told each offset that a pass reaches.
@@ -147,11 +159,19 @@ impl Source for Reader<'_> {
     type Error = Error;
 
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Error> {
+        if let Some(facts) = self.ahead.facts.take() {
+            facts.into_iter().for_each(each);
+            return Ok(());
+        }
         let read = self.frames(&[kind::FACTS], |_, content| facts::decode(content, each));
         read.map_err(Error::reading(&self.path))
     }
 
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Error> {
+        if self.ahead.replay(sink) {
+            (self.progress)(self.bytes);
+            return Ok(());
+        }
         let bulk = [
             kind::TRACE,
             kind::ACTIVITIES,

@@ -66,6 +66,7 @@ impl<'a> Take<'a> {
         self.small().map(NameId)
     }
 
+    #[inline]
     pub fn difference(&mut self, base: u64) -> Option<u64> {
         let zigzag = self.number()?;
         Some(base.wrapping_add(zigzag >> 1 ^ (zigzag & 1).wrapping_neg()))

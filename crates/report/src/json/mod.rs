@@ -19,6 +19,7 @@ use serde::Serialize;
 pub(crate) use energy::{Derived, Energy};
 pub(crate) use mpi::{MpiFunction, mpi_functions, mpi_seconds};
 pub(crate) use schema::Totals;
+pub(crate) use waits::wait_kind;
 
 use crate::names::Names;
 use crate::rates::RowRates;

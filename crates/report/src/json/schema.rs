@@ -91,7 +91,9 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
                 names,
             )
         }),
-        mpi: mpi.as_ref().map(|mpi| super::mpi::Mpi::new(analysis, mpi)),
+        mpi: mpi
+            .as_ref()
+            .map(|mpi| super::mpi::Mpi::new(analysis, mpi, names)),
         communication: Communication::of(analysis),
         counters: &lookups.counters.list,
         processes: processes.iter().map(Process::from).collect(),

@@ -31,8 +31,7 @@ const SHIFT_S: f64 = 1e-3;
 /// Any member's shift stands for its group's, so only this many columns have one.
 const SHIFTED: usize = 32;
 /// So many rows at a time are widened to `f64`.
-/// At a power of two, the values of one row would all fall into one set of the cache.
-const CHUNK: usize = 504;
+const CHUNK: usize = 512;
 
 #[derive(Clone)]
 pub struct Sensor {

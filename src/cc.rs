@@ -72,7 +72,12 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
     }
 
     let is_instrumented = line.has_sources && line.generates_code;
-    if is_instrumented && family == Family::Flang && line.has_fortran && !dry_run {
+    if is_instrumented && family == Family::Flang && line.has_fortran {
+        anyhow::ensure!(
+            !dry_run,
+            "Flang's sources are instrumented in several steps, so there is no one command to \
+             print; leave --dry-run out"
+        );
         return match flang::compile(&compiler, &line, &searching, &linking)? {
             Ok(status) => Ok(code_of(status)),
             Err(cause) => Ok(refuse(&command, &cause)),

@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, ValueHint};
 const RUN_FAILED: u8 = 125;
 const BAD_USAGE_OR_INPUT: u8 = 2;
 
-/// Shows where a program's time and energy go, by region and GPU kernel
+/// Shows where a program's time and energy go, by region, function, MPI call and GPU kernel
 #[derive(Parser)]
 #[command(name = "ergscope", version, max_term_width = 100)]
 enum Command {

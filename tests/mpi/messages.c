@@ -183,6 +183,15 @@ static int session(void) {
     MPI_Group_free(&group);
     return MPI_Session_finalize(&session);
 }
+
+static int session_then_init(void) {
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Init(NULL, NULL);
+    ring(4, 0, WORLD);
+    MPI_Finalize();
+    return MPI_Session_finalize(&session);
+}
 #endif
 
 static void *converse(void *argument) {
@@ -213,6 +222,30 @@ static void threads(void) {
     for (int i = 0; i < 3; i++) pthread_join(ids[i], NULL);
 }
 
+static MPI_Datatype doomed;
+
+static void *free_doomed(void *nothing) {
+    MPI_Datatype other;
+    MPI_Probe(rank, 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Type_free(&doomed);
+    MPI_Recv(in, 4096, MPI_INT, rank, 1, WORLD, MPI_STATUS_IGNORE);
+    /* It is likely to get the same handle. */
+    MPI_Type_contiguous(5, MPI_INT, &other);
+    MPI_Send(out, 0, MPI_INT, rank, 2, WORLD);
+    return nothing;
+}
+
+/* One thread frees the datatype of a call in which another is blocked. */
+static void threads_free(void) {
+    pthread_t id;
+    MPI_Type_contiguous(3, MPI_INT, &doomed);
+    MPI_Type_commit(&doomed);
+    MPI_Datatype used = doomed;
+    pthread_create(&id, NULL, free_doomed, NULL);
+    MPI_Sendrecv(out, 2, used, rank, 1, NULL, 0, MPI_INT, rank, 2, WORLD, MPI_STATUS_IGNORE);
+    pthread_join(id, NULL);
+}
+
 static void paused(void) {
     ring(1, 0, WORLD);
     ergscope_pause();
@@ -236,6 +269,7 @@ static void once(void) { ring(1, 0, WORLD); }
 int main(int argc, char **argv) {
 #if MPI_VERSION >= 4
     if (strcmp(argv[1], "session") == 0) return session();
+    if (strcmp(argv[1], "session_then_init") == 0) return session_then_init();
 #else
     if (strcmp(argv[1], "session") == 0 || strcmp(argv[1], "newer") == 0) return puts("too old") < 0;
 #endif
@@ -244,7 +278,7 @@ int main(int argc, char **argv) {
         SCENARIO(newer),
 #endif
         SCENARIO(all),  SCENARIO(threads), SCENARIO(paused), SCENARIO(aborts),
-        SCENARIO(dies), SCENARIO(exits),   SCENARIO(once),
+        SCENARIO(dies), SCENARIO(exits),   SCENARIO(once),   SCENARIO(threads_free),
     };
     return run_scenario(scenarios, argc, argv);
 }

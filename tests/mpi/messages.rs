@@ -101,10 +101,12 @@ fn the_calls_of_mpi_4_are_counted() {
         assert_eq!([sent(&report), received(&report)], [[6, 320], [6, 280]]);
         report.assert_warns("not_measured", &["MPI_Isendrecv"]);
 
-        let report = mpi.measure(scratch, 2, &program, "session");
-        report.assert_clean();
-        assert_matched(scratch);
-        assert_eq!(pairs(&report), [[0, 1, 1, 16, 0], [1, 0, 1, 16, 0]]);
+        for scenario in ["session", "session_then_init"] {
+            let report = mpi.measure(scratch, 2, &program, scenario);
+            report.assert_clean();
+            assert_matched(scratch);
+            assert_eq!(pairs(&report), [[0, 1, 1, 16, 0], [1, 0, 1, 16, 0]]);
+        }
     });
 }
 
@@ -119,6 +121,10 @@ fn threads_can_call_at_once() {
         let counts = pairs(&report).into_iter().map(|[_, _, a, b, c]| [a, b, c]);
         assert_eq!(Vec::from_iter(counts), [own, across, across, own]);
         assert_eq!(received(&report), sent(&report));
+
+        let report = mpi.measure(scratch, 1, &program, "threads_free");
+        report.assert_clean();
+        assert_eq!(function(&report, "MPI_Sendrecv"), [1, 24, 0]);
     });
 }
 

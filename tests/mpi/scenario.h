@@ -24,7 +24,7 @@ static void fail(int line, const char *condition) {
 
 static int run_scenario(const struct scenario *scenarios, int argc, char **argv) {
     while (strcmp(scenarios->name, argv[1]) != 0) scenarios++;
-    int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, provided;
+    int level = strncmp(argv[1], "threads", 7) == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, provided;
     ergscope_begin("main");
     MPI_Init_thread(&argc, &argv, level, &provided);
     CHECK(provided >= level);

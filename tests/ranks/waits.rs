@@ -1,6 +1,6 @@
 //! Planted waits, their causes and their joules, in made-up traces.
 
-use ergscope_model::mpi::{Act, Pattern, Request};
+use ergscope_model::mpi::{Act, Collective, Pattern, Request};
 use serde_json::{Value, json};
 
 use crate::job::{Job, Skew, message};
@@ -259,4 +259,48 @@ fn with_a_node_lost_nobody_else_is_blamed_for_its_delay() {
     let at_sums = wait(&report, "collective");
     assert!(number(&at_sums["seconds"]) < job.waited["collective"].0);
     assert_eq!(at_sums["places"][0]["causes"], json!([]));
+}
+
+#[test]
+fn a_lost_node_hides_no_wait_between_the_other_ranks() {
+    let scratch = Scratch::new();
+    let mut job = job(&scratch, 2, 2);
+    for _ in 0..100 {
+        job.collective(Pattern::Barrier, None);
+        job.work(1, "output", 2 * MS);
+        job.hand_over(0, 1);
+    }
+    job.finish(false);
+    std::fs::remove_file(scratch.path(RUN).join("node-n00001.ergs")).unwrap();
+    let seconds = number(&wait(&scratch.report(&[]), "late_receiver")["seconds"]);
+    assert_near(seconds, job.waited["late_receiver"].0, 6.0);
+}
+
+#[test]
+fn the_root_of_a_gather_does_not_wait_for_a_member_that_gives_nothing() {
+    let scratch = Scratch::new();
+    let mut job = job(&scratch, 1, 3);
+    job.work(1, "solve", 2 * MS);
+    job.work(2, "output", 6 * MS);
+    for (rank, sent_bytes, received_bytes) in [(0, 8, 16), (1, 8, 0), (2, 0, 0)] {
+        let collective = Collective {
+            pattern: Pattern::AllToOne,
+            sequence: 0,
+            members: 3,
+            root: Some(0),
+            sent_bytes,
+            received_bytes,
+        };
+        let act = Act::Collective {
+            collective,
+            request: None,
+        };
+        job.call(rank, "MPI_Reduce", 3 * MS, act);
+    }
+    job.finish(false);
+    let report = scratch.report(&[]);
+    let place = &wait(&report, "collective")["places"][0];
+    assert_near(number(&place["seconds"]), 0.002, 1.0);
+    assert_eq!(place["causes"][0]["rank"], 1);
+    assert!(report.warnings("clock_offset").is_empty());
 }

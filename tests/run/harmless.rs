@@ -247,6 +247,7 @@ fn the_preloaded_libraries_need_only_libc_and_cannot_abort_allocate_or_lock() {
     assert_needs_only_libc("libergscope.so", "mmap");
     assert_needs_only_libc("libergscope_markers.so", "dlsym");
     assert_needs_only_libc("libergscope_rocm_gate.so", "dlsym");
+    assert_needs_only_libc("libergscope_timer.so", "dlsym");
 }
 
 #[track_caller]

@@ -82,3 +82,20 @@ fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     );
     assert_stacks_are_whole(&report);
 }
+
+#[test]
+fn python_time_counts_once_after_the_collector_was_held_up() {
+    let scratch = Scratch::new();
+    // The variable holds the collector's process id.
+    let script = "import os, signal, time
+def burn(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end: sum(range(2000))
+collector = int(os.environ['ERGSCOPE_TIMERS'].split(':')[0])
+for sent in (signal.SIGSTOP, signal.SIGCONT) * 2:
+    burn(0.1 if sent == signal.SIGSTOP else 0.4)
+    os.kill(collector, sent)";
+    let report = scratch.measure(&[], "python3", &["-c", script]);
+    let cpu_s = crate::support::number(&report["sampling"]["cpu_s"]);
+    assert!((0.7..1.3).contains(&cpu_s), "{cpu_s}");
+}

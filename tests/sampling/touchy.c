@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
@@ -151,6 +152,29 @@ static void forks(void) {
     CHECK(lowest == 3 && wait(NULL) == -1);
 }
 
+static atomic_int holding;
+
+static int hold_loader(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)info, (void)size, (void)data;
+    for (holding = 1; holding;) sched_yield();
+    return 1;
+}
+
+static void *list_libraries(void *nothing) { return dl_iterate_phdr(hold_loader, NULL), nothing; }
+static void *burn_briefly(void *nothing) { return leaf(200), nothing; }
+
+/* The child inherits a lock of the loader's that nobody will release. */
+static void fork_in_loader(void) {
+    pthread_t lister;
+    pthread_create(&lister, NULL, list_libraries, NULL);
+    while (!holding) sched_yield();
+    pid_t child = fork();
+    if (child == 0) alarm(30), in_threads(1, burn_briefly), _exit(0);
+    holding = 0;
+    reap(child);
+    pthread_join(lister, NULL);
+}
+
 static void fill_signal_stack(int UNUSED) {
     volatile char filling[3000];
     filling[0] = 0;
@@ -178,4 +202,5 @@ static void vendor(void) {
 }
 
 MAIN(SCENARIO(allocator), SCENARIO(sleeps), SCENARIO(signals), SCENARIO(timers), SCENARIO(small_stack),
-     SCENARIO(libc_signals), SCENARIO(forks), SCENARIO(small_signal_stack), SCENARIO(vendor))
+     SCENARIO(libc_signals), SCENARIO(forks), SCENARIO(small_signal_stack), SCENARIO(vendor),
+     SCENARIO(fork_in_loader))

@@ -6,6 +6,7 @@
 
 mod calls;
 mod channels;
+mod charged;
 mod clocks;
 mod costs;
 mod history;

@@ -48,8 +48,9 @@ struct Process {
     space: Space,
     founder: u32,
     born_ns: u64,
-    /// By thread: how many samples to leave out, because its own timer is sampling it.
-    yielded: FxHashMap<u32, u64>,
+    /// By thread, if its own timer is sampling it: the ticks up to which all samples are left
+    /// out, and how many more after them.
+    yielded: FxHashMap<u32, (u64, u64)>,
 }
 
 impl Perf {
@@ -92,7 +93,8 @@ impl Perf {
     pub fn yield_to(&mut self, timed: &Taken) {
         let samples = 4 + 4 * timed.weight_ns / self.state.period_ns;
         let process = self.state.processes.get(timed.pid);
-        process.yielded.insert(timed.tid, samples);
+        let yielded = process.yielded.entry(timed.tid).or_default();
+        *yielded = (yielded.0.max(timed.ticks), samples);
     }
 
     /// Samples `pid` too, if it turns out not to have inherited the events.
@@ -178,9 +180,13 @@ impl State {
         match record {
             Record::Sample { pid, tid, thread } => {
                 let process = self.processes.get(pid);
-                if let Some(left @ 1..) = process.yielded.get_mut(&tid) {
-                    *left -= 1;
-                    return None;
+                match process.yielded.get_mut(&tid) {
+                    Some((until, _)) if clock.ticks(time_ns) <= *until => return None,
+                    Some((_, left @ 1..)) => {
+                        *left -= 1;
+                        return None;
+                    }
+                    _ => {}
                 }
                 let (stack, reach) = match thread {
                     None => (vec![Samples::NOWHERE], Reach::Cut),

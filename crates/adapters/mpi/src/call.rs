@@ -1,6 +1,7 @@
 //! One call of the C library: its arguments by role, and the records that it leaves.
 
 use core::ptr::NonNull;
+use core::sync::atomic::Ordering::Relaxed;
 
 use ergscope_wire::adapter::Api;
 use ergscope_wire::mpi::Record;
@@ -24,6 +25,8 @@ pub struct Call<'a> {
     pub library: &'static Library,
     name: u32,
     pub start_ticks: u64,
+    /// The library's count when the call began.
+    pub types_freed: u64,
     result: usize,
 }
 
@@ -44,6 +47,7 @@ impl<'a> Call<'a> {
             library: entry.library,
             name: open.name,
             start_ticks: open.start_ticks,
+            types_freed: entry.library.types_freed.load(Relaxed),
             result: 0,
         }
     }
@@ -67,6 +71,7 @@ impl<'a> Call<'a> {
             Free => self.free(Object::Communicator),
             FreeWindow => self.free(Object::Window),
             FreeFile => self.free(Object::File),
+            FreeType => self.free_type(),
             Send => self.send(),
             Receive | Probe | Match if !self.has(Role::Request) => self.receive(),
             Receive | Probe | Match => self.post(),
@@ -199,17 +204,6 @@ impl<'a> Call<'a> {
             true => self.item(role, index),
             false => self.item(role, index).map(|count: u32| count.into()),
         }
-    }
-
-    /// The bytes in `count` of a datatype. With none of it, the handle may be null.
-    #[inline(always)]
-    pub fn bytes(&self, count: u64, datatype: usize) -> Option<u64> {
-        if count == 0 {
-            return Some(0);
-        }
-        // SAFETY: callers pass a datatype that the call has just used.
-        let size: u64 = unsafe { self.library.questions.type_size.ask([datatype]) }?;
-        count.checked_mul(size)
     }
 
     /// The call's `count` statuses, which are ours if the program ignores them.

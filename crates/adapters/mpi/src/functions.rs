@@ -42,6 +42,7 @@ spelt! {
         Free = "free",
         FreeWindow = "free-window",
         FreeFile = "free-file",
+        FreeType = "free-type",
         Send = "send",
         Receive = "receive",
         SendReceive = "send-receive",

@@ -19,6 +19,7 @@ mod abi;
 mod call;
 mod callers;
 mod collectives;
+mod datatypes;
 mod dispatch;
 mod elf;
 mod functions;

@@ -7,6 +7,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 use crate::abi::Abi;
+use crate::datatypes::Freed;
 use crate::elf::Symbols;
 use crate::groups::Group;
 use crate::memory;
@@ -97,6 +98,8 @@ pub struct Known {
     /// By a hash of their members: how many communicators have been assembled from them.
     pub assembled: Table<u64>,
     pub requests: Table<Pending>,
+    /// By handle: the latest datatype that had it.
+    pub freed: Table<Freed>,
 }
 
 pub struct Library {
@@ -113,6 +116,9 @@ pub struct Library {
     pub is_threaded: AtomicBool,
     /// The last number given to a request. It changes under the lock.
     pub last_request: AtomicU64,
+    /// While threads may call at once: the datatypes freed, and the threads that ask about one.
+    pub types_freed: AtomicU64,
+    pub asking: AtomicUsize,
     is_locked: AtomicBool,
     known: UnsafeCell<Known>,
 }
@@ -132,11 +138,14 @@ impl Library {
             sessions: AtomicUsize::new(0),
             is_threaded: AtomicBool::new(true),
             last_request: AtomicU64::new(0),
+            types_freed: AtomicU64::new(0),
+            asking: AtomicUsize::new(0),
             is_locked: AtomicBool::new(false),
             known: UnsafeCell::new(Known {
                 groups: Table::new(),
                 assembled: Table::new(),
                 requests: Table::new(),
+                freed: Table::new(),
             }),
         })?;
         // SAFETY: it is never freed.

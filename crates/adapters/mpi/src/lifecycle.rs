@@ -22,7 +22,10 @@ impl Call<'_> {
     #[inline(never)]
     pub fn init(&mut self) -> Option<()> {
         self.pass()?;
-        self.library.session.store(0, Relaxed);
+        // From here on `MPI_Finalize` marks the end, and an open session does not.
+        if self.library.session.swap(0, Relaxed) != 0 && self.library.sessions.load(Relaxed) > 0 {
+            self.tell(Kind::Finalized, 0);
+        }
         self.begin()?;
         self.meet(self.library.world()?);
         Some(())

@@ -40,7 +40,7 @@ fn with_timer(
     let Some(process) = Process::get() else {
         return create(routine, argument);
     };
-    let is_wanted = !vendors::owns(routine as usize, argument);
+    let is_wanted = !vendors::owns(routine as usize, argument, process.is_forked());
     let status = match is_wanted.then(|| Thread::claim(process)).flatten() {
         None => create(routine, argument),
         Some(thread) => {

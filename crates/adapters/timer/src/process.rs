@@ -9,7 +9,7 @@ use ergscope_python_frames::Interpreter;
 use ergscope_wire::stacks::{Arena, FREE, Head, who};
 
 use crate::orders::Orders;
-use crate::{maps, python, signal, sys, thread};
+use crate::{maps, python, signal, sys, thread, vendors};
 
 /// A program that samples itself.
 pub struct Process {
@@ -58,6 +58,7 @@ pub extern "C" fn start() {
     if let Some(process) = Process::new(&orders) {
         // SAFETY: only the winner of the exchange gets here, and nobody reads before the store.
         let process = unsafe { (*PROCESS.0.get()).write(process) };
+        vendors::prepare();
         STATE.store(SAMPLED, Release);
         if signal::install().is_some() {
             thread::time_main(process);
@@ -116,6 +117,10 @@ impl Process {
     fn be_born(&self) {
         self.pid.store(sys::pid(), Relaxed);
         self.born_ticks.store(self.now(), Relaxed);
+    }
+
+    pub fn is_forked(&self) -> bool {
+        self.pid.load(Relaxed) != self.founder
     }
 
     pub fn now(&self) -> u64 {

@@ -123,17 +123,30 @@ pub fn align(strands: &[Strand], store: &Store, mut nodes: Vec<NodeClock>) -> Cl
         let is_finest = stretches.count >= most || stretches.length_ns < 2 * SHORTEST_STRETCH_NS;
         if order::enforce(&mut nodes, &bounds) || is_finest {
             let moved = nodes.iter().zip(&whole);
+            let leeway_ns = order::leeway_ns(&nodes, &bounds);
+            let leeway_ns = leeway_ns.filter(|_| are_joined(strands, nodes.len(), &bounds));
             return Clocks {
                 offset_s: spread(moved.map(|(node, line)| node.moved_ns as f64 + line.value_ns))
                     / 1e9,
                 drift_ppm: spread(whole.iter().map(|line| line.slope)) * 1e6,
-                within_s: order::leeway_ns(&nodes, &bounds).map(|ns| ns / 1e9),
+                within_s: leeway_ns.map(|ns| ns / 1e9),
                 nodes,
                 ..Clocks::default()
             };
         }
         stretch_ns = (stretches.length_ns / 8).max(SHORTEST_STRETCH_NS);
     }
+}
+
+/// Whether bounds lead from each node with ranks to every other.
+fn are_joined(strands: &[Strand], nodes: usize, bounds: &Bounds) -> bool {
+    let mut groups = crate::energy::Sets::new(nodes);
+    for (&(from, to), _) in bounds.by_stretch.iter().flatten() {
+        groups.join(from, to);
+    }
+    let mut roots = strands.iter().map(|strand| groups.root(strand.node));
+    let first = roots.next();
+    roots.all(|root| Some(root) == first)
 }
 
 fn set_knots(nodes: &mut [NodeClock], whole: &[Line], bounds: &Bounds) {

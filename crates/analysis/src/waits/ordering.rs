@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use ergscope_model::mpi::{Act, Collective, Exchange, Message, Pattern, Request};
+use ergscope_model::mpi::{Act, Collective, Exchange, Message, MpiFact, Pattern, Request};
 use ergscope_model::{Clock, PathId};
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,16 @@ impl Tariff {
     pub fn new(facts: &NodeFacts, process: u32, grid: Grid) -> Self {
         let life_ns = facts.processes.get(&process).map(|it| it.alive_ns.clone());
         let life_ns = life_ns.unwrap_or(0..u64::MAX);
-        let beside = (facts.processes.values())
+        // A launcher's daemon can have a rank from the batch system, but never starts MPI.
+        let started = facts.mpi.iter().filter_map(|fact| match fact {
+            MpiFact::Started { process, .. } => facts.processes.get(process),
+            _ => None,
+        });
+        let mut members: Vec<_> = started.collect();
+        if members.is_empty() {
+            members.extend(facts.processes.values());
+        }
+        let beside = (members.into_iter())
             .filter(|it| it.alive_ns.start < life_ns.end && life_ns.start < it.alive_ns.end);
         let ranks: BTreeSet<_> = beside.filter_map(|process| process.rank).collect();
         Self {

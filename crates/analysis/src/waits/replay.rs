@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use ergscope_model::PathId;
 
 use super::NodeClock;
+use super::charged::Charged;
 use super::costs::{Costs, Sum};
 use super::history::{self, Cause, History, Side};
 use super::results::{Matching, WaitKind};
@@ -55,8 +56,8 @@ struct Player<'a> {
     span_ns: [i64; 2],
     /// The first strand of its process.
     process: usize,
-    /// For that one: until when the process's joules have been charged.
-    charged_ns: i64,
+    /// Only that one's is used.
+    charged: Charged,
 }
 
 struct Replay<'a> {
@@ -93,7 +94,7 @@ pub fn play(
             due: Due::Next,
             span_ns: [i64::MIN; 2],
             process,
-            charged_ns: i64::MIN,
+            charged: Charged::new(strands.len()),
         });
     let mut is_selected = vec![selection.region.is_none()];
     for (path, parent, _) in tree.paths.iter() {
@@ -110,7 +111,7 @@ pub fn play(
         shares: Vec::new(),
         costs: Costs::default(),
         critical: Critical {
-            last: None,
+            last: Default::default(),
             work_ns: vec![0.0; tree.paths.count()],
             ranks: ranks.len(),
         },
@@ -203,8 +204,9 @@ impl Replay<'_> {
         self.partners.retire(index);
         player.work_until(i64::MAX, &mut self.critical.work_ns);
         let end_ns = player.history.end_ns().max(player.span_ns[1]);
-        if (self.critical.last.as_ref()).is_none_or(|last| last.0 < end_ns) {
-            self.critical.last = Some((end_ns, player.trail.mark()));
+        let (last, job) = (&mut self.critical.last, player.strand.job);
+        if last.get(&job).is_none_or(|last| last.0 < end_ns) {
+            last.insert(job, (end_ns, player.trail.mark()));
         }
         player.trail.follow(Default::default());
         None
@@ -255,11 +257,12 @@ impl Replay<'_> {
         let is_selected =
             self.is_selected[path.index()] && self.selection.has_rank(Some(strand.rank));
         if is_selected && from_ns < to_ns {
-            // Threads that wait at the same time share one rank's joules.
-            let charged_ns = &mut self.players[process].charged_ns;
-            let uncharged_ns = from_ns.max(*charged_ns);
-            *charged_ns = to_ns.max(*charged_ns);
-            let joules = self.players[index].cursor.call.joules(uncharged_ns, to_ns);
+            let call = std::mem::take(&mut self.players[index].cursor.call);
+            let mut joules = (!call.watts.is_empty()).then_some(0.0);
+            (self.players[process].charged).add([from_ns, to_ns], |from_ns, to_ns| {
+                joules = joules.and_then(|sum| Some(sum + call.joules(from_ns, to_ns)?));
+            });
+            self.players[index].cursor.call = call;
             let seconds = (to_ns - from_ns) as f64 / 1e9;
             let wait = Sum {
                 seconds,

@@ -5,6 +5,7 @@
 //! the critical path. Chains share their beginnings, and are summed as they grow.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ergscope_model::PathId;
@@ -118,10 +119,11 @@ impl Trail {
     }
 }
 
-/// The chain that has ended last so far, and what to set it against.
+/// The chains that have ended last so far, and what to set them against.
 #[derive(Default)]
 pub struct Critical {
-    pub last: Option<(i64, Mark)>,
+    /// By job. Jobs ran in turn, so their chains add up.
+    pub last: BTreeMap<u32, (i64, Mark)>,
     /// By path: the time of all ranks, without their waiting.
     pub work_ns: Vec<f64>,
     pub ranks: usize,
@@ -129,7 +131,8 @@ pub struct Critical {
 
 impl Critical {
     pub fn finish(self, tree: &Totals) -> CriticalPath {
-        let sums = self.last.map(|(_, mark)| mark.sums()).unwrap_or_default();
+        let mut sums = Vec::from_iter(self.last.values().flat_map(|(_, mark)| mark.sums()));
+        sum_up(&mut sums);
         let step = |on_ranks: &[(Cause, f64)]| {
             let path: PathId = on_ranks[0].0.path;
             let named = on_ranks.iter().filter(|it| it.0.rank != Cause::ANY_RANK);

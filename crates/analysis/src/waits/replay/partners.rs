@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ergscope_model::mpi::Pattern;
+use rustc_hash::FxHashSet;
 
 use crate::waits::calls::{Call, Gathering, Item, Lane};
 use crate::waits::channels::{Channels, Met};
@@ -62,6 +63,9 @@ pub struct Partners<'a> {
     requests: Vec<BTreeMap<u64, Need>>,
     /// By strand: those of its call in hand.
     needs: Vec<Vec<Need>>,
+    /// By job: the communicators whose latest collective lacked a member. Giving the next more
+    /// time would only put its members out of turn.
+    lacking: FxHashSet<(u32, u64)>,
     /// The unmatched ones still include the matched.
     matching: Matching,
 }
@@ -75,6 +79,7 @@ impl<'a> Partners<'a> {
             meetings: Meetings::default(),
             requests: strands.iter().map(|_| BTreeMap::new()).collect(),
             needs: strands.iter().map(|_| Vec::new()).collect(),
+            lacking: FxHashSet::default(),
             matching: Matching::default(),
         }
     }
@@ -165,7 +170,9 @@ impl<'a> Partners<'a> {
         if is_root {
             meeting.root = Some(arrival.clone());
         }
-        if (meeting.last.as_ref()).is_none_or(|last| last.time_ns < arrival.time_ns) {
+        // The root does not wait for a member that gives it nothing.
+        let is_awaited = at.pattern != Pattern::AllToOne || at.root.is_some();
+        if is_awaited && (meeting.last.as_ref()).is_none_or(|last| last.time_ns < arrival.time_ns) {
             meeting.last = Some(arrival);
         }
         drop(meeting);
@@ -179,9 +186,11 @@ impl<'a> Partners<'a> {
 
     /// Whether all has come that must precede the end of the strand's call.
     pub fn is_settled(&self, index: usize) -> bool {
+        let job = self.strands[index].job;
         self.needs[index].iter().all(|need| match need {
             Need::Sender(slot) => slot.get().is_some(),
             Need::Receiver(_) | Need::Probed(_) => true,
+            Need::Members(at, _) if self.lacking.contains(&(job, at.communicator)) => true,
             Need::Members(at, meeting) => match at.pattern {
                 Pattern::OneToAll => meeting.borrow().root.is_some(),
                 Pattern::Loose => true,
@@ -226,6 +235,12 @@ impl<'a> Partners<'a> {
                         _ => (meeting.last.clone(), is_whole),
                     };
                     is_last = is_known;
+                    let communicator = (self.strands[index].job, at.communicator);
+                    if !is_known {
+                        self.lacking.insert(communicator);
+                    } else if is_whole {
+                        self.lacking.remove(&communicator);
+                    }
                     self.matching.incomplete_collectives += u64::from(!is_known);
                     let holds_all = !matches!(at.pattern, Pattern::OneToAll | Pattern::AllToOne);
                     if let Some(last) = arrival.as_ref().filter(|_| holds_all && is_whole) {

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs ergscope both ways from a copy of the tree, removes everything but
-# the installed binary, and has an ordinary user measure a program with it.
+# Runs the demo in a copy of the tree. Then installs ergscope from it both ways, removes
+# everything but the installed binary, and has an ordinary user measure a program with it.
 set -eu
 
 tree=$(cd "$(dirname "$0")/.." && pwd)
@@ -14,9 +14,11 @@ chmod 755 "$scratch"
 trap 'rm -rf "$scratch" "$copy"' EXIT
 trap 'exit 130' INT TERM
 
-# Optimising takes minutes, and scripts/demo.sh covers that.
+# Optimising takes many minutes. Only the libraries that need just libc cannot be linked without.
 export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
 export CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+export CARGO_PROFILE_HOSTED_OPT_LEVEL=0 CARGO_PROFILE_HOSTED_LTO=off
+export CARGO_PROFILE_FREESTANDING_OPT_LEVEL=3 CARGO_PROFILE_FREESTANDING_LTO=fat
 
 fail() {
     echo "install test: $*" >&2
@@ -37,14 +39,8 @@ make_cargo_home() {
 copy_tree() {
     rm -rf "$copy"
     mkdir "$copy"
-    tar -C "$tree" -c Cargo.toml Cargo.lock build.rs build crates include src tests |
-        tar -C "$copy" -x
-    # The manifest or the sources may name these.
-    for optional in README.md bench benches docs examples rigs; do
-        if [ -e "$tree/$optional" ]; then
-            cp -Rp "$tree/$optional" "$copy/"
-        fi
-    done
+    tar -C "$tree" -c Cargo.toml Cargo.lock README.md bench build.rs build crates docs examples \
+        include python scripts src tests | tar -C "$copy" -x
 }
 
 commit_copy() {
@@ -54,12 +50,23 @@ commit_copy() {
         -c commit.gpgsign=false commit --quiet --no-verify --message "Copy the tree"
 }
 
-install_as() {
-    root=$scratch/$1
-    shift
+restore_target() {
     if [ -d "$cache/hidden" ]; then
         mv "$cache/hidden" "$cache/target"
     fi
+}
+
+run_demo() {
+    restore_target
+    CARGO_HOME=$cache/cargo CARGO_TARGET_DIR=$cache/target CARGO_TERM_QUIET=true \
+        "$copy/scripts/demo.sh" >"$scratch/demo" 2>&1 || fail "the demo failed: $(cat "$scratch/demo")"
+    grep -q "exit status 0" "$scratch/demo" || fail "the demo gave no summary: $(cat "$scratch/demo")"
+}
+
+install_as() {
+    root=$scratch/$1
+    shift
+    restore_target
     CARGO_HOME=$cache/cargo cargo install --quiet --root "$root" --target-dir "$cache/target" "$@"
     rm -rf "$copy" "$cache/cargo/git"
     mv "$cache/target" "$cache/hidden"
@@ -100,6 +107,7 @@ SESSION
 make_cargo_home
 
 copy_tree
+run_demo
 install_as path --path "$copy" --locked
 measure_with path
 

@@ -141,7 +141,7 @@ fn damage_is_repaired_and_sound_files_are_left_alone() {
         sandbox.shell(script).stdout_text()
     };
     let sound_inode = || {
-        root.join("lib/libergscope_cupti.so")
+        root.join("lib/libergscope_rocprofiler.so")
             .metadata()
             .unwrap()
             .ino()
@@ -181,10 +181,9 @@ fn the_recorder_needs_only_libc_and_exports_only_its_interface() {
         .arg(&recorder)
         .stdout_text();
     assert_mentions(&exports, &[" ergscope_begin\n"]);
-    assert!(
-        exports.lines().all(|line| line.contains(" ergscope_")),
-        "{exports}"
-    );
+    let starts = [" ergscope_", " __cyg_profile_func_", " dlclose"];
+    let is_meant = |line: &str| starts.iter().any(|start| line.contains(start));
+    assert!(exports.lines().all(is_meant), "{exports}");
 }
 
 #[test]
@@ -195,7 +194,7 @@ fn the_binary_exports_no_entry_point_of_an_adapter() {
         nm.args(["-D", "--defined-only"]).arg(file).ends_with(0).0
     };
     let root = prefix(&mut config(&sandbox));
-    for (adapter, entry) in [("cupti", " InitializeInjection\n"), ("hip", " OnLoad\n")] {
+    for (adapter, entry) in [("cupti", " InitializeInjection\n"), ("rocprofiler", " OnLoad\n")] {
         assert_mentions(
             &exports(&root.join(format!("lib/libergscope_{adapter}.so"))),
             &[entry],

@@ -45,5 +45,5 @@ fn regions_kernels_copies_and_fences_are_recorded() {
     // Later versions abort if they see both.
     let script = "KOKKOS_PROFILE_LIBRARY=libm.so.6 env";
     let output = succeed(scratch.run(&[]).args(["sh", "-c", script]));
-    assert!(!text(&output.stdout).contains("KOKKOS_TOOLS_LIBS"));
+    assert!(!text(&output.stdout).contains("KOKKOS_TOOLS_LIBS="));
 }

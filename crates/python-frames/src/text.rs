@@ -25,7 +25,8 @@ pub fn utf8<'a>(
     }
     let units = memory.bytes(text + layout.wide, characters.min(buffer.len()) * width)?;
     let mut len = 0;
-    for unit in units.chunks_exact(width) {
+    // The compiler does not see that the width is never 0, and would keep a panic.
+    for unit in units.chunks_exact(width.max(1)) {
         let backward = unit.iter().rev();
         let code = backward.fold(0, |code, &byte| code << 8 | u32::from(byte));
         let letter = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);

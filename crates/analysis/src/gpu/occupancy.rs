@@ -30,7 +30,8 @@ pub struct Timeline {
 
 /// The bins that a span touches, each with the span's part of it as offsets.
 pub fn parts(grid: Grid, span: &Range<u64>) -> impl Iterator<Item = (usize, Range<u64>)> + use<> {
-    let offset = |ns: u64| (ns.saturating_sub(grid.start_ns)).min(grid.bins as u64 * grid.step_ns);
+    let length_ns = grid.step_ns.saturating_mul(grid.bins as u64);
+    let offset = |ns: u64| ns.saturating_sub(grid.start_ns).min(length_ns);
     let (start, end) = (offset(span.start), offset(span.end));
     let bins = start / grid.step_ns..end.div_ceil(grid.step_ns);
     bins.filter(move |_| start < end).map(move |bin| {
@@ -67,7 +68,8 @@ impl Occupancy {
         let used = || (0..self.bins.len()).filter(|&bin| self.bins[bin].last > 0.0);
         let (first, last) = (used().next()?, used().next_back()?);
         let time_ns = |bin: usize, offset: f32| {
-            self.grid.start_ns + bin as u64 * self.grid.step_ns + offset as u64
+            let edge_ns = self.grid.step_ns.saturating_mul(bin as u64);
+            (self.grid.start_ns.saturating_add(edge_ns)).saturating_add(offset as u64)
         };
         let span = time_ns(first, self.bins[first].first)..time_ns(last, self.bins[last].last);
         let (mut busy_s, mut idle_s) = (0.0, vec![0.0; self.bins.len()]);

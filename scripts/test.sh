@@ -19,6 +19,7 @@ set_up() {
         python3 -m venv "$target/linters"
         "$target/linters/bin/pip" install -q --disable-pip-version-check -r scripts/linters.txt
     fi
+    rigs/oracles.sh "$target/oracles-rig"
     if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
         rigs/amd/setup.sh "$target/amd-rig"
         rigs/nvcc.sh "$target/nvcc-rig" "$target/linters/bin/pip"

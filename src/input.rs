@@ -1,17 +1,21 @@
-//! Opens the inputs of the reading commands.
+//! Opens the inputs of the reading commands, whatever their format, as one [`Run`].
 
-use std::path::{Path, PathBuf};
+mod progress;
+mod sorting;
+
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use ergscope_analysis::{Analyser, Analysis, Selection};
-use ergscope_formats::{Input, Intervals, Joined, Span, Table};
-use ergscope_store::Folder;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ergscope_formats::{Intervals, Joined, Nodes, Recording, Span};
+use ergscope_model::{Warning, code};
 
-/// A read that ends sooner than this shows no bar.
-const QUIET: Duration = Duration::from_millis(500);
+use progress::Progress;
+use sorting::Sorted;
+
+/// The format of plain CSV tables, as the metadata names it.
+const TABLES: &str = "tables";
 
 /// Analyses the selected part of the run in `paths`, with a progress bar if stderr is a terminal.
 pub fn analyse(paths: &[PathBuf], selection: &Selection) -> Result<Analysis> {
@@ -24,137 +28,128 @@ pub fn analyse_with_logs(
     logs: &[PathBuf],
     selection: &Selection,
 ) -> Result<Analysis> {
-    let is_folder = |path: &&PathBuf| run_folder(path).is_dir() || is_missing_folder(path);
-    let (folders, files): (Vec<_>, Vec<_>) = paths.iter().partition(is_folder);
-    let progress = Rc::new(Progress::new());
-    let open = |path: &Path| {
-        progress.expect(path);
-        let progress = Rc::clone(&progress);
-        Input::open_watched(path, move |bytes| progress.advance(bytes))
-    };
-    let (mut intervals, mut opened_logs) = (Vec::new(), Vec::new());
-    for path in files {
-        match open(path)? {
-            Input::Intervals(table) => intervals.push(table),
-            Input::SensorLog(table) => opened_logs.push(table),
+    Run::open(paths, logs)?.analyse(selection)
+}
+
+/// One run, whose nodes can be read any number of times.
+pub struct Run {
+    command: Vec<String>,
+    /// `None` for a run folder.
+    format: Option<&'static str>,
+    parts: Parts,
+    progress: Rc<Progress>,
+}
+
+enum Parts {
+    NodeFiles(Vec<PathBuf>),
+    Opened(Box<dyn Nodes>),
+}
+
+impl Run {
+    /// Opens a run folder, another tool's files or tables, and joins the sensor logs with them.
+    pub fn open(paths: &[PathBuf], logs: &[PathBuf]) -> Result<Self> {
+        let progress = Rc::new(Progress::new());
+        let Sorted {
+            folders,
+            foreign,
+            intervals,
+            mut logs,
+        } = Sorted::of(paths, logs, &progress)?;
+        let given = || paths.iter().map(|it| it.display().to_string()).collect();
+        let (command, format, parts) = match (&folders[..], foreign) {
+            ([], None) => {
+                let (intervals, logs) = (Intervals::read(intervals)?, std::mem::take(&mut logs));
+                let node = Recording::new(Joined::new(intervals, logs, Span::WithLogs)??);
+                (given(), Some(TABLES), Parts::Opened(Box::new(vec![node])))
+            }
+            ([], Some((reader, files))) if intervals.is_empty() => {
+                let nodes = (reader.open)(files)?;
+                let command = nodes.command().unwrap_or_else(given);
+                (command, Some(reader.name), Parts::Opened(nodes))
+            }
+            ([folder], None) if intervals.is_empty() => {
+                let command = folder.manifest().command.clone();
+                (command, None, Parts::NodeFiles(folder.node_files()?))
+            }
+            _ => bail!(
+                "{} inputs were given, but a report covers one run; report on each in turn",
+                paths.len()
+            ),
+        };
+        let mut run = Self {
+            command,
+            format,
+            parts,
+            progress,
+        };
+        if !logs.is_empty() {
+            ensure!(
+                run.nodes() == 1,
+                "a sensor log is of one node, but {:?} holds {}; report on it without --sensor",
+                paths[0],
+                run.nodes()
+            );
+            let mut joined = Vec::new();
+            run.each_node(|node| {
+                let node = Joined::new(node, std::mem::take(&mut logs), Span::Recorded)??;
+                joined.push(Recording::new(node));
+                Ok(())
+            })?;
+            run.parts = Parts::Opened(Box::new(joined));
+        }
+        Ok(run)
+    }
+
+    /// How many nodes it has.
+    pub fn nodes(&self) -> usize {
+        match &self.parts {
+            Parts::NodeFiles(files) => files.len(),
+            Parts::Opened(nodes) => nodes.count(),
         }
     }
-    for path in logs {
-        opened_logs.push(open(path)?.into_log()?);
+
+    /// Gives each node's recording, in order.
+    pub fn each_node(&mut self, mut each: impl FnMut(Recording) -> Result<()>) -> Result<()> {
+        let files = match &mut self.parts {
+            Parts::NodeFiles(files) => files,
+            Parts::Opened(nodes) => {
+                return (0..nodes.count()).try_for_each(|index| each(nodes.node(index)?));
+            }
+        };
+        files.iter().for_each(|file| self.progress.expect(file));
+        ergscope_store::read_nodes(files, |mut reader| {
+            let (progress, mut reached) = (Rc::clone(&self.progress), 0);
+            reader.on_progress(move |offset| {
+                progress.advance(offset.saturating_sub(reached));
+                reached = offset.max(reached);
+            });
+            each(Recording::new(crate::code::Resolving::new(reader)))
+        })
     }
-    match folders[..] {
-        [] => analyse_tables(paths, intervals, opened_logs, selection),
-        [folder] if intervals.is_empty() => {
-            analyse_run(run_folder(folder), opened_logs, selection, &progress)
+
+    /// Analyses the selected part.
+    pub fn analyse(&mut self, selection: &Selection) -> Result<Analysis> {
+        let mut analyser = Analyser::new(self.command.clone(), selection);
+        analyser.expect_nodes(self.nodes());
+        self.each_node(|mut node| Ok(analyser.add(&mut node)?))?;
+        let mut analysis = analyser.finish()?;
+        if let Some(format) = self.format {
+            mark_foreign(&mut analysis, format);
         }
-        _ => bail!(
-            "{} inputs were given, but a report covers one run; report on each in turn",
-            paths.len()
-        ),
+        Ok(analysis)
     }
 }
 
-/// Only chooses the words for a path that does not exist.
-fn is_missing_folder(path: &Path) -> bool {
-    !path.exists() && path.extension().is_none_or(|extension| extension == "erg")
-}
-
-fn analyse_tables(
-    paths: &[PathBuf],
-    intervals: Vec<Table>,
-    logs: Vec<Table>,
-    selection: &Selection,
-) -> Result<Analysis> {
-    let command = paths.iter().map(|path| path.display().to_string());
-    let mut analyser = Analyser::new(command.collect(), selection);
-    let intervals = Intervals::read(intervals)?;
-    analyser.add(&mut Joined::new(intervals, logs, Span::WithLogs)??)?;
-    let mut analysis = analyser.finish()?;
-    // A table is complete, but does not say how its program ended.
+fn mark_foreign(analysis: &mut Analysis, format: &str) {
+    // Such a file may be complete, but does not say how its program ended.
     analysis.run.exit_code = None;
-    analysis
-        .run
-        .metadata
-        .insert("ergscope.input".into(), "tables".into());
-    Ok(analysis)
-}
-
-fn analyse_run(
-    path: &Path,
-    mut logs: Vec<Table>,
-    selection: &Selection,
-    progress: &Progress,
-) -> Result<Analysis> {
-    let folder = Folder::open(path)?;
-    let files = folder.node_files()?;
-    ensure!(
-        logs.is_empty() || files.len() == 1,
-        "a sensor log is of one node, but {path:?} holds {}; report on it without --sensor",
-        files.len()
-    );
-    files.iter().for_each(|file| progress.expect(file));
-    let mut analyser = Analyser::new(folder.manifest().command.clone(), selection);
-    analyser.expect_nodes(files.len());
-    ergscope_store::read_nodes(&files, |mut reader| {
-        let mut reached = 0;
-        reader.on_progress(move |offset| {
-            progress.advance(offset.saturating_sub(reached));
-            reached = offset.max(reached);
-        });
-        let mut reader = crate::code::Resolving::new(reader);
-        match std::mem::take(&mut logs) {
-            logs if logs.is_empty() => analyser.add(&mut reader)?,
-            logs => analyser.add(&mut Joined::new(reader, logs, Span::Recorded)??)?,
-        }
-        anyhow::Ok(())
-    })?;
-    Ok(analyser.finish()?)
-}
-
-/// Shell completion often ends on a file inside the run.
-fn run_folder(path: &Path) -> &Path {
-    let folder = path.parent().map(|folder| {
-        if folder == Path::new("") {
-            Path::new(".")
-        } else {
-            folder
-        }
-    });
-    folder.filter(|_| Folder::is_part(path)).unwrap_or(path)
-}
-
-struct Progress {
-    bar: ProgressBar,
-    started: Instant,
-}
-
-impl Progress {
-    fn new() -> Self {
-        let style = ProgressStyle::with_template("reading {wide_bar} {percent}%, {eta} left");
-        let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden())
-            .with_style(style.expect("the template is valid"));
-        Self {
-            bar,
-            started: Instant::now(),
-        }
-    }
-
-    /// Adds a file to what is to be read.
-    fn expect(&self, file: &Path) {
-        self.bar
-            .inc_length(file.metadata().map_or(0, |file| file.len()));
-    }
-
-    fn advance(&self, bytes: u64) {
-        if self.bar.is_hidden() && self.started.elapsed() > QUIET {
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        self.bar.inc(bytes);
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
+    let metadata = &mut analysis.run.metadata;
+    metadata.insert("ergscope.input".into(), format.into());
+    let warnings = &mut analysis.trust.warnings;
+    let is_said = warnings.iter().any(|it| it.code == code::NO_SENSOR);
+    let has_joules = analysis.regions.iter().any(|it| it.energy.is_some());
+    if analysis.energy.domains.is_empty() && !has_joules && !is_said {
+        let message = "the input holds no power or energy; a trace takes a log with --sensor";
+        warnings.push(Warning::new(code::NO_SENSOR, message));
     }
 }

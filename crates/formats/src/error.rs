@@ -1,21 +1,30 @@
 //! Why a file cannot be used.
 
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::path::Path;
 
 /// Names the file, the cause and the cure.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use {path:?}: {message}")]
-pub struct Error {
-    path: PathBuf,
-    message: String,
-}
+#[error(transparent)]
+pub struct Error(Box<dyn std::error::Error + Send + Sync>);
 
 impl Error {
     pub(crate) fn new(path: &Path, message: impl Into<String>) -> Self {
-        Self {
-            path: path.to_owned(),
-            message: message.into(),
-        }
+        Self(format!("cannot use {path:?}: {}", message.into()).into())
+    }
+
+    pub(crate) fn reading(path: &Path, cause: &io::Error) -> Self {
+        let cure = match cause.kind() {
+            ErrorKind::InvalidInput | ErrorKind::InvalidData => "; copy the file again",
+            ErrorKind::NotFound | ErrorKind::IsADirectory => "; check the path",
+            _ => "",
+        };
+        Self::new(path, format!("{cause}{cure}"))
+    }
+
+    /// Passes on an error that names its file already.
+    pub(crate) fn other(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self(Box::new(error))
     }
 }
 

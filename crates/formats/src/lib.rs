@@ -1,19 +1,26 @@
 //! Reads other tools' files into ergscope's model, a module for each format.
 //!
-//! [`Input::open`] recognises a file by its content. [`Intervals`] is a
-//! [`Source`](ergscope_model::Source) made of tables of regions or kernels, and [`Joined`] adds
-//! power and energy logs to any source.
+//! [`Reader::recognise`] tells a profiler's file by its content, and the reader opens such files
+//! as the [`Nodes`] of one run, each a [`Recording`]. Any other file is a table, for
+//! [`Input::open`]: [`Intervals`] is a [`Source`](ergscope_model::Source) made of tables of regions
+//! or kernels, and [`Joined`] adds power and energy logs to any source.
 
 mod error;
+mod file;
 mod intervals;
 mod packed;
+mod readers;
+mod recording;
 mod sensor_log;
 mod table;
 
 use std::path::Path;
 
 pub use error::Error;
+pub use file::{InputFile, Stream};
 pub use intervals::Intervals;
+pub use readers::{Nodes, Reader};
+pub use recording::Recording;
 pub use sensor_log::{Joined, Span};
 pub use table::Table;
 
@@ -28,13 +35,13 @@ pub enum Input {
 impl Input {
     /// Opens a file or a pipe, gzipped or not. Either is read only once.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::open_watched(path, |_| {})
+        Self::of(InputFile::new(path))
     }
 
-    /// As [`Input::open`]; `seen` is told the size of each piece of the file that is read.
-    pub fn open_watched(path: &Path, seen: impl FnMut(u64) + 'static) -> Result<Self, Error> {
+    /// As [`Input::open`], for a file whose head may have been seen.
+    pub fn of(file: InputFile) -> Result<Self, Error> {
         let is_header = |titles: &_| intervals::is_header(titles) || sensor_log::is_header(titles);
-        let table = Table::open(path, is_header, seen)?;
+        let table = Table::open(file, is_header)?;
         let (cause, cure) = match table.titles() {
             titles if intervals::is_header(titles) => return Ok(Self::Intervals(table)),
             titles if sensor_log::has_time(titles) => return Ok(Self::SensorLog(table)),

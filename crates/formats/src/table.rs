@@ -25,8 +25,9 @@ pub(crate) use title::{Dimension, Scale, Title};
 
 use crate::Error;
 use crate::error::quoted;
+use crate::file::{InputFile, Stream, peek};
 use header::MAX_COLUMNS;
-use text::{MAX_ROW_BYTES, Stream, Tidy};
+use text::{MAX_ROW_BYTES, Tidy};
 
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -58,23 +59,11 @@ fn reader(stream: Stream, separator: u8) -> csv::Reader<Tidy> {
         .from_reader(Tidy::new(stream, separator))
 }
 
-fn unreadable(path: &Path, cause: &io::Error) -> Error {
-    let cure = match cause.kind() {
-        io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => "; copy the file again",
-        io::ErrorKind::NotFound | io::ErrorKind::IsADirectory => "; check the path",
-        _ => "",
-    };
-    Error::new(path, format!("{cause}{cure}"))
-}
-
 impl Table {
-    pub(crate) fn open(
-        path: &Path,
-        is_header: IsHeader,
-        seen: impl FnMut(u64) + 'static,
-    ) -> Result<Self, Error> {
-        let failed = |cause| unreadable(path, &cause);
-        let text = text::open(path, seen).and_then(|text| text::peek(text, MAX_ROW_BYTES));
+    pub(crate) fn open(mut file: InputFile, is_header: IsHeader) -> Result<Self, Error> {
+        let path = &file.path().to_owned();
+        let failed = |cause| Error::reading(path, &cause);
+        let text = text::open(&mut file).and_then(|text| peek(text, MAX_ROW_BYTES));
         let (head, mut text) = text.map_err(failed)?;
         let header = header::find(&head, is_header)
             .ok_or_else(|| Error::new(path, "it is empty; check what wrote it"))?;
@@ -139,7 +128,7 @@ impl Table {
             let found = row
                 .read(&mut self.reader)
                 .map_err(|error| match error.kind() {
-                    csv::ErrorKind::Io(cause) => unreadable(&self.path, cause),
+                    csv::ErrorKind::Io(cause) => Error::reading(&self.path, cause),
                     _ => self.error(error.to_string()),
                 })?;
             if !found {

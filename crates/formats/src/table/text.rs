@@ -1,19 +1,14 @@
-//! From a file's bytes to lines of text, whatever its compression, encoding and line ends.
+//! From a file's bytes to lines of text, whatever its encoding and line ends.
 
-use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read};
-use std::path::Path;
+use std::io::{self, ErrorKind, Read};
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+
+use crate::file::{InputFile, Stream, peek};
 
 pub(super) const MAX_ROW_BYTES: u64 = 1 << 20;
 const MAX_TEXT_BYTES: u64 = 16 << 30;
-/// Tables of long kernel names shrink 20 times or so; only one row over and over gets this far.
-const MAX_SHRINKAGE: u64 = 300;
-/// This much text is unpacked however far it had shrunk.
-const FREE_TEXT_BYTES: u64 = 4 << 20;
 
 /// How other files start, and the cure.
 const NOT_TEXT: &[(&[u8], &str)] = &[
@@ -38,61 +33,6 @@ const NOT_TEXT: &[(&[u8], &str)] = &[
     (b"PAR1", "it is a Parquet file; save it as CSV"),
 ];
 
-pub(super) type Stream = Box<dyn Read>;
-
-/// Reads up to `bytes` ahead. An error comes again when the stream gets there.
-pub(super) fn peek(mut stream: Stream, bytes: u64) -> io::Result<(Vec<u8>, Stream)> {
-    let mut head = Vec::new();
-    match stream.by_ref().take(bytes).read_to_end(&mut head) {
-        Ok(_) => {}
-        Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => stream = Box::new(CutShort),
-        Err(cause) => return Err(cause),
-    }
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
-}
-
-/// The rest of a gzip file that breaks off.
-struct CutShort;
-
-impl Read for CutShort {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(ErrorKind::UnexpectedEof.into())
-    }
-}
-
-/// Tells `seen` how many bytes each read gave.
-struct Watched<R, F> {
-    inner: R,
-    seen: F,
-}
-
-impl<R: Read, F: FnMut(u64)> Read for Watched<R, F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.inner.read(buffer)?;
-        (self.seen)(read as u64);
-        Ok(read)
-    }
-}
-
-struct Unpacked {
-    decoder: MultiGzDecoder<io::Take<Stream>>,
-    bytes: u64,
-}
-
-impl Read for Unpacked {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.decoder.read(buffer)?;
-        self.bytes += read as u64;
-        let packed = u64::MAX - self.decoder.get_ref().limit();
-        if self.bytes > FREE_TEXT_BYTES && self.bytes / MAX_SHRINKAGE > packed {
-            return Err(io::Error::other(format!(
-                "it unpacks to over {MAX_SHRINKAGE} times its size; if that is right, unpack it first"
-            )));
-        }
-        Ok(read)
-    }
-}
-
 fn too_large() -> io::Error {
     let limit = MAX_TEXT_BYTES >> 30;
     io::Error::other(format!(
@@ -101,16 +41,11 @@ fn too_large() -> io::Error {
 }
 
 /// The file's text, in UTF-8 or in an encoding of one byte a letter.
-pub(super) fn open(path: &Path, seen: impl FnMut(u64) + 'static) -> io::Result<Stream> {
-    let inner = File::open(path)?;
-    if inner.metadata()?.len() > MAX_TEXT_BYTES {
+pub(super) fn open(file: &mut InputFile) -> io::Result<Stream> {
+    if file.bytes() > MAX_TEXT_BYTES {
         return Err(too_large());
     }
-    let (mut head, mut stream) = peek(Box::new(Watched { inner, seen }), 8)?;
-    if head.starts_with(b"\x1f\x8b") {
-        let decoder = MultiGzDecoder::new(stream.take(u64::MAX));
-        (head, stream) = peek(Box::new(Unpacked { decoder, bytes: 0 }), 8)?;
-    }
+    let (head, stream) = peek(file.stream()?, 8)?;
     if let Some((_, what)) = NOT_TEXT.iter().find(|(start, _)| head.starts_with(start)) {
         return Err(io::Error::other(*what));
     }

@@ -161,7 +161,7 @@ pub(super) fn nothing_recorded(analysis: &Analysis, page: &mut Page) -> io::Resu
         of a daemon or of `./app &` does, is not measured.";
     let text = match analysis.run.metadata.get("ergscope.input") {
         None => format!("{finding} {advice}"),
-        Some(_) if is_windowed(&analysis.run) => finding.to_owned(),
+        Some(input) if input != "tables" || is_windowed(&analysis.run) => finding.to_owned(),
         Some(_) => "To see where the joules go, also give a table of name,start_ns,end_ns.".into(),
     };
     page.gap();

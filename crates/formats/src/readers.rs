@@ -1,0 +1,94 @@
+//! The table of other profilers' formats, and how their files are told apart.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Error, InputFile, Recording};
+
+/// So much of a file is shown to [`Reader::recognises`].
+const HEAD_BYTES: u64 = 64 << 10;
+
+/// The first that recognises a file reads it. Of a folder's formats, the first is read.
+static READERS: &[Reader] = &[
+    // Binary formats.
+
+    // Text with a fixed start.
+
+    // JSON.
+];
+
+/// One foreign format.
+pub struct Reader {
+    /// As `ergscope.input` gives it in the metadata.
+    pub name: &'static str,
+    /// Whether a file is of this format, from the first 64 KiB of its unpacked content.
+    pub recognises: fn(head: &[u8]) -> bool,
+    /// Opens one or more such files as one run.
+    pub open: Open,
+}
+
+type Open = fn(Vec<InputFile>) -> Result<Box<dyn Nodes>, Error>;
+
+/// A run, as the recordings of its nodes. Each has its own names, clock and sensors.
+pub trait Nodes {
+    /// How many it has.
+    fn count(&self) -> usize;
+
+    /// One of them. It may be asked for again, and some may never be.
+    fn node(&mut self, index: usize) -> Result<Recording, Error>;
+
+    /// The program and its arguments, if the files say.
+    fn command(&self) -> Option<Vec<String>> {
+        None
+    }
+}
+
+impl Nodes for Vec<Recording> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn node(&mut self, index: usize) -> Result<Recording, Error> {
+        Ok(self[index].clone())
+    }
+}
+
+impl Reader {
+    /// The reader of a file; `None` for a table and for a file of no known format.
+    pub fn recognise(file: &mut InputFile) -> Result<Option<&'static Self>, Error> {
+        Ok(Self::position(file)?.map(|position| &READERS[position]))
+    }
+
+    fn position(file: &mut InputFile) -> Result<Option<usize>, Error> {
+        let head = file.head(HEAD_BYTES)?;
+        Ok(READERS.iter().position(|it| (it.recognises)(&head)))
+    }
+
+    /// The files of one format in a folder, by name, or else those in the folders inside it.
+    pub fn find_in(folder: &Path) -> Option<(&'static Self, Vec<PathBuf>)> {
+        let own = entries(folder);
+        Self::best_of(&own).or_else(|| {
+            let inner = own.iter().filter(|it| it.is_dir());
+            Self::best_of(&Vec::from_iter(inner.flat_map(|it| entries(it))))
+        })
+    }
+
+    fn best_of(paths: &[PathBuf]) -> Option<(&'static Self, Vec<PathBuf>)> {
+        let known = paths.iter().filter(|it| it.is_file()).filter_map(|path| {
+            let position = Self::position(&mut InputFile::new(path)).ok()??;
+            Some((position, path))
+        });
+        let known: Vec<_> = known.collect();
+        let best = known.iter().map(|&(position, _)| position).min()?;
+        let files = known.iter().filter(|&&(position, _)| position == best);
+        Some((&READERS[best], files.map(|it| it.1.clone()).collect()))
+    }
+}
+
+/// Without the hidden ones, such as an export that is not finished.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let shown = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<_> = shown.map(|it| it.path()).collect();
+    paths.sort();
+    paths
+}

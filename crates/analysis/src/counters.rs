@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use ergscope_model::{Detail, Kind, NameId, Subject, Tally};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::{NodeFacts, add_to};
-use crate::totals::Totals;
+use crate::totals::{Renumbering, Totals};
 
 /// A hardware counter of one kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,7 @@ impl KernelCounter {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Values {
     unit: Option<String>,
     adds: bool,
@@ -43,8 +45,28 @@ struct Values {
 }
 
 /// By kernel and counter.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sums(FxHashMap<(NameId, String), Values>);
+
+impl Values {
+    fn add(&mut self, blocks: u64, tally: Tally) {
+        (self.by_blocks.entry(blocks))
+            .and_modify(|sum| sum.merge(tally))
+            .or_insert(tally);
+    }
+}
+
+impl Sums {
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        for ((kernel, counter), mut values) in node.0 {
+            let by_blocks = std::mem::take(&mut values.by_blocks);
+            let sum = self.0.entry((ids.name(kernel), counter)).or_insert(values);
+            for (blocks, tally) in by_blocks {
+                sum.add(blocks, tally);
+            }
+        }
+    }
+}
 
 /// Takes a selected detail, if it is a counter's.
 pub fn add(detail: &Detail, facts: &NodeFacts, totals: &mut Totals) {
@@ -68,9 +90,7 @@ pub fn add(detail: &Detail, facts: &NodeFacts, totals: &mut Totals) {
         adds,
         by_blocks: BTreeMap::new(),
     });
-    (values.by_blocks.entry(blocks))
-        .and_modify(|sum| sum.merge(detail.values))
-        .or_insert(detail.values);
+    values.add(blocks, detail.values);
 }
 
 /// By kernel, the most GPU time first, and then by counter.

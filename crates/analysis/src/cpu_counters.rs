@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use ergscope_model::{CountPart, CpuCounter, Detail, Kind, PathId, Subject, Warning, code};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::facts::{NodeFacts, add_to};
-use crate::totals::Totals;
+use crate::facts::{NodeFacts, add_to, in_order};
+use crate::totals::{Renumbering, Totals};
 
 /// More than a run can have: only a damaged one gets here.
 const MAX_COUNTERS: usize = 256;
@@ -45,7 +46,7 @@ impl Count {
 }
 
 /// One counter's sums in one call path.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Own {
     count: f64,
     counted_ns: f64,
@@ -91,7 +92,7 @@ impl Scaled {
 }
 
 /// The counts of every node read so far.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sums {
     counters: Vec<(CpuCounter, FxHashMap<PathId, Own>)>,
     /// By the present node's index of a counter: that in `counters`.
@@ -100,22 +101,28 @@ pub struct Sums {
 
 impl Sums {
     pub fn begin_node(&mut self, facts: &NodeFacts) {
-        let place = |counter: &CpuCounter| {
-            let known = self
-                .counters
-                .iter()
-                .position(|it| it.0.name == counter.name);
-            known.unwrap_or_else(|| {
-                self.counters.push((counter.clone(), FxHashMap::default()));
-                self.counters.len() - 1
-            })
-        };
-        self.of_node = facts
-            .cpu_counters
-            .iter()
-            .take(MAX_COUNTERS)
-            .map(place)
-            .collect();
+        let counters = facts.cpu_counters.iter().take(MAX_COUNTERS);
+        self.of_node = counters.map(|counter| self.place(counter)).collect();
+    }
+
+    fn place(&mut self, counter: &CpuCounter) -> usize {
+        let known = (self.counters.iter()).position(|it| it.0.name == counter.name);
+        known.unwrap_or_else(|| {
+            self.counters.push((counter.clone(), FxHashMap::default()));
+            self.counters.len() - 1
+        })
+    }
+
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        for (counter, by_path) in node.counters {
+            let place = self.place(&counter);
+            for (path, more) in in_order(by_path) {
+                let own = self.counters[place].1.entry(ids.path(path)).or_default();
+                own.count += more.count;
+                own.counted_ns += more.counted_ns;
+                own.missed_ns += more.missed_ns;
+            }
+        }
     }
 
     pub fn add(&mut self, detail: &Detail, path: PathId) {

@@ -73,6 +73,30 @@ pub fn add_to(total: &mut u64, more: u64) {
     *total = total.saturating_add(more);
 }
 
+pub fn add_counts<K: Ord>(totals: &mut BTreeMap<K, u64>, more: BTreeMap<K, u64>) {
+    for (key, count) in more {
+        add_to(totals.entry(key).or_default(), count);
+    }
+}
+
+pub fn add_ranks<K: Ord>(sets: &mut BTreeMap<K, BTreeSet<u32>>, more: BTreeMap<K, BTreeSet<u32>>) {
+    for (key, ranks) in more {
+        sets.entry(key).or_default().extend(ranks);
+    }
+}
+
+/// A map's own order depends on its history, which a shard's file does not keep.
+pub fn in_order<K: Ord, V>(map: FxHashMap<K, V>) -> Vec<(K, V)> {
+    let mut entries = Vec::from_iter(map);
+    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    entries
+}
+
+/// `None` only if both are.
+pub fn sum_of(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    a.into_iter().chain(b).reduce(|a, b| a + b)
+}
+
 impl NodeFacts {
     pub fn learn(&mut self, fact: Fact) {
         match fact {

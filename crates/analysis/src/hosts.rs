@@ -18,6 +18,11 @@ impl Hosts {
         self.0.contains_key(host)
     }
 
+    /// Notes a host that a shard has admitted. False if it is known already.
+    pub fn introduce(&mut self, host: &str) -> bool {
+        self.0.insert(host.to_owned(), Default::default()).is_none()
+    }
+
     /// Gives the name for the file's domains. Takes them out of `facts`, and says so, where they
     /// must not count.
     pub fn admit(&mut self, facts: &mut NodeFacts) -> (String, Option<Warning>) {

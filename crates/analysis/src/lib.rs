@@ -1,7 +1,8 @@
 //! Turns an ergscope run into time and joules by region and kernel.
 //!
-//! An [`Analyser`] takes each node's [`Source`] in turn, adds it to totals that
-//! do not depend on the order, and ends in an [`Analysis`]. Reading streams:
+//! An [`Analyser`] reads each node's [`Source`] by itself, adds what that comes to
+//! to the run's totals, and ends in an [`Analysis`]. A [`ShardWriter`] does the
+//! reading elsewhere, and leaves the adding to [`Analyser::merge`]. Reading streams:
 //! memory grows with the names and call paths, not with the events.
 
 mod cells;
@@ -17,6 +18,7 @@ mod hosts;
 mod mpi;
 mod node;
 mod outline;
+mod part;
 mod processes;
 mod ranges;
 mod ranks;
@@ -25,6 +27,7 @@ mod roster;
 mod rows;
 mod samples;
 mod selection;
+mod shard;
 mod source;
 mod torch;
 mod totals;
@@ -32,9 +35,7 @@ mod trust;
 mod waits;
 mod windows;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use ergscope_model::{Source, Status};
+use ergscope_model::Source;
 
 pub use counters::KernelCounter;
 pub use cpu_counters::{Count, RegionCounts};
@@ -47,33 +48,28 @@ pub use processes::ProcessUse;
 pub use results::*;
 pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
+pub use shard::{SHARD_LAYOUT, ShardWriter};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
 pub use waits::{
     Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, NodeClock, Wait, WaitCause,
     WaitKind, WaitPlace, Waits,
 };
 
-use energy::Survey;
-use facts::NodeFacts;
-use ranks::RankTimes;
-use totals::Totals;
-use trust::Doubts;
+use energy::{Candidate, Choice, Sampler, Survey};
+use hosts::Hosts;
+use part::{Admitted, Part};
 
 /// Adds up the nodes of one run.
 pub struct Analyser<'a> {
     selection: &'a Selection,
-    run: Run,
-    totals: Totals,
-    doubts: Doubts,
-    ranks: BTreeSet<u32>,
-    roster: roster::Roster,
-    hosts: hosts::Hosts,
-    has_several_nodes: bool,
-    /// Each node's name and domains.
-    domains: Vec<(String, Vec<DomainEnergy>)>,
-    processes: Vec<ProcessUse>,
-    unfinished: bool,
-    untimed_visits: BTreeMap<String, u64>,
+    command: Vec<String>,
+    /// `None` for a run of one node.
+    hosts: Option<Hosts>,
+    /// `None` if every node is fitted.
+    sampler: Option<Sampler>,
+    survey: Survey,
+    tapes: waits::Store,
+    whole: Part,
 }
 
 impl<'a> Analyser<'a> {
@@ -81,109 +77,71 @@ impl<'a> Analyser<'a> {
     pub fn new(command: Vec<String>, selection: &'a Selection) -> Self {
         Self {
             selection,
-            run: Run {
-                command,
-                ..Run::default()
-            },
-            totals: Totals::default(),
-            doubts: Doubts::default(),
-            ranks: BTreeSet::new(),
-            roster: roster::Roster::default(),
-            hosts: hosts::Hosts::default(),
-            has_several_nodes: false,
-            domains: Vec::new(),
-            processes: Vec::new(),
-            unfinished: false,
-            untimed_visits: BTreeMap::new(),
+            command,
+            hosts: None,
+            sampler: None,
+            survey: Survey::default(),
+            tapes: waits::Store::default(),
+            whole: Part::default(),
         }
     }
 
     /// Says how many nodes' recordings will be added. Of very many, only a sample is fitted.
     pub fn expect_nodes(&mut self, nodes: usize) {
-        self.has_several_nodes = nodes > 1;
-        if !self.selection.fit_all_nodes {
-            self.totals.survey.expect(nodes);
-        }
+        self.hosts = (nodes > 1).then(Hosts::default);
+        self.sampler = Sampler::new(nodes, self.selection);
     }
 
     /// Reads one node's recording.
     pub fn add<S: Source>(&mut self, source: &mut S) -> Result<(), S::Error> {
-        let mut facts = NodeFacts::default();
-        source.facts(&mut |fact| facts.learn(fact))?;
-        functions::add_untimed(&facts, &mut self.untimed_visits);
-        self.totals.cpu_counts.begin_node(&facts);
-        self.roster.add(&facts);
-        if !self.hosts.knows(&facts.host) {
-            RankTimes::make_room(&mut self.totals);
-        }
-        let (name, left_out) = match self.has_several_nodes {
-            true => self.hosts.admit(&mut facts),
-            false => (facts.host.clone(), None),
-        };
-        self.doubts.extend(left_out);
-        let devices = facts.devices();
-        conditions::claim_used(&mut facts.domains, &devices);
-        let mut node = node::read(source, &facts, self.selection, &mut self.totals)?;
-        for domain in &mut node.domains {
-            domain.conditions.measured_s = self.has_several_nodes.then_some(node.measured_s);
-        }
-        Survey::add_node(&mut self.totals, &node.domains, node.measured_s);
-        self.doubts.extend(conditions::warnings(
-            &facts.domains,
-            &devices,
-            &node.domains,
-        ));
-        self.doubts.add_node(&facts, &node.left_open);
-        self.doubts
-            .extend(node.warnings.into_iter().chain(source.damage()));
-
-        let run = &mut self.run;
-        if !facts.is_remote {
-            run.wall_s = run.wall_s.max(node.wall_s);
-        }
-        run.measured_s = run.measured_s.max(node.measured_s);
-        if let Some(cpu) = node.cpu {
-            let sum = run.cpu.get_or_insert_default();
-            sum.job_s += cpu.job_s;
-            sum.others_s += cpu.others_s;
-        }
-        if let Some(added) = node.added {
-            let sum = run.added.get_or_insert_default();
-            sum.seconds = sum.seconds.max(added.seconds);
-            sum.joules = sum
-                .joules
-                .into_iter()
-                .chain(added.joules)
-                .reduce(|a, b| a + b);
-            sum.repeats += added.repeats;
-            sum.pauses += added.pauses;
-        }
-        let selected = facts
-            .processes
-            .values()
-            .filter(|process| self.selection.has_rank(process.rank));
-        let pids: BTreeSet<_> = selected.clone().map(|process| process.pid).collect();
-        // A program that could not be measured has run all the same.
-        run.processes += (pids.len() as u64).max(u64::from(self.selection.ranks.is_none()));
-        self.ranks
-            .extend(selected.filter_map(|process| process.rank));
-        match facts.status() {
-            _ if run.signal.is_some() || run.exit_code > Some(0) => {}
-            Some(Status::Code(code)) => run.exit_code = Some(code),
-            Some(Status::Signal(signal)) => (run.exit_code, run.signal) = (None, Some(signal)),
-            None => {}
-        }
-        processes::add(&facts, self.selection, &mut self.processes);
-        self.totals.mpi.end_node(&facts);
-        self.unfinished |= !facts.is_complete();
-        run.metadata.append(&mut facts.metadata);
-        self.domains.push((name, node.domains));
+        let node = Admitted::of(source, self.hosts.as_mut())?;
+        let (candidate, choice) = self.choose(&node);
+        let is_fitted = choice != Choice::No;
+        let part = node.read(source, self.selection, is_fitted, &mut self.tapes)?;
+        self.take(part, candidate, is_fitted, Part::absorb);
         Ok(())
+    }
+
+    fn choose(&mut self, node: &Admitted) -> (Option<Candidate>, Choice) {
+        let Some(sampler) = &mut self.sampler else {
+            return (None, Choice::Always);
+        };
+        let candidate = Candidate::of(&node.facts, self.selection);
+        let choice = sampler.choose(&candidate);
+        (Some(candidate), choice)
+    }
+
+    fn take(
+        &mut self,
+        node: Part,
+        candidate: Option<Candidate>,
+        is_fitted: bool,
+        add: fn(&mut Part, Part) -> totals::Renumbering,
+    ) {
+        let (domains, measured_s) = (&node.domains[0].1, node.run.measured_s);
+        let seen = candidate.map(|it| it.observe(&node.totals, domains, measured_s, is_fitted));
+        let ids = add(&mut self.whole, node);
+        if let Some(seen) = seen {
+            self.survey.add(seen, &ids);
+        }
     }
 
     /// What the nodes come to.
     pub fn finish(mut self) -> Result<Analysis, EmptySelection> {
-        self.selection.check(&self.run, &self.totals)?;
+        self.whole.run.command = self.command;
+        let sampled = self.survey.finish(&mut self.whole.totals);
+        self.whole.doubts.extend(sampled);
+        self.whole.finish(self.tapes, self.selection)
+    }
+}
+
+impl Part {
+    fn finish(
+        mut self,
+        tapes: waits::Store,
+        selection: &Selection,
+    ) -> Result<Analysis, EmptySelection> {
+        selection.check(&self.run, &self.totals)?;
         if self.domains.is_empty() {
             self.doubts.no_nodes();
         }
@@ -200,8 +158,8 @@ impl<'a> Analyser<'a> {
         self.run.ranks = self.ranks.len().max(1) as u64;
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;
-        self.doubts.extend(Survey::finish(&mut self.totals));
-        let (waits, warnings) = std::mem::take(&mut self.totals.waits).finish(self.selection);
+        self.doubts.extend(self.totals.warning());
+        let (waits, warnings) = std::mem::take(&mut self.totals.waits).finish(tapes, selection);
         self.doubts.extend(warnings);
         let gpu = gpu::summarise(&self.totals);
         let kernel_counters = counters::summarise(&self.totals);

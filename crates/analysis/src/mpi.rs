@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use ergscope_model::mpi::{Flow, MpiFact, Volume};
 use ergscope_model::{Kind, NameId, Warning};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::{NodeFacts, add_to};
-use crate::totals::Name;
+use crate::totals::{Name, Renumbering};
 use endings::Endings;
 use pairs::Pairs;
 pub use pairs::{Pair, RankMatrix, Talk};
@@ -33,7 +34,7 @@ pub struct Mpi {
 }
 
 /// Some transfers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transfers {
     /// How many.
     pub count: u64,
@@ -82,10 +83,14 @@ impl Transfers {
 }
 
 /// Transfers by their [`Flow`].
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Flows([Transfers; Flow::Read as usize + 1]);
 
 impl Flows {
+    fn add(&mut self, other: &Self) {
+        (self.0.iter_mut().zip(other.0)).for_each(|(sum, more)| sum.add(more));
+    }
+
     fn of(&self, flows: &[Flow]) -> Transfers {
         let mut sum = Transfers::default();
         flows.iter().for_each(|&it| sum.add(self.0[it as usize]));
@@ -98,7 +103,7 @@ impl Flows {
 }
 
 /// The nodes that have been read so far.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sums {
     world_size: Option<u32>,
     all: Flows,
@@ -134,6 +139,30 @@ impl Sums {
         }
         self.pairs.end_node();
         self.endings.add(facts);
+    }
+
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        let Self {
+            world_size,
+            all,
+            by_function,
+            by_size,
+            pairs,
+            endings,
+        } = node;
+        self.world_size = self.world_size.max(world_size);
+        self.all.add(&all);
+        for (function, flows) in by_function {
+            self.by_function
+                .entry(ids.name(function))
+                .or_default()
+                .add(&flows);
+        }
+        for (bits, flows) in by_size {
+            self.by_size.entry(bits).or_default().add(&flows);
+        }
+        self.pairs.merge(pairs);
+        self.endings.merge(endings);
     }
 
     /// Tells of the ranks that did not end as MPI demands.

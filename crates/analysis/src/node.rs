@@ -16,7 +16,8 @@ use crate::energy::{Gross, Owner, Usage};
 use crate::facts::{NodeFacts, add_to};
 use crate::holds::Holds;
 use crate::ranges::Ranges;
-use crate::totals::{MAX_PATHS, Totals};
+use crate::totals::Totals;
+use crate::waits::Store;
 use crate::{Added, CpuUse, DomainEnergy, Selection, counters, gpu, samples, windows};
 
 /// No sensor is faster than the shortest bin, and the most bins bound the memory.
@@ -39,14 +40,15 @@ pub fn read<S: Source>(
     source: &mut S,
     facts: &NodeFacts,
     selection: &Selection,
+    is_fitted: bool,
     totals: &mut Totals,
+    tapes: &mut Store,
 ) -> Result<Node, S::Error> {
     let start = facts.start();
     let within_ns = selection.within_ns(start.time_ns);
     let from_ns = start.measured_ns.start.max(within_ns.start);
     let until_ns = start.measured_ns.end.min(within_ns.end);
     let end_ns = until_ns.min(facts.end_ns()).max(from_ns);
-    let is_fitted = totals.survey.fits(facts, selection);
     let step_ns = (end_ns - from_ns).div_ceil(MAX_BINS).max(MIN_BIN_NS);
     let grid = Grid {
         start_ns: from_ns,
@@ -115,7 +117,9 @@ pub fn read<S: Source>(
     };
     sampled.read(source, shared.host.as_ref(), totals)?;
     let draw = || Gross::of(&meters, &held, grid);
-    totals.waits.read(source, facts, selection, grid, draw)?;
+    totals
+        .waits
+        .read(source, facts, selection, grid, draw, tapes)?;
     for domain in shared.domains.iter_mut().filter(|_| !is_fitted) {
         domain.behaviour.power_w = Vec::new();
     }
@@ -128,7 +132,6 @@ pub fn read<S: Source>(
         pauses: holds.pauses,
     });
     warnings.append(&mut shared.warnings);
-    warnings.extend(totals.overflow.map(|_| too_many_paths()));
     // Events can be written up to a flush after the last anchor of a run that breaks off.
     let latest_ns = if facts.ended.is_some() {
         facts.end_ns()
@@ -161,15 +164,6 @@ fn nothing_measured(started_paused: bool) -> Warning {
         code::NOT_MEASURED,
         format!("none of the run's time was measured; {cure}"),
     )
-}
-
-fn too_many_paths() -> Warning {
-    let message = format!(
-        "the run has over {MAX_PATHS} call paths; later ones are merged by name under \
-         \"(too many call paths)\", so their parents' inclusive times are too low; narrow the \
-         report with --region"
-    );
-    Warning::new(code::LIMIT_REACHED, message)
 }
 
 fn count_thread(thread: Thread, visited: FxHashSet<PathId>, totals: &mut Totals) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ergscope_model::Resources;
+use serde::{Deserialize, Serialize};
 
 use crate::Selection;
 use crate::facts::NodeFacts;
@@ -11,7 +12,7 @@ use crate::facts::NodeFacts;
 pub const MAX_LISTED: usize = 10_000;
 
 /// What a process used over its whole life, whatever part of that was measured or selected.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessUse {
     /// Its node.
     pub host: String,
@@ -52,6 +53,10 @@ pub fn add(facts: &NodeFacts, selection: &Selection, list: &mut Vec<ProcessUse>)
             });
         }
     }
+}
+
+pub fn merge(list: &mut Vec<ProcessUse>, more: Vec<ProcessUse>) {
+    list.extend(more);
     if list.len() > 2 * MAX_LISTED {
         finish(list);
     }

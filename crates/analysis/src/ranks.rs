@@ -3,8 +3,9 @@
 
 use ergscope_model::PathId;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::totals::Totals;
+use crate::totals::{Renumbering, Totals};
 
 /// Up to this many times are kept, so that a rank may have run on several nodes in turn.
 const KEPT_TIMES: usize = 1 << 20;
@@ -20,14 +21,16 @@ pub struct Extremes {
     pub ranks: u64,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct RankTimes {
     /// Each rank with its exclusive nanoseconds by path.
     open: Vec<(u32, Vec<f64>)>,
+    #[serde(skip)]
     places: FxHashMap<u32, usize>,
     /// The place that was last added to.
     last: usize,
     /// By path, of the ranks that are no longer open.
+    #[serde(skip)]
     extremes: Vec<Extremes>,
 }
 
@@ -45,6 +48,15 @@ impl RankTimes {
             times.resize(path.index() + 1, 0.0);
         }
         times[path.index()] += ns;
+    }
+
+    /// Takes a node's times, which are all open.
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        for (rank, times) in node.open {
+            for (&path, ns) in ids.paths.iter().zip(times) {
+                self.add(rank, path, ns);
+            }
+        }
     }
 
     /// Called between two hosts. Rank 0 stays open: processes without a rank count as it anywhere.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ergscope_model::{Kind, Quantity, Scope, Setup, Warning};
+use serde::{Deserialize, Serialize};
 
 use crate::{Gpu, KernelCounter, ProcessUse};
 
@@ -44,7 +45,7 @@ pub struct Analysis {
 }
 
 /// The program, and how it ended.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// The program and its arguments.
     pub command: Vec<String>,
@@ -75,7 +76,7 @@ pub struct Run {
 }
 
 /// Who used the CPUs.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CpuUse {
     /// The program, its children and ergscope.
     pub job_s: f64,
@@ -84,7 +85,7 @@ pub struct CpuUse {
 }
 
 /// Work that ergscope added to tell kernels apart.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Added {
     /// How long the program was held.
     pub seconds: f64,
@@ -190,7 +191,7 @@ pub struct Group {
 }
 
 /// One domain's total.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DomainEnergy {
     /// `package-0`, or `HOST/package-0` in a run of several nodes.
     pub name: String,
@@ -221,7 +222,7 @@ pub struct DomainEnergy {
 }
 
 /// A domain's power over the run, and what the fit found.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Behaviour {
     /// Mean watts over at most 240 equal spans of the selected time.
     pub power_w: Vec<Option<f64>>,
@@ -234,7 +235,7 @@ pub struct Behaviour {
 }
 
 /// The conditions under which a domain used its energy.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conditions {
     /// The measured time of its node, in a run of several.
     pub measured_s: Option<f64>,
@@ -247,7 +248,7 @@ pub struct Conditions {
 }
 
 /// A gauge's values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gauge {
     /// The least.
     pub min: f64,

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use ergscope_model::{Warning, code};
+use serde::{Deserialize, Serialize};
 
-use crate::facts::NodeFacts;
+use crate::facts::{NodeFacts, add_ranks};
 
 /// More stretches of ranks than this are only counted.
 const MAX_LISTED: usize = 20;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Roster {
     /// By the size that they gave their job. A run may hold several steps, and a launcher's
     /// daemons may be the ranks of another.
@@ -31,6 +32,12 @@ impl Roster {
                     .extend((rank < size).then_some(rank));
             }
         }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        add_ranks(&mut self.seen, other.seen);
+        self.files += other.files;
+        self.files_at_close = self.files_at_close.max(other.files_at_close);
     }
 
     pub fn missing(&self) -> Vec<Warning> {

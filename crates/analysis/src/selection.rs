@@ -3,11 +3,13 @@
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Run;
 use crate::totals::Totals;
 
 /// Narrows an analysis. The default takes everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     /// Leaves out what came less than this after the program's start.
     pub since: Option<Duration>,

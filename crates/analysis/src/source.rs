@@ -10,6 +10,7 @@ use ergscope_model::{
     CodeMap, Detail, Frame, Kind, Location, ModuleId, NameId, PathId, Place, Subject, Warning, code,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use results::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
 
@@ -19,7 +20,7 @@ use crate::{Row, Selection};
 const UNKNOWN_KERNEL: &str = "(unknown kernel)";
 
 /// The samples of every node read so far.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SourceSums {
     /// By mangled name.
     kernels: FxHashMap<String, Instructions>,
@@ -124,6 +125,33 @@ impl SourceSums {
             }
         }
         location
+    }
+
+    pub fn merge(&mut self, node: Self) {
+        let Self {
+            kernels,
+            functions,
+            texts,
+            dropped_samples,
+            unplaced_samples,
+        } = node;
+        let add = |sums: &mut Instructions, more: Instructions| {
+            for (location, weight) in more {
+                sums.entry(location).or_default().add(&weight);
+            }
+        };
+        for (name, more) in kernels {
+            add(self.kernels.entry(name).or_default(), more);
+        }
+        for (name, more) in functions {
+            add(self.functions.entry(name).or_default(), more);
+        }
+        for (frame, text) in texts {
+            let known = self.texts.entry(frame).or_default();
+            *known = known.take().or(text);
+        }
+        add_to(&mut self.dropped_samples, dropped_samples);
+        add_to(&mut self.unplaced_samples, unplaced_samples);
     }
 
     /// Says that GPU samples were lost, if any were.

@@ -1,21 +1,25 @@
-//! Sums by call path over every thread and node read so far.
+//! Sums by call path over the threads of a node, or of many.
+
+mod merge;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use ergscope_model::{Kind, NameId, PathId, Paths, Tally};
+use ergscope_model::{Kind, NameId, PathId, Paths, Tally, Warning, code};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
-use crate::energy::{Accounts, Draw, Survey};
+use crate::energy::{Accounts, Draw};
 use crate::ranks::RankTimes;
 use crate::samples::SampleSums;
 use crate::{counters, gpu};
+pub use merge::Renumbering;
 
 /// Past this many, new call paths are merged by their last name.
 pub const MAX_PATHS: usize = 250_000;
 
 /// What a call path has to itself.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Own {
     pub visits: u64,
     pub busy_ns: f64,
@@ -27,6 +31,7 @@ pub struct Own {
     last_thread: u32,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Name {
     pub kind: Kind,
     pub text: Rc<str>,
@@ -37,8 +42,11 @@ pub struct Name {
     last_thread: u32,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Totals {
     names: Vec<Name>,
+    /// Totals from a shard are only ever merged into others, which needs no index.
+    #[serde(skip)]
     name_ids: FxHashMap<(Kind, Rc<str>), NameId>,
     pub paths: Paths,
     /// By path.
@@ -46,7 +54,6 @@ pub struct Totals {
     /// The parent of the paths that came too late, once there are any.
     pub overflow: Option<PathId>,
     pub by_rank: RankTimes,
-    pub survey: Survey,
     pub accounts: Accounts,
     pub samples: SampleSums,
     /// What the nodes drew while each range was open.
@@ -72,7 +79,6 @@ impl Default for Totals {
             own: vec![Own::default()],
             overflow: None,
             by_rank: RankTimes::default(),
-            survey: Survey::default(),
             accounts: Accounts::default(),
             samples: SampleSums::default(),
             range_draws: FxHashMap::default(),
@@ -162,6 +168,16 @@ impl Totals {
             let path = path.unwrap_or_else(|| self.add_path(PathId::ROOT, name));
             *self.overflow.insert(path)
         })
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        let message = format!(
+            "the run has over {MAX_PATHS} call paths; later ones are merged by name under \
+             \"(too many call paths)\", so their parents' inclusive times are too low; narrow the \
+             report with --region"
+        );
+        self.overflow
+            .map(|_| Warning::new(code::LIMIT_REACHED, message))
     }
 
     /// Counts a thread once in each of these paths, their ancestors and their names.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ergscope_model::{Kind, NameId, Status, Warning, code};
+use serde::{Deserialize, Serialize};
 
-use crate::facts::{NodeFacts, add_to};
+use crate::facts::{NodeFacts, add_counts, add_ranks, add_to};
 use crate::roster;
 use crate::{Group, Method, Row, Trust};
 
@@ -37,7 +38,7 @@ const GRAVITY: &[&str] = &[
 /// More warnings of one code than this, or more items in one, are only counted.
 const MAX_LISTED: usize = 20;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Doubts {
     warnings: BTreeSet<Warning>,
     mismatches: BTreeMap<(String, Option<String>), u64>,
@@ -78,6 +79,28 @@ impl Doubts {
         self.warnings.extend(warnings);
     }
 
+    pub fn merge(&mut self, other: Self) {
+        let Self {
+            warnings,
+            mismatches,
+            left_open,
+            dropped,
+            killed_ranks,
+            unwritten_events,
+            overhead_ns,
+        } = other;
+        self.extend(warnings);
+        add_counts(&mut self.mismatches, mismatches);
+        add_counts(&mut self.left_open, left_open);
+        add_counts(&mut self.dropped, dropped);
+        add_ranks(&mut self.killed_ranks, killed_ranks);
+        add_to(&mut self.unwritten_events, unwritten_events);
+        if let Some(overhead_ns) = overhead_ns {
+            add_to(self.overhead_ns.get_or_insert(0), overhead_ns);
+        }
+    }
+
+    /// Follows no other node.
     pub fn add_node(&mut self, facts: &NodeFacts, cut_off: &BTreeMap<NameId, u64>) {
         let text = |name| {
             facts
@@ -110,9 +133,7 @@ impl Doubts {
             );
             add_to(self.dropped.entry(place).or_default(), events);
         }
-        if let Some(overhead_ns) = facts.overhead_ns {
-            add_to(self.overhead_ns.get_or_insert(0), overhead_ns);
-        }
+        self.overhead_ns = facts.overhead_ns;
         self.extend(facts.warnings.iter().cloned());
         self.add_ending(facts);
     }
@@ -137,9 +158,7 @@ impl Doubts {
         } else {
             String::new()
         };
-        for (&signal, ranks) in &facts.killed_ranks {
-            self.killed_ranks.entry(signal).or_default().extend(ranks);
-        }
+        self.killed_ranks.clone_from(&facts.killed_ranks);
         let message = match facts.ended {
             Some((_, Some(Status::Code(_)))) => return,
             Some(_) if facts.is_remote || !facts.killed_ranks.is_empty() => return,

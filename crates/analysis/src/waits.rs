@@ -20,9 +20,11 @@ mod trail;
 mod work;
 
 use std::io;
+use std::rc::Rc;
 
 use ergscope_model::{Kind, NameId, PathId, Source, Warning, code};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use clocks::{Clocks, NodeClock};
 pub use results::{
@@ -37,12 +39,11 @@ use crate::facts::NodeFacts;
 use crate::totals::Totals;
 use ordering::{Ordering, Tariff};
 use strands::Strand;
-use tape::Store;
+pub use tape::{Store, Tape};
 
-/// What the nodes read so far did in MPI.
-#[derive(Default)]
+/// What a node, or many, did in MPI. The tapes lie in a [`Store`].
+#[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
-    store: Store,
     strands: Vec<Strand>,
     clocks: Vec<NodeClock>,
     /// Only its names and paths are used, which no selection narrows. `None` until there are any.
@@ -51,7 +52,7 @@ pub struct Journal {
     is_partial: bool,
 }
 
-/// Numbers one node's call paths as the whole run does.
+/// Numbers the call paths of a node's batches alike.
 struct Namer<'a> {
     facts: &'a NodeFacts,
     tree: &'a mut Totals,
@@ -77,6 +78,7 @@ impl Journal {
         selection: &Selection,
         grid: Grid,
         draw: impl Fn() -> Option<Gross>,
+        store: &mut Store,
     ) -> Result<(), S::Error> {
         let Some(clock) = NodeClock::of_anchors(&facts.host, &facts.clock) else {
             return Ok(());
@@ -90,7 +92,6 @@ impl Journal {
             names: FxHashMap::default(),
         };
         let (mut threads, mut gross) = (FxHashMap::default(), None);
-        let store = &mut self.store;
         source.exchanges(&mut |batch| {
             let gross = gross.get_or_insert_with(&draw).as_ref();
             let mut paths = vec![PathId::ROOT];
@@ -131,15 +132,38 @@ impl Journal {
                 selected_ns: within_ns[0] as i64..within_ns[1] as i64,
                 calls: calls.finish(store),
                 work: work.remove(&thread).unwrap_or_default(),
+                paths: Rc::default(),
             });
         }
         self.clocks.push(clock);
         Ok(())
     }
 
+    pub fn merge(&mut self, node: Self) {
+        let Some(tree) = node.tree else { return };
+        let paths: Rc<[_]> = self
+            .tree
+            .get_or_insert_default()
+            .renumber(&tree)
+            .paths
+            .into();
+        self.strands
+            .extend(node.strands.into_iter().map(|strand| Strand {
+                node: self.clocks.len() + strand.node,
+                paths: Rc::clone(&paths),
+                ..strand
+            }));
+        self.clocks.extend(node.clocks);
+        self.is_partial |= node.is_partial;
+    }
+
+    pub fn tapes(&mut self) -> impl Iterator<Item = &mut Tape> {
+        (self.strands.iter_mut()).flat_map(|strand| [&mut strand.calls.tape, &mut strand.work])
+    }
+
     /// `None` without a trace of MPI.
-    pub fn finish(self, selection: &Selection) -> (Option<Waits>, Vec<Warning>) {
-        match self.play(selection) {
+    pub fn finish(self, store: Store, selection: &Selection) -> (Option<Waits>, Vec<Warning>) {
+        match self.play(store, selection) {
             Ok(waits) => {
                 let warnings = waits.iter().flat_map(warnings).collect();
                 (waits, warnings)
@@ -155,15 +179,15 @@ impl Journal {
         }
     }
 
-    fn play(mut self, selection: &Selection) -> io::Result<Option<Waits>> {
+    fn play(mut self, mut store: Store, selection: &Selection) -> io::Result<Option<Waits>> {
         let Some(tree) = self.tree.filter(|_| !self.strands.is_empty()) else {
             return Ok(None);
         };
-        self.store.check()?;
+        store.check()?;
         strands::tell_jobs_apart(&mut self.strands, &self.clocks);
-        let mut clocks = clocks::align(&self.strands, &self.store, self.clocks);
-        let found = replay::play(&self.strands, &self.store, &clocks.nodes, &tree, selection);
-        self.store.check()?;
+        let mut clocks = clocks::align(&self.strands, &store, self.clocks);
+        let found = replay::play(&self.strands, &store, &clocks.nodes, &tree, selection);
+        store.check()?;
         (clocks.reversed, clocks.worst_reversal_s) = found.reversed;
         let is_whole = selection.region.is_none()
             && selection.ranks.is_none()

@@ -1,7 +1,7 @@
 //! A tree of call paths.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::NameId;
 
@@ -35,6 +35,25 @@ impl Default for Paths {
             steps: vec![Default::default()],
             ids: FxHashMap::default(),
         }
+    }
+}
+
+impl Serialize for Paths {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.steps[1..].serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Paths {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut paths = Self::default();
+        for (parent, name) in Vec::<(PathId, NameId)>::deserialize(deserializer)? {
+            if parent.index() >= paths.count() {
+                return Err(serde::de::Error::custom("a path comes before its parent"));
+            }
+            paths.add(parent, name);
+        }
+        Ok(paths)
     }
 }
 

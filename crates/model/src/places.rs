@@ -93,7 +93,7 @@ pub struct Place {
 }
 
 /// What a [`Place`] stands for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
     /// The symbol that holds it, as the linker spells it.
     pub symbol: Option<Arc<str>>,
@@ -106,7 +106,7 @@ pub struct Location {
 }
 
 /// A function, and the line at which it is running or has called the frame before.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Frame {
     /// Demangled and whole.
     pub function: Arc<str>,

@@ -1,25 +1,26 @@
 //! The joules charged so far, by call path and name. A run without sensors keeps nothing here.
 
 use ergscope_model::{Kind, NameId, PathId};
+use serde::{Deserialize, Serialize};
 
 use super::{Doubt, Doubts, Draw};
-use crate::totals::Totals;
+use crate::totals::{Renumbering, Totals};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct PathAccount {
     /// Of its own time.
     pub draw: Draw,
     pub doubts: Doubts,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct NameAccount {
     pub doubts: Doubts,
     /// The exclusive doubt from the pools in which it is in no group.
     pub ungrouped: Doubt,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Accounts {
     paths: Vec<PathAccount>,
     names: Vec<NameAccount>,
@@ -32,6 +33,28 @@ impl Accounts {
     pub fn open(&mut self, paths: usize, names: usize) {
         self.paths.resize(paths, PathAccount::default());
         self.names.resize(names, NameAccount::default());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// Needs room for all that `ids` names.
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        for (&path, PathAccount { draw, doubts }) in ids.paths.iter().zip(node.paths) {
+            let sum = self.path_mut(path);
+            sum.draw.add(&draw);
+            sum.doubts.add([doubts.inclusive, doubts.exclusive]);
+        }
+        for (&name, NameAccount { doubts, ungrouped }) in ids.names.iter().zip(node.names) {
+            let sum = self.name_mut(name);
+            sum.doubts.add([doubts.inclusive, doubts.exclusive]);
+            sum.ungrouped.add(&ungrouped);
+        }
+        for (names, doubt) in node.groups {
+            let names = names.into_iter().map(|name| ids.name(name));
+            self.groups.push((names.collect(), doubt));
+        }
     }
 
     pub fn path(&self, path: PathId) -> PathAccount {

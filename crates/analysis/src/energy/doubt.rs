@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use ergscope_model::{NameId, PathId};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::fit::{Covariance, Sum};
 use crate::totals::Totals;
@@ -14,7 +15,7 @@ use crate::totals::Totals;
 const DEVIATIONS: f64 = 1.96;
 
 /// In joules.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Doubt {
     /// Standard deviations on hosts and on GPUs. Each adds up over its pools: like hardware
     /// that runs like work errs alike.
@@ -54,14 +55,14 @@ impl Doubt {
 }
 
 /// Of a row's two figures.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Doubts {
     pub inclusive: Doubt,
     pub exclusive: Doubt,
 }
 
 impl Doubts {
-    fn add(&mut self, [inclusive, exclusive]: [Doubt; 2]) {
+    pub fn add(&mut self, [inclusive, exclusive]: [Doubt; 2]) {
         self.inclusive.add(&inclusive);
         self.exclusive.add(&exclusive);
     }

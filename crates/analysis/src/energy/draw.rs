@@ -1,5 +1,7 @@
 //! An activity's joules, and how far they can be trusted.
 
+use serde::{Deserialize, Serialize};
+
 use super::Doubt;
 use crate::{Joules, Method};
 
@@ -10,7 +12,7 @@ const LONG: f64 = 10.0;
 const TOLERATED: f64 = 0.05;
 
 /// What the pools gave an activity.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Draw {
     pub joules: f64,
     /// The part of `joules` from times at which others ran too.

@@ -30,7 +30,7 @@ pub use sets::Sets;
 pub use sharing::Usage;
 pub use signal::{Bins, Spread};
 pub use supply::Supply;
-pub use survey::Survey;
+pub use survey::{Candidate, Choice, Sampler, Survey};
 pub use tracks::Owner;
 
 use crate::{DomainEnergy, Energy, Group, Row};

@@ -5,129 +5,88 @@
 //! mean power, times the ratio that the sample shows. How much that ratio differs between the
 //! fitted nodes widens the intervals.
 
+mod sampler;
 mod stratum;
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use ergscope_model::{Kind, NameId, PathId, Warning, code};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use ergscope_model::{NameId, PathId, Warning, code};
+use rustc_hash::FxBuildHasher;
 
-use super::fit::scramble;
 use super::{Doubt, Draw};
-use crate::facts::NodeFacts;
-use crate::totals::Totals;
-use crate::{DomainEnergy, Selection};
+use crate::DomainEnergy;
+use crate::totals::{Renumbering, Totals};
+pub use sampler::{Candidate, Choice, Sampler};
 use stratum::{Share, Stratum};
 
-/// Up to this many nodes, all are fitted.
-const FEW: usize = 64;
-/// Of more, one is fitted from each of so many equal stretches.
-const SAMPLE: usize = 8;
-/// At most so many more are, because their hardware or one of their names is new.
-const UNLIKE: usize = 48;
 /// A node takes part if its counted sensors worked for this share of the time.
 const KNOWN: f64 = 0.95;
 
 #[derive(Default)]
 pub struct Survey {
-    /// How many nodes there are, if only a sample is fitted.
-    nodes: Option<usize>,
-    begun: usize,
+    nodes: usize,
     fitted: usize,
-    unlike: usize,
-    is_fitting: bool,
-    /// The hardware of the node being read.
-    hardware: u64,
-    /// Hashes of each hardware with each name that was fitted on it.
-    names: FxHashSet<u64>,
     strata: BTreeMap<u64, Stratum>,
-    /// By path, before the node being read: its own time, and its draw.
-    busy_ns: Vec<f64>,
-    draws: Vec<Draw>,
 }
 
-impl Survey {
-    pub fn expect(&mut self, nodes: usize) {
-        self.nodes = Some(nodes).filter(|&nodes| nodes > FEW);
-    }
+/// What one node shows.
+pub struct Observation {
+    /// Of its hardware and its counted domains; `None` if their sensors failed.
+    stratum: Option<u64>,
+    joules: f64,
+    measured_s: f64,
+    is_fitted: bool,
+    /// By the node's own paths: the time and the draw.
+    paths: Vec<(f64, Draw)>,
+}
 
-    /// Begins a node, and says whether to fit it.
-    pub fn fits(&mut self, facts: &NodeFacts, selection: &Selection) -> bool {
-        let Some(nodes) = self.nodes else {
-            return true;
-        };
-        let stretch = self.begun * SAMPLE / nodes;
-        let [first, end] = [stretch, stretch + 1].map(|it| (it * nodes).div_ceil(SAMPLE));
-        let is_drawn = self.begun == first + scramble(stretch) as usize % (end - first);
-        self.begun += 1;
-        let domains = facts.domains.iter();
-        self.hardware = domains.fold(0, |hash, domain| {
-            FxBuildHasher.hash_one((hash, &domain.name, &domain.description))
-        });
-        let hardware = self.hardware;
-        let names = || {
-            let drawing = facts.names().filter(|(kind, _)| draws_power(*kind));
-            drawing.map(|name| FxBuildHasher.hash_one((hardware, name)))
-        };
-        let mut processes = facts.processes.values();
-        let is_wanted = !facts.domains.is_empty()
-            && processes.any(|process| process.recording && selection.has_rank(process.rank));
-        // Only a fit tells the work that `--separate` added from the rest.
-        let must = facts.has_kind(Kind::Added) || facts.has_kind(Kind::Repeat);
-        let is_chosen = must || is_drawn || selection.ranks.is_some() && self.fitted < FEW;
-        let is_unlike =
-            !is_chosen && self.unlike < UNLIKE && names().any(|it| !self.names.contains(&it));
-        self.is_fitting = must || is_wanted && (is_chosen || is_unlike);
-        if self.is_fitting {
-            self.fitted += 1;
-            self.unlike += usize::from(is_unlike);
-            self.names.extend(names());
-        }
-        self.is_fitting
-    }
-
-    /// Ends a node, whose time and joules are in the totals.
-    pub fn add_node(totals: &mut Totals, domains: &[DomainEnergy], measured_s: f64) {
-        let survey = &mut totals.survey;
-        if survey.nodes.is_none() {
-            return;
-        }
+impl Candidate {
+    /// `totals` are the node's alone.
+    pub fn observe(
+        &self,
+        totals: &Totals,
+        domains: &[DomainEnergy],
+        measured_s: f64,
+        is_fitted: bool,
+    ) -> Observation {
         let counted = || domains.iter().filter(|domain| domain.counted);
         let joules: f64 = counted().filter_map(|domain| domain.joules).sum();
         let is_sound = joules > 0.0 && counted().all(|it| it.known_s >= KNOWN * measured_s);
-        let key = counted().fold(survey.hardware, |hash, domain| {
+        let stratum = counted().fold(self.hardware, |hash, domain| {
             FxBuildHasher.hash_one((hash, &domain.name))
         });
-        let mut stratum = is_sound.then(|| survey.strata.entry(key).or_default());
-        survey.busy_ns.resize(totals.own.len(), 0.0);
-        let mut claimed_j = 0.0;
-        for (index, own) in totals.own.iter().enumerate() {
-            let path = PathId(index as u32);
-            let seconds = (own.busy_ns - survey.busy_ns[index]) / 1e9;
-            survey.busy_ns[index] = own.busy_ns;
-            let weight_j = seconds * joules / measured_s;
-            let draw = survey.is_fitting.then(|| {
-                survey.draws.resize(totals.own.len(), Draw::default());
-                let mut draw = totals.accounts.path(path).draw;
-                let before = std::mem::replace(&mut survey.draws[index], draw);
-                draw.add(&before.scaled(-1.0, -1.0));
-                claimed_j += draw.joules;
-                draw
-            });
-            if let Some(stratum) = stratum.as_mut().filter(|_| seconds > 0.0) {
-                stratum.add_path(path, seconds, weight_j, draw);
+        let paths = (0..).map(PathId).zip(&totals.own);
+        let paths = paths.map(|(path, own)| (own.busy_ns / 1e9, totals.accounts.path(path).draw));
+        Observation {
+            stratum: is_sound.then_some(stratum),
+            joules,
+            measured_s,
+            is_fitted,
+            paths: paths.collect(),
+        }
+    }
+}
+
+impl Survey {
+    pub fn add(&mut self, node: Observation, ids: &Renumbering) {
+        self.nodes += 1;
+        self.fitted += usize::from(node.is_fitted);
+        let Some(stratum) = node.stratum else { return };
+        let (stratum, mut claimed_j) = (self.strata.entry(stratum).or_default(), 0.0);
+        for (&path, (seconds, draw)) in ids.paths.iter().zip(node.paths) {
+            claimed_j += draw.joules;
+            if seconds > 0.0 {
+                let weight_j = seconds * node.joules / node.measured_s;
+                stratum.add_path(path, seconds, weight_j, node.is_fitted.then_some(draw));
             }
         }
-        if let Some(stratum) = stratum {
-            stratum.add_node(joules, survey.is_fitting.then_some(claimed_j));
-        }
+        stratum.add_node(node.joules, node.is_fitted.then_some(claimed_j));
     }
 
     /// Charges the nodes that were not fitted, and says so.
-    pub fn finish(totals: &mut Totals) -> Option<Warning> {
-        let survey = std::mem::take(&mut totals.survey);
-        let shares: Vec<_> = survey.strata.values().flat_map(Stratum::shares).collect();
+    pub fn finish(self, totals: &mut Totals) -> Option<Warning> {
+        let shares: Vec<_> = self.strata.values().flat_map(Stratum::shares).collect();
         if shares.is_empty() {
             return None;
         }
@@ -135,17 +94,10 @@ impl Survey {
         let message = format!(
             "watts were fitted on {} of the {} nodes, and the others' measured joules are divided \
              likewise, which the intervals allow for; --fit-all-nodes takes longer and fits each",
-            survey.fitted, survey.begun
+            self.fitted, self.nodes
         );
         Some(Warning::new(code::NODES_SAMPLED, message))
     }
-}
-
-fn draws_power(kind: Kind) -> bool {
-    !matches!(
-        kind,
-        Kind::Mark | Kind::Metric | Kind::Device | Kind::Label | Kind::Range
-    )
 }
 
 /// What the sample says of some paths together.

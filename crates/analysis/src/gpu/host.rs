@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::Gap;
 use super::memory::Levels;
 use super::occupancy::Timeline;
-use super::sums::LONGEST_GAPS;
 use crate::cells::{Placed, Visitor};
 use crate::energy::meter::Grid;
 use crate::energy::{Owner, Running};
@@ -80,10 +79,7 @@ impl<'a> Host<'a> {
                 }
             });
             let more: Vec<_> = gaps.collect();
-            let gaps = &mut totals.gpu.devices[idle.device].gaps;
-            gaps.extend(more);
-            gaps.sort_by(|a, b| b.length_s.total_cmp(&a.length_s));
-            gaps.truncate(LONGEST_GAPS);
+            totals.gpu.devices[idle.device].add_gaps(more);
         }
     }
 

@@ -1,6 +1,7 @@
 //! What an analysis found out about GPUs.
 
 use ergscope_model::Shape;
+use serde::{Deserialize, Serialize};
 
 /// GPU work beyond the kernels' own rows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -103,7 +104,7 @@ impl Usage {
 }
 
 /// Device memory that the program asked the runtime for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// How many allocations.
     pub allocations: u64,
@@ -114,7 +115,7 @@ pub struct Memory {
 }
 
 /// A stretch in which nothing ran on a GPU.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     /// The GPU's node.
     pub node: String,

@@ -137,10 +137,7 @@ fn add_own(usage: &mut Usage, name: Option<&Name>, own: &OnDevice) {
         _ => {}
     }
     *usage.idle_s.get_or_insert(0.0) += own.idle_ns / 1e9;
-    let memory = usage.memory.get_or_insert_default();
-    add_to(&mut memory.allocations, own.memory.allocations);
-    add_to(&mut memory.allocated_bytes, own.memory.allocated_bytes);
-    memory.peak_bytes = memory.peak_bytes.max(own.memory.peak_bytes);
+    usage.memory.get_or_insert_default().add(&own.memory);
 }
 
 fn devices(totals: &Totals, mut whole: Figures) -> Vec<Device> {

@@ -2,17 +2,18 @@
 
 use ergscope_model::{NameId, PathId, Shape, Tally, Warning, code};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Gap, Memory};
-use crate::facts::add_to;
-use crate::totals::Own;
+use crate::facts::{add_to, in_order};
+use crate::totals::{Own, Renumbering};
 
 /// Later shapes, and later lists of arguments, are left out of the report.
 const MAX_DISTINCT: usize = 100_000;
 /// Of each device.
 pub const LONGEST_GAPS: usize = 5;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct DeviceSums {
     pub id: String,
     pub domain: Option<String>,
@@ -26,7 +27,7 @@ pub struct DeviceSums {
 }
 
 /// What a call path has to itself on one device.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct OnDevice {
     /// If the path ends in a kernel or a copy.
     pub work: Own,
@@ -34,7 +35,7 @@ pub struct OnDevice {
     pub memory: Memory,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sums {
     pub devices: Vec<DeviceSums>,
     places: FxHashMap<String, usize>,
@@ -44,6 +45,33 @@ pub struct Sums {
     /// By call.
     pub arguments: FxHashMap<(NameId, String), u64>,
     has_too_many: bool,
+}
+
+impl DeviceSums {
+    pub fn add_gaps(&mut self, more: Vec<Gap>) {
+        self.gaps.extend(more);
+        self.gaps.sort_by(|a, b| b.length_s.total_cmp(&a.length_s));
+        self.gaps.truncate(LONGEST_GAPS);
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.domain = self.domain.take().or(other.domain);
+        self.has_timeline |= other.has_timeline;
+        if let Some([busy_s, idle_s]) = other.time_s {
+            let sums = self.time_s.get_or_insert_default();
+            *sums = [sums[0] + busy_s, sums[1] + idle_s];
+        }
+        self.add_gaps(other.gaps);
+        self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
+    }
+}
+
+impl Memory {
+    pub(super) fn add(&mut self, other: &Self) {
+        add_to(&mut self.allocations, other.allocations);
+        add_to(&mut self.allocated_bytes, other.allocated_bytes);
+        self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
+    }
 }
 
 impl Sums {
@@ -80,6 +108,36 @@ impl Sums {
         } else {
             self.has_too_many = true;
         }
+    }
+
+    pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        let Self {
+            devices,
+            places: _,
+            own,
+            shapes,
+            arguments,
+            has_too_many,
+        } = node;
+        let mut places = Vec::new();
+        for device in devices {
+            let place = self.device(&device.id);
+            self.devices[place].merge(device);
+            places.push(place);
+        }
+        for ((path, device), more) in in_order(own) {
+            let sum = self.own(ids.path(path), places[device]);
+            sum.work.add(&more.work);
+            sum.idle_ns += more.idle_ns;
+            sum.memory.add(&more.memory);
+        }
+        for ((kernel, shape), lengths_ns) in in_order(shapes) {
+            self.add_shape(ids.name(kernel), shape, lengths_ns);
+        }
+        for ((call, text), calls) in in_order(arguments) {
+            self.add_arguments(ids.name(call), &text, calls);
+        }
+        self.has_too_many |= has_too_many;
     }
 
     pub fn warning(&self) -> Option<Warning> {

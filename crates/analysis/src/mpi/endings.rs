@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ergscope_model::mpi::MpiFact;
 use ergscope_model::{Ending, Warning, code};
+use serde::{Deserialize, Serialize};
 
-use crate::facts::NodeFacts;
+use crate::facts::{NodeFacts, add_ranks};
 use crate::roster;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Endings {
     /// By the code.
     aborted: BTreeMap<i32, BTreeSet<u32>>,
@@ -52,6 +53,17 @@ impl Endings {
                 // It is still running, or the recording breaks off; other warnings say so.
                 _ => {}
             }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        add_ranks(&mut self.aborted, other.aborted);
+        self.exited.extend(other.exited);
+        self.vanished.extend(other.vanished);
+        if let Some((time_ns, ranks)) = other.first_vanished {
+            ranks
+                .into_iter()
+                .for_each(|rank| self.vanish(rank, time_ns));
         }
     }
 

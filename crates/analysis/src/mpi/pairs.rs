@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use ergscope_model::mpi::Flow;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Transfers;
 use crate::facts::add_to;
@@ -30,7 +31,7 @@ pub struct Talk {
 }
 
 /// What one rank addressed to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pair {
     /// The sender, or the origin.
     pub from: u32,
@@ -66,9 +67,10 @@ struct Sum {
     one_sided_bytes: u64,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Pairs {
     /// A rank lives on one node, so its pairs are whole when that has been read.
+    #[serde(skip)]
     on_node: FxHashMap<[u32; 2], Sum>,
     heaviest: Vec<Pair>,
     count: u64,
@@ -121,13 +123,33 @@ impl Pairs {
             };
             if pair.messages.count > 0 || pair.one_sided_bytes > 0 {
                 self.count += 1;
-                self.heaviest.push(pair);
-            }
-            if self.heaviest.len() > 2 * MAX_LISTED {
-                self.heaviest.select_nth_unstable_by_key(MAX_LISTED, weight);
-                self.heaviest.truncate(MAX_LISTED);
+                self.list(pair);
             }
         }
+    }
+
+    fn list(&mut self, pair: Pair) {
+        self.heaviest.push(pair);
+        if self.heaviest.len() > 2 * MAX_LISTED {
+            self.heaviest.select_nth_unstable_by_key(MAX_LISTED, weight);
+            self.heaviest.truncate(MAX_LISTED);
+        }
+    }
+
+    /// Takes a node that has ended.
+    pub fn merge(&mut self, node: Self) {
+        if node.cells.is_empty() {
+            return;
+        }
+        self.reach(node.last_rank);
+        let coarser = self.block_bits - node.block_bits;
+        for (index, bytes) in node.cells.into_iter().enumerate() {
+            let [row, column] = [index / BLOCKS, index % BLOCKS].map(|it| it >> coarser);
+            self.cells[row * BLOCKS + column] += bytes;
+        }
+        node.heaviest.into_iter().for_each(|pair| self.list(pair));
+        self.count += node.count;
+        self.has_overflowed |= node.has_overflowed;
     }
 
     pub fn finish(mut self, world_size: Option<u32>) -> Talk {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ergscope_model::{CodeMap, Module, Place, Samples};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Function;
 
@@ -17,7 +18,7 @@ pub struct Call {
     pub is_inlined: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Functions {
     pub list: Vec<Function>,
     numbers: FxHashMap<Key, usize>,
@@ -50,6 +51,23 @@ impl Functions {
     /// One that stands for no code.
     pub fn named(&mut self, name: &str) -> usize {
         self.call((name.into(), None, None), None, false).function
+    }
+
+    /// Gives the numbers that `node`'s functions have here.
+    pub fn merge(&mut self, node: Self) -> Vec<usize> {
+        let mut keys = Vec::from_iter(node.numbers);
+        keys.sort_unstable_by_key(|&(_, number)| number);
+        let add = |((key, _), more): (_, Function)| {
+            let number = self
+                .call(key, more.file.as_deref(), more.is_inlined)
+                .function;
+            let sum = &mut self.list[number];
+            sum.own.add(&more.own);
+            sum.total.add(&more.total);
+            sum.symbol_s += more.symbol_s;
+            number
+        };
+        keys.into_iter().zip(node.list).map(add).collect()
     }
 
     fn call(&mut self, key: Key, file: Option<&str>, is_inlined: bool) -> Call {

@@ -1,6 +1,7 @@
 //! What the samples come to.
 
 use ergscope_model::Kind;
+use serde::{Deserialize, Serialize};
 
 /// Something has joules if the sensors worked for this much of its time.
 const KNOWN_ENOUGH: f64 = 0.95;
@@ -29,7 +30,7 @@ pub struct Sampled {
 }
 
 /// Some samples together.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Share {
     /// How many.
     pub samples: u64,
@@ -65,7 +66,7 @@ impl Share {
 }
 
 /// A function that was on a sampled stack.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     /// Demangled and whole.
     pub name: String,

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ergscope_model::{Kind, NameId, PathId, Paths, Warning, code};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::functions::{Call, Functions};
 use super::{Function, RegionSamples, Sampled, Share, StackRow, Step};
+use crate::facts::{add_to, in_order, sum_of};
 
 /// Past this many paths, new stacks are merged by their innermost function.
 const MAX_PATHS: usize = 500_000;
@@ -16,7 +18,7 @@ const OVERFLOW: &str = "(too many call stacks)";
 /// Marks a step of the tree as a region's number, and not a function's.
 const REGION: u32 = 1 << 31;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SampleSums {
     pub(super) methods: BTreeSet<String>,
     pub(super) lost: u64,
@@ -74,13 +76,40 @@ impl SampleSums {
         }
         let path =
             (stack.iter().rev()).try_fold(region, |at, it| self.child(at, it.function as u32));
-        let path = path.unwrap_or_else(|| {
-            let steps = [self.functions.named(OVERFLOW), leaf];
-            (steps.iter()).fold(PathId::ROOT, |at, &it| {
-                self.tree.child(at, NameId(it as u32))
-            })
-        });
+        let path = path.unwrap_or_else(|| self.overflow(leaf));
         self.own.entry(path).or_default().add(share);
+    }
+
+    fn overflow(&mut self, leaf: usize) -> PathId {
+        let steps = [self.functions.named(OVERFLOW), leaf];
+        (steps.iter()).fold(PathId::ROOT, |at, &it| {
+            self.tree.child(at, NameId(it as u32))
+        })
+    }
+
+    pub fn merge(&mut self, node: Self) {
+        self.methods.extend(node.methods);
+        add_to(&mut self.lost, node.lost);
+        add_to(&mut self.searched, node.searched);
+        add_to(&mut self.cut, node.cut);
+        self.supply_j = sum_of(self.supply_j, node.supply_j);
+        self.overflowed |= node.overflowed;
+        let functions = self.functions.merge(node.functions);
+        let mut paths = vec![PathId::ROOT];
+        for (_, parent, NameId(step)) in node.tree.iter() {
+            let parent = paths[parent.index()];
+            paths.push(if let Some(region) = step.checked_sub(REGION) {
+                let (kind, text) = &node.region_names[region as usize];
+                self.region(parent, *kind, text)
+            } else {
+                let function = functions[step as usize];
+                let path = self.child(parent, function as u32);
+                path.unwrap_or_else(|| self.overflow(function))
+            });
+        }
+        for (path, share) in in_order(node.own) {
+            self.own.entry(paths[path.index()]).or_default().add(&share);
+        }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> + use<> {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ergscope_model::Frame;
+use serde::{Deserialize, Serialize};
 
 use crate::Joules;
-use crate::facts::add_to;
+use crate::facts::{add_to, sum_of};
 
 /// Where samples fell.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,7 +69,7 @@ pub struct HotInstruction {
 }
 
 /// What some samples stand for.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Weight {
     /// How many they are.
     pub samples: u64,
@@ -83,10 +84,9 @@ pub struct Weight {
 impl Weight {
     /// Adds the samples of `other`.
     pub fn add(&mut self, other: &Self) {
-        let sum = |a: Option<f64>, b| a.into_iter().chain(b).reduce(|a, b| a + b);
         add_to(&mut self.samples, other.samples);
-        self.seconds = sum(self.seconds, other.seconds);
-        self.joules = sum(self.joules, other.joules);
+        self.seconds = sum_of(self.seconds, other.seconds);
+        self.joules = sum_of(self.joules, other.joules);
         for (reason, &samples) in &other.stalls {
             add_to(self.stalls.entry(reason.clone()).or_default(), samples);
         }

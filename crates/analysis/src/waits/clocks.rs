@@ -9,6 +9,7 @@ mod lines;
 mod order;
 
 use ergscope_model::Clock;
+use serde::{Deserialize, Serialize};
 
 use super::strands::Strand;
 use super::tape::Store;
@@ -43,7 +44,7 @@ pub struct Clocks {
 }
 
 /// Takes a node's boot clock to the clock that all nodes share: nanoseconds since 1970.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeClock {
     /// Whose it is.
     pub host: String,

@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use ergscope_model::mpi::{Act, Collective, Exchange, Message, MpiFact, Pattern, Request};
 use ergscope_model::{Clock, PathId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Context, Gathering, Item, Lane, Receipt};
 use super::tape::{Store, Tape, Writer};
@@ -73,6 +74,7 @@ impl Tariff {
 }
 
 /// A thread's calls.
+#[derive(Serialize, Deserialize)]
 pub struct Calls {
     pub tape: Tape,
     /// From the start of the first to the end of the last.

@@ -88,7 +88,7 @@ pub fn play(
             strand,
             clock: &clocks[strand.node],
             cursor: Cursor::new(strand, store),
-            work: Work::new(&strand.work, store),
+            work: Work::new(strand, store),
             history: History::new(strands.len()),
             trail: Trail::new(strands.len()),
             due: Due::Next,

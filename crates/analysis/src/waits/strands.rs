@@ -3,6 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
+use std::rc::Rc;
+
+use ergscope_model::PathId;
+use serde::{Deserialize, Serialize};
 
 use super::NodeClock;
 use super::calls::{Call, Context};
@@ -10,6 +14,7 @@ use super::ordering::Calls;
 use super::tape::{Reader, Store, Tape};
 
 /// A thread that communicated.
+#[derive(Serialize, Deserialize)]
 pub struct Strand {
     pub node: usize,
     pub process: u32,
@@ -23,6 +28,17 @@ pub struct Strand {
     pub selected_ns: Range<i64>,
     pub calls: Calls,
     pub work: Tape,
+    /// By the node's own number for a call path, which the tapes have: the run's. Empty where
+    /// they are the same.
+    #[serde(skip)]
+    pub paths: Rc<[PathId]>,
+}
+
+impl Strand {
+    #[inline]
+    pub fn path(&self, on_tape: PathId) -> PathId {
+        self.paths.get(on_tape.index()).copied().unwrap_or(on_tape)
+    }
 }
 
 /// Where one rank was several processes, numbers the jobs by the gaps in time between them.
@@ -62,6 +78,7 @@ pub fn processes(strands: &[Strand]) -> Vec<usize> {
 
 /// Reads a strand's calls.
 pub struct Cursor<'a> {
+    strand: &'a Strand,
     tape: Reader<'a>,
     context: Context,
     pub call: Call,
@@ -70,6 +87,7 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn new(strand: &'a Strand, store: &'a Store) -> Self {
         Self {
+            strand,
             tape: Reader::new(&strand.calls.tape, store),
             context: Context::default(),
             call: Call::default(),
@@ -79,6 +97,7 @@ impl<'a> Cursor<'a> {
     /// Moves to the next call, and gives its start.
     pub fn advance(&mut self) -> Option<i64> {
         self.context.read(&mut self.tape, &mut self.call)?;
+        self.call.path = self.strand.path(self.call.path);
         Some(self.call.begin_ns)
     }
 }

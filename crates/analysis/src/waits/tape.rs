@@ -4,8 +4,10 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
+
+use serde::{Deserialize, Serialize};
 
 /// Small, because every thread of a run has one in hand while it is read.
 const CHUNK_BYTES: usize = 2 << 10;
@@ -25,6 +27,25 @@ impl Store {
     /// Fails if anything was not written or read.
     pub fn check(&mut self) -> io::Result<()> {
         self.failure.take().map_or(Ok(()), Err)
+    }
+
+    pub fn write_out(&self, tape: &Tape, out: &mut dyn Write) -> io::Result<()> {
+        let mut reader = Reader::new(tape, self);
+        while reader.load().is_some() {
+            out.write_all(&reader.chunk)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a tape from a shard the content that was written out.
+    pub fn read_in(&mut self, tape: &mut Tape, input: &mut dyn Read) -> io::Result<()> {
+        let mut chunk = [0; CHUNK_BYTES];
+        for start in (0..tape.bytes).step_by(CHUNK_BYTES) {
+            let chunk = &mut chunk[..CHUNK_BYTES.min(tape.bytes - start)];
+            input.read_exact(chunk)?;
+            tape.chunks.push(self.add(chunk));
+        }
+        Ok(())
     }
 
     fn add(&mut self, chunk: &[u8]) -> u32 {
@@ -58,9 +79,10 @@ impl Store {
     }
 }
 
-/// One sequence.
-#[derive(Default)]
+/// One sequence. Its content goes to a shard apart, through [`Store::write_out`].
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tape {
+    #[serde(skip)]
     chunks: Vec<u32>,
     bytes: usize,
 }

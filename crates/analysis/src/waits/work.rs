@@ -4,6 +4,7 @@ use ergscope_model::{Activities, Event, Kind, MAX_DEPTH, PathId, Profile, Readin
 use rustc_hash::FxHashMap;
 
 use super::Namer;
+use super::strands::Strand;
 use super::tape::{Reader, Store, Tape, Writer};
 
 /// A process and a thread's id.
@@ -129,6 +130,7 @@ impl Sink for Writers<'_> {
 
 /// Reads a thread's stretches.
 pub struct Work<'a> {
+    strand: &'a Strand,
     tape: Reader<'a>,
     /// What is left of the stretch in hand.
     from_ns: i64,
@@ -138,9 +140,10 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(tape: &'a Tape, store: &'a Store) -> Self {
+    pub fn new(strand: &'a Strand, store: &'a Store) -> Self {
         Self {
-            tape: Reader::new(tape, store),
+            strand,
+            tape: Reader::new(&strand.work, store),
             from_ns: 0,
             to_ns: 0,
             shares: Vec::new(),
@@ -166,7 +169,7 @@ impl<'a> Work<'a> {
         self.to_ns = self.from_ns + self.tape.signed()?;
         self.shares.clear();
         for _ in 0..self.tape.number()? {
-            let path = PathId(self.tape.small()?);
+            let path = self.strand.path(PathId(self.tape.small()?));
             self.shares.push((path, self.tape.number()? as f64));
         }
         let whole: f64 = self.shares.iter().map(|share| share.1).sum();

@@ -8,10 +8,7 @@ mod gpu;
 mod text;
 mod unread;
 
-use std::num::NonZero;
 use std::path::Path;
-use std::sync::Mutex;
-use std::thread;
 
 use ergscope_model::mpi::Exchanges;
 use ergscope_model::{CodeFact, Fact, Warning};
@@ -19,12 +16,6 @@ use ergscope_store::{Error, Reader, Writer};
 
 use text::HotLines;
 use unread::Unread;
-
-/// A launcher may have given the cores beside ours to other ranks.
-const MAX_THREADS: usize = 8;
-
-/// Debug information is read recursively, as deep as calls were inlined.
-const STACK_BYTES: usize = 64 << 20;
 
 /// Appends what the addresses in a closed node file stand for.
 pub fn settle(file: &Path) -> Result<(), Error> {
@@ -113,24 +104,4 @@ fn find_missing(reader: &mut Reader) -> Result<Vec<Fact>, Error> {
         .facts
         .extend(found.unread.warning().map(Fact::Warning));
     Ok(found.facts)
-}
-
-/// The result of `work` on each item, in order; `None` where it panicked on a malformed file.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<Option<R>> {
-    let mut results: Vec<_> = items.iter().map(|_| None).collect();
-    let queue = Mutex::new(items.iter().zip(&mut results));
-    let drain = || {
-        while let Some((item, result)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            *result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(item))).ok();
-        }
-    };
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    thread::scope(|scope| {
-        let spawn = |_| (thread::Builder::new().stack_size(STACK_BYTES)).spawn_scoped(scope, drain);
-        let wanted = cores.min(MAX_THREADS).min(items.len());
-        if (0..wanted).flat_map(spawn).count() == 0 {
-            drain();
-        }
-    });
-    results
 }

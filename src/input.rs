@@ -1,8 +1,10 @@
 //! Opens the inputs of the reading commands, whatever their format, as one [`Run`].
 
 mod progress;
+mod sharding;
 mod sorting;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -11,7 +13,8 @@ use ergscope_analysis::{Analyser, Analysis, Selection};
 use ergscope_formats::{Intervals, Joined, Nodes, Recording, Span};
 use ergscope_model::{Warning, code};
 
-use progress::Progress;
+use crate::shards::Shards;
+pub use progress::Progress;
 use sorting::Sorted;
 
 /// The format of plain CSV tables, as the metadata names it.
@@ -19,60 +22,93 @@ const TABLES: &str = "tables";
 
 /// Analyses the selected part of the run in `paths`, with a progress bar if stderr is a terminal.
 pub fn analyse(paths: &[PathBuf], selection: &Selection) -> Result<Analysis> {
-    analyse_with_logs(paths, &[], selection)
-}
-
-/// As [`analyse`], with the power and energy logs in `logs` beside the run's own sensors.
-pub fn analyse_with_logs(
-    paths: &[PathBuf],
-    logs: &[PathBuf],
-    selection: &Selection,
-) -> Result<Analysis> {
-    Run::open(paths, logs)?.analyse(selection)
+    Run::open(paths, &[])?.analyse(selection)
 }
 
 /// One run, whose nodes can be read any number of times.
 pub struct Run {
     command: Vec<String>,
     /// `None` for a run folder.
-    format: Option<&'static str>,
+    format: Option<String>,
     parts: Parts,
+    /// The nodes of one shard, if the others are passed over.
+    kept: Option<Range<usize>>,
+    /// Their contents tell it from other runs, and so do the node files' sizes.
+    identifying: Vec<PathBuf>,
     progress: Rc<Progress>,
 }
 
 enum Parts {
     NodeFiles(Vec<PathBuf>),
     Opened(Box<dyn Nodes>),
+    Shards(Shards),
 }
 
 impl Run {
     /// Opens a run folder, another tool's files or tables, and joins the sensor logs with them.
     pub fn open(paths: &[PathBuf], logs: &[PathBuf]) -> Result<Self> {
-        let progress = Rc::new(Progress::new());
+        Self::open_with(paths, logs, Progress::new())
+    }
+
+    /// As [`open`](Self::open), with no progress bar.
+    pub fn open_quietly(paths: &[PathBuf]) -> Result<Self> {
+        Self::open_with(paths, &[], Progress::hidden())
+    }
+
+    fn open_with(paths: &[PathBuf], log_paths: &[PathBuf], progress: Progress) -> Result<Self> {
+        let progress = Rc::new(progress);
         let Sorted {
             folders,
             foreign,
+            shards,
             intervals,
             mut logs,
-        } = Sorted::of(paths, logs, &progress)?;
+        } = Sorted::of(paths, log_paths, &progress)?;
+        let is_tables = folders.is_empty() && foreign.is_none();
+        let mut identifying = [if is_tables { paths } else { &[] }, log_paths].concat();
+        identifying.extend(folders.iter().map(|it| it.manifest_file()));
+        identifying.extend(
+            foreign
+                .iter()
+                .flat_map(|it| &it.1)
+                .map(|it| it.path().to_owned()),
+        );
         let given = || paths.iter().map(|it| it.display().to_string()).collect();
         let (command, format, parts) = match (&folders[..], foreign) {
+            ([], None) if !shards.is_empty() && intervals.is_empty() => {
+                ensure!(
+                    logs.is_empty(),
+                    "shards hold sums; give --sensor where the shards are made"
+                );
+                let shards = Shards::open(shards)?;
+                let origin = shards.origin().clone();
+                (origin.command, origin.format, Parts::Shards(shards))
+            }
+            _ if !shards.is_empty() => bail!(
+                "{:?} is a shard, and other inputs are not; give the shards of one run alone",
+                shards[0]
+            ),
             ([], None) => {
                 let (intervals, logs) = (Intervals::read(intervals)?, std::mem::take(&mut logs));
                 let node = Recording::new(Joined::new(intervals, logs, Span::WithLogs)??);
-                (given(), Some(TABLES), Parts::Opened(Box::new(vec![node])))
+                (
+                    given(),
+                    Some(TABLES.into()),
+                    Parts::Opened(Box::new(vec![node])),
+                )
             }
             ([], Some((reader, files))) if intervals.is_empty() => {
                 let nodes = (reader.open)(files)?;
                 let command = nodes.command().unwrap_or_else(given);
-                (command, Some(reader.name), Parts::Opened(nodes))
+                (command, Some(reader.name.into()), Parts::Opened(nodes))
             }
             ([folder], None) if intervals.is_empty() => {
                 let command = folder.manifest().command.clone();
                 (command, None, Parts::NodeFiles(folder.node_files()?))
             }
             _ => bail!(
-                "{} inputs were given, but a report covers one run; report on each in turn",
+                "{} inputs were given, but they are not one run; give each in turn, or compare them with \
+                 `report --by KEY`",
                 paths.len()
             ),
         };
@@ -80,6 +116,8 @@ impl Run {
             command,
             format,
             parts,
+            kept: None,
+            identifying,
             progress,
         };
         if !logs.is_empty() {
@@ -105,15 +143,18 @@ impl Run {
         match &self.parts {
             Parts::NodeFiles(files) => files.len(),
             Parts::Opened(nodes) => nodes.count(),
+            Parts::Shards(shards) => shards.origin().nodes,
         }
     }
 
     /// Gives each node's recording, in order.
     pub fn each_node(&mut self, mut each: impl FnMut(Recording) -> Result<()>) -> Result<()> {
+        let mut kept = self.kept();
         let files = match &mut self.parts {
-            Parts::NodeFiles(files) => files,
+            Parts::NodeFiles(files) => &files[kept],
+            Parts::Shards(_) => bail!("shards hold only sums for `report`; give the run itself"),
             Parts::Opened(nodes) => {
-                return (0..nodes.count()).try_for_each(|index| each(nodes.node(index)?));
+                return kept.try_for_each(|index| each(nodes.node(index)?));
             }
         };
         files.iter().for_each(|file| self.progress.expect(file));
@@ -129,11 +170,15 @@ impl Run {
 
     /// Analyses the selected part.
     pub fn analyse(&mut self, selection: &Selection) -> Result<Analysis> {
+        let selection = &self.selection(selection)?;
         let mut analyser = Analyser::new(self.command.clone(), selection);
-        analyser.expect_nodes(self.nodes());
-        self.each_node(|mut node| Ok(analyser.add(&mut node)?))?;
+        analyser.expect_some_nodes(self.kept(), self.nodes());
+        match &self.parts {
+            Parts::Shards(shards) => shards.merge_into(&mut analyser, &self.progress)?,
+            _ => self.each_node(|mut node| Ok(analyser.add(&mut node)?))?,
+        }
         let mut analysis = analyser.finish()?;
-        if let Some(format) = self.format {
+        if let Some(format) = &self.format {
             mark_foreign(&mut analysis, format);
         }
         Ok(analysis)

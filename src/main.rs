@@ -5,11 +5,14 @@ mod code;
 mod commands;
 mod cpu_counters;
 mod input;
+mod parallel;
 mod prefix;
 mod report;
 mod run;
 mod score;
 mod settings;
+mod shards;
+mod study;
 mod terminal;
 
 use std::ffi::OsString;
@@ -44,7 +47,7 @@ enum Command {
         )]
         command: Vec<OsString>,
     },
-    /// Print a report on a stored run
+    /// Print a report on a run, or a table over many
     Report(report::Arguments),
     /// Compile and link with function instrumentation
     #[command(override_usage = "ergscope cc [OPTIONS] COMPILER [ARGS]...")]

@@ -11,14 +11,18 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ergscope_analysis::Selection;
 use ergscope_report::{Terminal, View};
 
-use crate::input;
+use crate::input::Run;
 use crate::settings::{self, BareNumber};
+use crate::shards::Shard;
+use crate::{study, terminal};
 
 const NARROWING: &str = "Narrowing";
+const CANNOT_WRITE: &str = "cannot write the report to standard output";
+const SCALE: &str = "Large runs, and many";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A run folder, or CSV tables of intervals
+    /// A run folder, another profiler's files, tables of intervals, or shards to merge
     #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
     inputs: Vec<PathBuf>,
     /// A power or energy log to join with the input: CSV with a time column and units in the
@@ -49,6 +53,31 @@ pub struct Arguments {
     /// In a run of over 64 nodes, fit the watts on each node and not on a sample, which is slow
     #[arg(long)]
     fit_all_nodes: bool,
+    /// Read only the Ith of N stretches of the nodes, from 0; `auto` takes the launcher's rank and
+    /// size
+    #[arg(long, value_name = "I/N", help_heading = SCALE)]
+    shard: Option<Shard>,
+    /// Store the shard in this folder and print nothing; `ergscope report DIR` merges the shards
+    #[arg(
+        short,
+        long,
+        value_name = "DIR",
+        value_hint = ValueHint::DirPath,
+        requires = "shard",
+        conflicts_with_all = ["view", "json", "csv"],
+        help_heading = SCALE
+    )]
+    output: Option<PathBuf>,
+    /// Take each INPUT as a run, and print a table by these keys: the metadata's, ranks, nodes,
+    /// processes, threads, command or input [default for several run folders: ranks]
+    #[arg(
+        long,
+        value_name = "KEY",
+        value_delimiter = ',',
+        conflicts_with_all = ["view", "sensors", "shard"],
+        help_heading = SCALE
+    )]
+    by: Vec<String>,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -63,6 +92,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         region,
         ranks,
         fit_all_nodes,
+        shard,
+        output,
+        mut by,
     } = arguments;
     ensure!(
         until.is_none_or(|until| until > since.unwrap_or_default()),
@@ -75,7 +107,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ranks,
         fit_all_nodes,
     };
-    let analysis = input::analyse_with_logs(&inputs, &sensors, &selection)?;
+    let is_plain = view == View::Summary && sensors.is_empty() && shard.is_none();
+    if by.is_empty() && is_plain && study::are_several_runs(&inputs) {
+        by.push("ranks".into());
+    }
+    if !by.is_empty() {
+        return print_study(&inputs, by, &selection, json, csv);
+    }
+    let mut run = Run::open(&inputs, &sensors)?;
+    match (shard, output) {
+        (Some(shard), Some(folder)) => return run.save_shard(shard, &selection, &folder),
+        (Some(shard), None) => run.keep(shard)?,
+        (None, _) => {}
+    }
+    let (analysis, selection) = (run.analyse(&selection)?, run.selection(&selection)?);
+    drop(run);
 
     let out = &mut io::stdout().lock();
     let written = if json {
@@ -86,7 +132,32 @@ pub fn run(arguments: Arguments) -> Result<()> {
         say_what_is_kept(&selection, out)
             .and_then(|()| ergscope_report::text(&analysis, view, Terminal::stdout(), out))
     };
-    written.context("cannot write the report to standard output")
+    written.context(CANNOT_WRITE)
+}
+
+fn print_study(
+    inputs: &[PathBuf],
+    keys: Vec<String>,
+    selection: &Selection,
+    json: bool,
+    csv: bool,
+) -> Result<()> {
+    let (study, unread) = study::of(inputs, keys, selection)?;
+    let out = &mut io::stdout().lock();
+    let written = if json {
+        study.json(out)
+    } else if csv {
+        (study.warnings().iter()).for_each(|warning| terminal::note(&warning.message));
+        study.csv(out)
+    } else {
+        say_what_is_kept(selection, out).and_then(|()| study.text(Terminal::stdout(), out))
+    };
+    written.context(CANNOT_WRITE)?;
+    ensure!(
+        unread == 0,
+        "{unread} of the inputs could not be read; the warnings say why"
+    );
+    Ok(())
 }
 
 /// A narrowed report would otherwise pass for the whole run. A window shows in its headline.

@@ -6,7 +6,8 @@ use std::path::Path;
 use ergscope_model::{CodeFact, CodeMap, Location, Module, ModuleId, Place, Resolved};
 use ergscope_symbols::Unreadable;
 
-use super::{Found, in_parallel, text};
+use super::{Found, text};
+use crate::parallel::in_parallel;
 
 /// The places that a run refers to, and what it already says of them.
 #[derive(Default)]

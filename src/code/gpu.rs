@@ -7,7 +7,8 @@ use ergscope_model::{Kind, ModuleId, NameId, Resolved, Subject};
 use ergscope_store::{Error, Reader};
 use ergscope_symbols::{GpuOffset, Unreadable, resolve_gpu};
 
-use super::{Found, in_parallel};
+use super::Found;
+use crate::parallel::in_parallel;
 
 /// Disassemblers get this long in all. The code with the most samples goes first.
 const PATIENCE: Duration = Duration::from_secs(15);

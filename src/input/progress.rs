@@ -10,7 +10,8 @@ const QUIET: Duration = Duration::from_millis(500);
 
 pub struct Progress {
     bar: ProgressBar,
-    started: Instant,
+    /// `None` if it never shows.
+    started: Option<Instant>,
 }
 
 impl Progress {
@@ -20,8 +21,21 @@ impl Progress {
             .with_style(style.expect("the template is valid"));
         Self {
             bar,
-            started: Instant::now(),
+            started: Some(Instant::now()),
         }
+    }
+
+    /// For one of several reads that share another's bar.
+    pub fn hidden() -> Self {
+        Self {
+            bar: ProgressBar::hidden(),
+            started: None,
+        }
+    }
+
+    /// Adds work that is not counted in bytes.
+    pub fn expect_steps(&self, steps: u64) {
+        self.bar.inc_length(steps);
     }
 
     /// Adds a file to what is to be read.
@@ -31,7 +45,7 @@ impl Progress {
     }
 
     pub fn advance(&self, bytes: u64) {
-        if self.bar.is_hidden() && self.started.elapsed() > QUIET {
+        if self.bar.is_hidden() && self.started.is_some_and(|it| it.elapsed() > QUIET) {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.bar.inc(bytes);

@@ -8,12 +8,14 @@ use ergscope_formats::{Input, InputFile, Reader, Table};
 use ergscope_store::Folder;
 
 use super::progress::Progress;
+use crate::shards;
 
 /// The inputs of one command.
 #[derive(Default)]
 pub struct Sorted {
     pub folders: Vec<Folder>,
     pub foreign: Option<(&'static Reader, Vec<InputFile>)>,
+    pub shards: Vec<PathBuf>,
     pub intervals: Vec<Table>,
     pub logs: Vec<Table>,
 }
@@ -27,6 +29,11 @@ impl Sorted {
         };
         let mut sorted = Self::default();
         for path in paths {
+            let shards = shards::find(path);
+            if !shards.is_empty() && Folder::open(path).is_err() {
+                sorted.shards.extend(shards);
+                continue;
+            }
             if run_folder(path).is_dir() || is_missing_folder(path) {
                 match Folder::open(run_folder(path)) {
                     Ok(folder) => sorted.folders.push(folder),

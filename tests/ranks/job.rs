@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use ergscope_model::mpi::{Act, Collective, Exchange, Exchanges, Message, Pattern};
-use ergscope_model::{Event, EventSink, Kind, NameId, PathId, Reading, Scope};
+use ergscope_model::{Event, EventSink, Fact, Kind, NameId, PathId, Reading, Scope};
 use ergscope_store::TraceEncoder;
 use fastrand::Rng;
 
@@ -124,6 +124,12 @@ impl Job {
             dice,
             waited: BTreeMap::new(),
         }
+    }
+
+    /// One that only this node knows, and never enters.
+    pub fn add_name(&mut self, node: usize, text: &str) {
+        let (id, kind, text) = (NameId(NAMES.len() as u32), Kind::User, text.into());
+        (self.nodes[node].file.writer).fact(&Fact::Name { id, kind, text });
     }
 
     pub fn ranks(&self) -> std::ops::Range<u32> {

@@ -5,6 +5,8 @@ mod cluster;
 mod job;
 mod many_nodes;
 mod node_file;
+mod shards;
+mod studies;
 #[path = "../support/mod.rs"]
 mod support;
 mod waits;

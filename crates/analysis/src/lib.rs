@@ -35,6 +35,8 @@ mod trust;
 mod waits;
 mod windows;
 
+use std::ops::Range;
+
 use ergscope_model::Source;
 
 pub use counters::KernelCounter;
@@ -70,6 +72,8 @@ pub struct Analyser<'a> {
     survey: Survey,
     tapes: waits::Store,
     whole: Part,
+    /// The nodes that are added and how many the run has, if it has others.
+    shard: Option<(Range<usize>, usize)>,
 }
 
 impl<'a> Analyser<'a> {
@@ -83,13 +87,20 @@ impl<'a> Analyser<'a> {
             survey: Survey::default(),
             tapes: waits::Store::default(),
             whole: Part::default(),
+            shard: None,
         }
     }
 
     /// Says how many nodes' recordings will be added. Of very many, only a sample is fitted.
     pub fn expect_nodes(&mut self, nodes: usize) {
+        self.expect_some_nodes(0..nodes, nodes);
+    }
+
+    /// As [`expect_nodes`](Self::expect_nodes), where only these of a run's `nodes` will be added.
+    pub fn expect_some_nodes(&mut self, added: Range<usize>, nodes: usize) {
         self.hosts = (nodes > 1).then(Hosts::default);
-        self.sampler = Sampler::new(nodes, self.selection);
+        self.sampler = Sampler::new(added.len(), self.selection);
+        self.shard = (added.len() < nodes).then_some((added, nodes));
     }
 
     /// Reads one node's recording.
@@ -131,7 +142,13 @@ impl<'a> Analyser<'a> {
         self.whole.run.command = self.command;
         let sampled = self.survey.finish(&mut self.whole.totals);
         self.whole.doubts.extend(sampled);
-        self.whole.finish(self.tapes, self.selection)
+        let is_shard = self.shard.is_some();
+        if let Some((added, nodes)) = self.shard {
+            // Both would miss the ranks of the other shards.
+            (self.whole.roster, self.whole.totals.waits) = Default::default();
+            self.whole.doubts.only_some_nodes(added.len(), nodes);
+        }
+        self.whole.finish(self.tapes, self.selection, is_shard)
     }
 }
 
@@ -140,9 +157,13 @@ impl Part {
         mut self,
         tapes: waits::Store,
         selection: &Selection,
+        is_shard: bool,
     ) -> Result<Analysis, EmptySelection> {
-        selection.check(&self.run, &self.totals)?;
-        if self.domains.is_empty() {
+        // What is selected may lie in another shard.
+        if !is_shard {
+            selection.check(&self.run, &self.totals)?;
+        }
+        if self.domains.is_empty() && !is_shard {
             self.doubts.no_nodes();
         }
         let missing = self.roster.missing();
@@ -184,7 +205,7 @@ impl Part {
         ));
         Ok(Analysis {
             run: self.run,
-            energy: energy::summarise(self.domains, &rows.regions, rows.inseparable),
+            energy: energy::summarise(self.domains, is_shard, &rows.regions, rows.inseparable),
             gpu,
             mpi,
             waits,

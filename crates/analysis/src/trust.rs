@@ -11,6 +11,7 @@ use crate::{Group, Method, Row, Trust};
 
 /// The gravest first. Codes that are not here come last.
 const GRAVITY: &[&str] = &[
+    code::ONE_SHARD,
     code::DAMAGED_INPUT,
     code::INCOMPLETE,
     code::EVENTS_DROPPED,
@@ -184,6 +185,14 @@ impl Doubts {
             code::INCOMPLETE,
             "the run has no node file: it has only just begun, or the file was removed",
         );
+    }
+
+    pub fn only_some_nodes(&mut self, added: usize, nodes: usize) {
+        let message = format!(
+            "this covers {added} of the run's {nodes} nodes, and has no wait states; for the whole \
+             run, store each shard with -o DIR and report on DIR"
+        );
+        self.warn(code::ONE_SHARD, message);
     }
 
     pub fn add_estimates(&mut self, regions: &[Row]) {

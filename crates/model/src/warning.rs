@@ -49,6 +49,10 @@ pub mod code {
     pub const NOT_REPEATED: &str = "not_repeated";
     /// Of very many nodes, only a sample was fitted.
     pub const NODES_SAMPLED: &str = "nodes_sampled";
+    /// The report is of one shard of the run's nodes.
+    pub const ONE_SHARD: &str = "one_shard";
+    /// A row of a table over many runs averages runs whose metadata differ.
+    pub const MIXED_RUNS: &str = "mixed_runs";
     /// An end did not match the innermost open region.
     pub const REGION_MISMATCH: &str = "region_mismatch";
     /// A region was still open when its thread or the recording ended.

@@ -22,6 +22,7 @@ mod names;
 mod rates;
 mod sheet;
 mod spelling;
+mod study;
 mod terminal;
 mod text;
 mod uncounted;
@@ -31,6 +32,7 @@ use std::io::{self, BufWriter, Write};
 
 use ergscope_analysis::Analysis;
 
+pub use study::{StudiedRun, Study};
 pub use terminal::Terminal;
 pub use views::score::score;
 

@@ -155,6 +155,11 @@ impl Folder {
         self.path.join(format!("node-{host}.{NODE_EXTENSION}"))
     }
 
+    /// Whether two node files are of one host, by their names.
+    pub fn are_of_one_host(a: &Path, b: &Path) -> bool {
+        host_and_number(a).0 == host_and_number(b).0
+    }
+
     /// The nodes' files, by name.
     pub fn node_files(&self) -> Result<Vec<PathBuf>, Error> {
         self.list_node_files().map_err(Error::reading(&self.path))
@@ -168,16 +173,16 @@ impl Folder {
                 files.push(path);
             }
         }
-        // A host's first file has no number.
-        files.sort_by_cached_key(|file| {
-            let stem = file.with_extension("");
-            let number = stem
-                .extension()
-                .and_then(|it| it.to_str()?.parse::<u32>().ok());
-            (stem.with_extension(""), number)
-        });
+        files.sort_by_cached_key(|file| host_and_number(file));
         Ok(files)
     }
+}
+
+/// A host's first file has no number.
+fn host_and_number(file: &Path) -> (PathBuf, Option<u32>) {
+    let stem = file.with_extension("");
+    let number = stem.extension().and_then(|it| it.to_str()?.parse().ok());
+    (stem.with_extension(""), number)
 }
 
 fn is_node_file(path: &Path) -> bool {

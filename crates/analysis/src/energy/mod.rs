@@ -38,10 +38,11 @@ use crate::{DomainEnergy, Energy, Group, Row};
 /// The energy section, from each node's name and domains.
 pub fn summarise(
     nodes: Vec<(String, Vec<DomainEnergy>)>,
+    has_other_nodes: bool,
     regions: &[Row],
     inseparable: Vec<Group>,
 ) -> Energy {
-    let several = nodes.len() > 1;
+    let several = nodes.len() > 1 || has_other_nodes;
     let mut domains = Vec::new();
     for (host, own) in nodes {
         let qualified = |name: String| {

@@ -27,14 +27,19 @@ use crate::rates::RowRates;
 pub(crate) fn write(analysis: &Analysis, out: &mut impl Write) -> io::Result<()> {
     let paths = analysis.tree.iter().map(|path| &path.row);
     let names = Names::of(analysis.regions.iter().chain(paths));
-    let mut serializer =
-        serde_json::Serializer::with_formatter(&mut *out, layout::RowPerLine::default());
     let lookups = schema::Lookups {
         names: &names,
         rates: RowRates::new(analysis),
         counters: counters::Counters::new(analysis, &names),
         untimed_visits: &analysis.untimed_visits,
     };
-    schema::report(analysis, &lookups).serialize(&mut serializer)?;
+    write_rows(&schema::report(analysis, &lookups), out)
+}
+
+pub(crate) fn write_rows(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    let layout = layout::RowPerLine::default();
+    value.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut *out, layout,
+    ))?;
     writeln!(out)
 }

@@ -12,10 +12,10 @@ pub(crate) mod score;
 pub(crate) mod source;
 pub(crate) mod summary;
 pub(crate) mod tree;
+pub(crate) mod warnings;
 
 mod figures;
 mod notes;
 mod precision;
 mod processes;
 mod waits;
-mod warnings;

@@ -14,7 +14,7 @@ const LINES_FOR_OTHERS: usize = 2;
 pub(super) const FEW: usize = 3;
 
 /// Every warning, whole and with its code.
-pub(super) fn in_full(warnings: &[Warning], page: &mut Page) -> io::Result<()> {
+pub(crate) fn in_full(warnings: &[Warning], page: &mut Page) -> io::Result<()> {
     for Warning { code, message } in warnings {
         page.entry(HEADING, &format!("{message} [{code}]"), usize::MAX)?;
     }

@@ -147,6 +147,11 @@ impl Run {
         }
     }
 
+    /// The program and its arguments, or else the paths that were given.
+    pub fn command(&self) -> &[String] {
+        &self.command
+    }
+
     /// Gives each node's recording, in order.
     pub fn each_node(&mut self, mut each: impl FnMut(Recording) -> Result<()>) -> Result<()> {
         let mut kept = self.kept();

@@ -4,7 +4,9 @@ mod cc;
 mod code;
 mod commands;
 mod cpu_counters;
+mod export;
 mod input;
+mod narrowing;
 mod parallel;
 mod prefix;
 mod report;
@@ -49,6 +51,8 @@ enum Command {
     },
     /// Print a report on a run, or a table over many
     Report(report::Arguments),
+    /// Write a run in the format of another viewer or analysis tool
+    Export(export::Arguments),
     /// Compile and link with function instrumentation
     #[command(override_usage = "ergscope cc [OPTIONS] COMPILER [ARGS]...")]
     Cc(cc::Arguments),
@@ -110,6 +114,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run { flags, command } => return run::run(flags.resolve()?, command),
         Command::Report(arguments) => report::run(arguments)?,
+        Command::Export(arguments) => export::run(arguments)?,
         Command::Cc(arguments) => return cc::run(arguments),
         Command::Score(arguments) => score::run(arguments)?,
         Command::Doctor(arguments) => return commands::doctor::run(arguments),

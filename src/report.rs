@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
@@ -12,11 +11,10 @@ use ergscope_analysis::Selection;
 use ergscope_report::{Terminal, View};
 
 use crate::input::Run;
-use crate::settings::{self, BareNumber};
+use crate::narrowing::Narrowing;
 use crate::shards::Shard;
 use crate::{study, terminal};
 
-const NARROWING: &str = "Narrowing";
 const CANNOT_WRITE: &str = "cannot write the report to standard output";
 const SCALE: &str = "Large runs, and many";
 
@@ -38,21 +36,8 @@ pub struct Arguments {
     /// Print the view's table as CSV
     #[arg(long)]
     csv: bool,
-    /// Leave out what happened before this time from the start, such as 1.5s
-    #[arg(long, value_name = "DURATION", value_parser = time, help_heading = NARROWING)]
-    since: Option<Duration>,
-    /// Leave out what happened after this time from the start
-    #[arg(long, value_name = "DURATION", value_parser = time, help_heading = NARROWING)]
-    until: Option<Duration>,
-    /// Keep only this region and what happened inside it
-    #[arg(long, value_name = "NAME", help_heading = NARROWING)]
-    region: Option<String>,
-    /// Keep only these ranks, such as 0,2-5
-    #[arg(long, value_parser = ranks, value_delimiter = ',', help_heading = NARROWING)]
-    ranks: Option<Vec<RangeInclusive<u32>>>,
-    /// In a run of over 64 nodes, fit the watts on each node and not on a sample, which is slow
-    #[arg(long)]
-    fit_all_nodes: bool,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// Read only the Ith of N stretches of the nodes, from 0; `auto` takes the launcher's rank and
     /// size
     #[arg(long, value_name = "I/N", help_heading = SCALE)]
@@ -87,26 +72,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         view,
         json,
         csv,
-        since,
-        until,
-        region,
-        ranks,
-        fit_all_nodes,
+        narrowing,
         shard,
         output,
         mut by,
     } = arguments;
-    ensure!(
-        until.is_none_or(|until| until > since.unwrap_or_default()),
-        "--until must be later than --since; both count from the start of the run"
-    );
-    let selection = Selection {
-        since,
-        until,
-        region,
-        ranks,
-        fit_all_nodes,
-    };
+    let selection = narrowing.selection()?;
     let is_plain = view == View::Summary && sensors.is_empty() && shard.is_none();
     if by.is_empty() && is_plain && study::are_several_runs(&inputs) {
         by.push("ranks".into());
@@ -186,19 +157,4 @@ fn view() -> impl TypedValueParser<Value = View> {
         let is_named = |view: &View| view.name().eq_ignore_ascii_case(&name);
         View::ALL.into_iter().find(is_named).context("no such view")
     })
-}
-
-fn time(text: &str) -> Result<Duration> {
-    settings::duration(text.as_ref(), BareNumber::Seconds)
-}
-
-/// Reads `3` or `2-5`.
-fn ranks(text: &str) -> Result<RangeInclusive<u32>> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let [first, last] = [first, last].map(|rank| rank.trim().parse().ok());
-    let (first, last) = first
-        .zip(last)
-        .context("give ranks and ranges of them, such as 0,2-5")?;
-    ensure!(first <= last, "give the lower rank first: {last}-{first}");
-    Ok(first..=last)
 }

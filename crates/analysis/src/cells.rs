@@ -108,18 +108,11 @@ impl<'a, V: Visitor> Cells<'a, V> {
         visitor: V,
     ) -> Self {
         let within_ns = selection.within_ns(facts.start().time_ns);
-        let ticks = |ns| {
-            if ns == 0 || ns == u64::MAX {
-                ns
-            } else {
-                facts.clock.ticks(ns)
-            }
-        };
         Self {
             facts,
             selection,
             holds,
-            within_ticks: ticks(within_ns.start)..ticks(within_ns.end),
+            within_ticks: facts.ticks_of(&within_ns),
             within_ns,
             fold: Fold::new(slice_ns, facts.clock.ticks_in(slice_ns)),
             names: FxHashMap::default(),

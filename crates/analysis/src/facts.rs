@@ -241,6 +241,20 @@ impl NodeFacts {
         Some((*kind, text))
     }
 
+    /// Every id that has a name is below this.
+    pub fn name_ids(&self) -> u32 {
+        self.names.len() as u32
+    }
+
+    /// A span of the boot clock in ticks. An open end stays open.
+    pub fn ticks_of(&self, span_ns: &Range<u64>) -> Range<u64> {
+        let ticks = |ns| match ns {
+            0 | u64::MAX => ns,
+            _ => self.clock.ticks(ns),
+        };
+        ticks(span_ns.start)..ticks(span_ns.end)
+    }
+
     pub fn names(&self) -> impl Iterator<Item = (Kind, &str)> {
         self.names.iter().flatten().map(|name| (name.0, &*name.1))
     }

@@ -10,11 +10,13 @@ mod conditions;
 mod counters;
 mod cpu_counters;
 mod energy;
+mod export;
 mod facts;
 mod functions;
 mod gpu;
 mod holds;
 mod hosts;
+mod ledger;
 mod mpi;
 mod node;
 mod outline;
@@ -29,6 +31,8 @@ mod samples;
 mod selection;
 mod shard;
 mod source;
+mod tape;
+mod timeline;
 mod torch;
 mod totals;
 mod trust;
@@ -41,6 +45,7 @@ use ergscope_model::Source;
 
 pub use counters::KernelCounter;
 pub use cpu_counters::{Count, RegionCounts};
+pub use export::{Exporter, OwnAnalysis};
 pub use functions::{FunctionCost, function_costs};
 pub use gpu::{
     Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
@@ -52,6 +57,7 @@ pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
 pub use shard::{SHARD_LAYOUT, ShardWriter};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
+pub use timeline::Shortfall;
 pub use waits::{
     Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, NodeClock, Wait, WaitCause,
     WaitKind, WaitPlace, Waits,
@@ -217,6 +223,7 @@ impl Part {
             untimed_visits: self.untimed_visits,
             regions: rows.regions,
             tree: rows.tree,
+            by_rank: rows.by_rank,
             marks,
             metrics,
             trust: self.doubts.finish(),

@@ -1,6 +1,7 @@
 //! Reads one node: its times as they stream by, then its joules.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use ergscope_model::mpi::Volume;
 use ergscope_model::{
@@ -15,6 +16,7 @@ use crate::energy::meter::{Grid, Meters};
 use crate::energy::{Gross, Owner, Usage};
 use crate::facts::{NodeFacts, add_to};
 use crate::holds::Holds;
+use crate::ledger::Ledger;
 use crate::ranges::Ranges;
 use crate::totals::Totals;
 use crate::waits::Store;
@@ -36,14 +38,8 @@ pub struct Node {
     pub warnings: Vec<Warning>,
 }
 
-pub fn read<S: Source>(
-    source: &mut S,
-    facts: &NodeFacts,
-    selection: &Selection,
-    is_fitted: bool,
-    totals: &mut Totals,
-    tapes: &mut Store,
-) -> Result<Node, S::Error> {
+/// The time that is both measured and selected, and the bins that cover it.
+pub fn selected_time(facts: &NodeFacts, selection: &Selection) -> (Range<u64>, Grid) {
     let start = facts.start();
     let within_ns = selection.within_ns(start.time_ns);
     let from_ns = start.measured_ns.start.max(within_ns.start);
@@ -55,6 +51,22 @@ pub fn read<S: Source>(
         step_ns,
         bins: (end_ns - from_ns).div_ceil(step_ns) as usize,
     };
+    (from_ns..end_ns, grid)
+}
+
+pub fn read<S: Source>(
+    source: &mut S,
+    facts: &NodeFacts,
+    selection: &Selection,
+    is_fitted: bool,
+    totals: &mut Totals,
+    tapes: &mut Store,
+) -> Result<Node, S::Error> {
+    let start = facts.start();
+    let (selected_ns, grid) = selected_time(facts, selection);
+    let (from_ns, end_ns, step_ns) = (selected_ns.start, selected_ns.end, grid.step_ns);
+    let until_ns = (start.measured_ns.end).min(selection.within_ns(start.time_ns).end);
+    totals.ledger = selection.by_rank.then(Ledger::default);
 
     // Without two anchors, ticks have no length.
     let has_clock = facts.clock.anchors().len() >= 2;
@@ -117,9 +129,12 @@ pub fn read<S: Source>(
     };
     sampled.read(source, shared.host.as_ref(), totals)?;
     let draw = || Gross::of(&meters, &held, grid);
-    totals
-        .waits
-        .read(source, facts, selection, grid, draw, tapes)?;
+    match &mut totals.ledger {
+        Some(ledger) => ledger.end_node(facts, selection),
+        None => totals
+            .waits
+            .read(source, facts, selection, grid, draw, tapes)?,
+    }
     for domain in shared.domains.iter_mut().filter(|_| !is_fitted) {
         domain.behaviour.power_w = Vec::new();
     }
@@ -236,6 +251,9 @@ impl Visitor for Times<'_> {
             );
         }
         totals.by_rank.add(cell.rank, path, cell.busy_ns);
+        if let Some(ledger) = &mut totals.ledger {
+            ledger.add(cell, path, self.usage.pool(), cell.busy_ns);
+        }
         if cell.device.is_none() {
             self.visited.insert(path);
         }

@@ -40,6 +40,9 @@ impl Visitor for Ranges {
         add_to(&mut own.visits, visits);
         add_to(&mut totals.events, visits);
         totals.by_rank.add(cell.rank, path, busy_ns);
+        if let Some(ledger) = &mut totals.ledger {
+            ledger.add(cell, path, None, busy_ns);
+        }
         if let Some(gross) = &self.gross {
             let draw = gross.during(&span_s, cell.busy_ns / 1e9, busy_ns / 1e9);
             totals.range_draws.entry(path).or_default().add(&draw);

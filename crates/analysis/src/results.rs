@@ -16,6 +16,8 @@ pub struct Analysis {
     pub regions: Vec<Row>,
     /// One row a call path, each before its children; siblings by falling inclusive time.
     pub tree: Vec<TreeRow>,
+    /// Each rank's part of `tree`, if [`Selection::by_rank`](crate::Selection::by_rank) asks for it.
+    pub by_rank: Vec<ergscope_model::summary::RankTotals>,
     /// Sampled call stacks, unless none were asked for.
     pub sampled: Option<crate::Sampled>,
     /// What the sensors saw.

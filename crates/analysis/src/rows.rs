@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ergscope_model::summary::RankTotals;
 use ergscope_model::{Kind, NameId, PathId, Tally};
 use rustc_hash::FxHashMap;
 
@@ -38,6 +39,7 @@ struct Sums {
 pub struct Rows {
     pub regions: Vec<Row>,
     pub tree: Vec<TreeRow>,
+    pub by_rank: Vec<RankTotals>,
     pub inseparable: Vec<Group>,
 }
 
@@ -46,6 +48,9 @@ impl Rows {
     pub fn of(mut totals: Totals, ranks: u64) -> Self {
         let outline = Outline::of(&mut totals, ranks);
         let (mut rows, only_paths) = Self::of_paths(&totals, &outline);
+        if let Some(ledger) = totals.ledger.take() {
+            rows.by_rank = ledger.finish(&totals, &outline, &rows.tree);
+        }
         drop((totals, outline));
         let copies = only_paths.into_iter().map(|it| rows.tree[it].row.clone());
         rows.regions.extend(copies);
@@ -118,6 +123,7 @@ impl Rows {
         let rows = Self {
             regions: regions.collect(),
             tree,
+            by_rank: Vec::new(),
             inseparable: energy::inseparable(totals, exclusive),
         };
         (rows, only_paths)

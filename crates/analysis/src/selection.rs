@@ -21,6 +21,9 @@ pub struct Selection {
     pub ranks: Option<Vec<RangeInclusive<u32>>>,
     /// Fits every node of a large run, and not only a sample.
     pub fit_all_nodes: bool,
+    /// Keeps each rank's totals, as an export of a profile needs, and looks for no wait states.
+    #[serde(skip)]
+    pub by_rank: bool,
 }
 
 /// A selection that holds nothing of the run.

@@ -54,6 +54,9 @@ pub struct Totals {
     /// The parent of the paths that came too late, once there are any.
     pub overflow: Option<PathId>,
     pub by_rank: RankTimes,
+    /// Only for an export, which is never made from shards.
+    #[serde(skip)]
+    pub ledger: Option<crate::ledger::Ledger>,
     pub accounts: Accounts,
     pub samples: SampleSums,
     /// What the nodes drew while each range was open.
@@ -79,6 +82,7 @@ impl Default for Totals {
             own: vec![Own::default()],
             overflow: None,
             by_rank: RankTimes::default(),
+            ledger: None,
             accounts: Accounts::default(),
             samples: SampleSums::default(),
             range_draws: FxHashMap::default(),

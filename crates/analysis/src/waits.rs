@@ -1,6 +1,6 @@
 //! Wait states: who waited in MPI for whom, what that cost, and the critical path.
 //!
-//! As each node is read, the calls and regions of its communicating threads go to [`tape`]s. At
+//! As each node is read, the calls and regions of its communicating threads go to tapes. At
 //! the end all tapes are played side by side in the order of time: first to set the [`clocks`],
 //! then to [`replay`] the waiting. `docs/waits.md` gives the method.
 
@@ -15,7 +15,6 @@ mod ordering;
 mod replay;
 mod results;
 mod strands;
-mod tape;
 mod trail;
 mod work;
 
@@ -36,10 +35,10 @@ use crate::Selection;
 use crate::energy::Gross;
 use crate::energy::meter::Grid;
 use crate::facts::NodeFacts;
+pub use crate::tape::{Store, Tape};
 use crate::totals::Totals;
 use ordering::{Ordering, Tariff};
 use strands::Strand;
-pub use tape::{Store, Tape};
 
 /// What a node, or many, did in MPI. The tapes lie in a [`Store`].
 #[derive(Default, Serialize, Deserialize)]

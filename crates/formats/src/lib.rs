@@ -1,4 +1,4 @@
-//! Reads other tools' files into ergscope's model, a module for each format.
+//! Reads other tools' files into ergscope's model and [writes](export) them, a module for each format.
 //!
 //! [`Reader::recognise`] tells a profiler's file by its content, and the reader opens such files
 //! as the [`Nodes`] of one run, each a [`Recording`]. Any other file is a table, for
@@ -6,6 +6,7 @@
 //! or kernels, and [`Joined`] adds power and energy logs to any source.
 
 mod error;
+pub mod export;
 mod file;
 mod intervals;
 mod packed;

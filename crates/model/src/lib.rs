@@ -21,6 +21,8 @@ mod profile;
 mod sample;
 mod sensor;
 mod source;
+pub mod summary;
+pub mod timeline;
 mod warning;
 
 pub use activity::{Activities, Activity, Launch, Shape};

@@ -41,7 +41,7 @@ pub struct Exchange {
 }
 
 /// An operation that outlasts the call that started it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Request {
     /// Rises within a process, in the order of starting. Never 0.
     pub id: u64,
@@ -50,7 +50,7 @@ pub struct Request {
 }
 
 /// One end of a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Message {
     /// The other end, unless that is outside `MPI_COMM_WORLD`.
     pub peer: Option<u32>,
@@ -61,7 +61,7 @@ pub struct Message {
 }
 
 /// What an [`Exchange`] did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant's line describes its fields")]
 pub enum Act {
     /// A send starts. Without a request it also ends in this call.
@@ -128,7 +128,7 @@ impl Act {
 }
 
 /// One rank's part in a collective.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Collective {
     /// Who depends on whom.
     pub pattern: Pattern,
@@ -145,7 +145,7 @@ pub struct Collective {
 }
 
 /// Who cannot leave a collective before whom has entered it, provided that data moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Pattern {
     /// None before all, though no data moves.

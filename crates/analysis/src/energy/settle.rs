@@ -158,6 +158,9 @@ impl Node<'_> {
             }
             draw.unfitted_joules = if fit.is_some() { 0.0 } else { draw.joules };
             totals.accounts.path_mut(path).draw.add(&draw);
+            if let Some(ledger) = &mut totals.ledger {
+                ledger.bill(path, pool.index, draw.joules);
+            }
             selected.push((path, index));
         }
         if let Some(fit) = &fit {

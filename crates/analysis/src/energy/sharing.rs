@@ -64,6 +64,11 @@ impl Usage {
         }
     }
 
+    /// That of the last cell, if a sensor watches it.
+    pub fn pool(&self) -> Option<usize> {
+        self.place.1
+    }
+
     #[inline]
     pub fn add(&mut self, cell: &Placed<'_>) {
         self.note_place(cell);

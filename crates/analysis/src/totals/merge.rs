@@ -64,6 +64,7 @@ impl Totals {
             own,
             overflow: _,
             by_rank,
+            ledger,
             accounts,
             samples,
             range_draws,
@@ -85,6 +86,9 @@ impl Totals {
             self.own[path.index()].add(own);
         }
         self.by_rank.merge(by_rank, &ids);
+        if let Some(ledger) = ledger {
+            self.ledger.get_or_insert_default().merge(ledger, &ids);
+        }
         if !accounts.is_empty() {
             self.accounts.open(self.paths.count(), self.names.len());
             self.accounts.merge(accounts, &ids);

@@ -3,7 +3,7 @@
 use ergscope_model::PathId;
 use ergscope_model::mpi::Pattern;
 
-use super::tape::{Reader, Writer};
+use crate::tape::{Reader, Writer};
 
 /// The messages between the thread's rank and one other that MPI keeps in order.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use ergscope_model::Clock;
 use serde::{Deserialize, Serialize};
 
 use super::strands::Strand;
-use super::tape::Store;
+use crate::tape::Store;
 use bounds::{Bounds, Stretches};
 use lines::Line;
 
@@ -70,6 +70,12 @@ impl NodeClock {
             moved_ns: 0,
             knots: Vec::new(),
         })
+    }
+
+    /// The same node's clock among those that messages have set, or else this one.
+    pub fn among<'a>(&'a self, aligned: &'a [Self]) -> &'a Self {
+        let is_same = |it: &&Self| it.wall_ns == self.wall_ns && it.host == self.host;
+        aligned.iter().find(is_same).unwrap_or(self)
     }
 
     /// It never falls as `boot_ns` rises.

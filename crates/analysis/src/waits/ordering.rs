@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Context, Gathering, Item, Lane, Receipt};
-use super::tape::{Store, Tape, Writer};
 use crate::energy::Gross;
 use crate::energy::meter::Grid;
 use crate::facts::NodeFacts;
+use crate::tape::{Store, Tape, Writer};
 
 /// A receive that stays posted for more calls than this takes its turn when it ends.
 const HELD_CALLS: usize = 4096;

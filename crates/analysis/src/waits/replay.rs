@@ -15,10 +15,10 @@ use super::costs::{Costs, Sum};
 use super::history::{self, Cause, History, Side};
 use super::results::{Matching, WaitKind};
 use super::strands::{self, Cursor, Strand};
-use super::tape::Store;
 use super::trail::{Critical, Trail};
 use super::work::Work;
 use crate::Selection;
+use crate::tape::Store;
 use crate::totals::Totals;
 use partners::{Arrival, Late, Partners};
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::NodeClock;
 use super::calls::{Call, Context};
 use super::ordering::Calls;
-use super::tape::{Reader, Store, Tape};
+use crate::tape::{Reader, Store, Tape};
 
 /// A thread that communicated.
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Namer;
 use super::strands::Strand;
-use super::tape::{Reader, Store, Tape, Writer};
+use crate::tape::{Reader, Store, Tape, Writer};
 
 /// A process and a thread's id.
 type Thread = (u32, u32);

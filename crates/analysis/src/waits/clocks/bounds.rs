@@ -6,12 +6,12 @@ use ergscope_model::mpi::Pattern;
 use rustc_hash::FxHashMap;
 
 use super::NodeClock;
+use crate::tape::Store;
 use crate::waits::calls::{Gathering, Item};
 use crate::waits::channels::{Channels, Met};
 use crate::waits::meetings::Meetings;
 use crate::waits::ordering::BLOCKED_NS;
 use crate::waits::strands::{self, Cursor, Strand};
-use crate::waits::tape::Store;
 
 /// Over all stretches. Past its part of these, a stretch takes no further pairs of nodes.
 const MAX_EDGES: usize = 1 << 19;

@@ -7,11 +7,13 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Small, because every thread of a run has one in hand while it is read.
 const CHUNK_BYTES: usize = 2 << 10;
 const IN_MEMORY_BYTES: usize = 16 << 20;
+const VALUE_BYTES: usize = 96;
 
 #[derive(Default)]
 pub struct Store {
@@ -107,6 +109,23 @@ impl Writer {
         self.put((value << 1 ^ value >> 63) as u64);
     }
 
+    /// Writes how each field differs from `last`, which it then replaces.
+    #[inline]
+    pub fn put_changes<const N: usize>(&mut self, last: &mut [u64; N], fields: [u64; N]) {
+        for (field, last) in fields.into_iter().zip(*last) {
+            self.put_signed(field.wrapping_sub(last) as i64);
+        }
+        *last = fields;
+    }
+
+    /// For a value of at most [`VALUE_BYTES`].
+    pub fn put_value(&mut self, value: &impl Serialize) {
+        let mut room = [0; VALUE_BYTES];
+        let bytes = postcard::to_slice(value, &mut room).expect("the value is small");
+        self.put(bytes.len() as u64);
+        bytes.iter().for_each(|&byte| self.put(byte.into()));
+    }
+
     /// Hands over the whole chunks.
     #[inline]
     pub fn spill(&mut self, store: &mut Store) {
@@ -173,6 +192,24 @@ impl<'a> Reader<'a> {
     pub fn signed(&mut self) -> Option<i64> {
         let zigzag = self.number()?;
         Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    /// What [`Writer::put_changes`] wrote after `fields`.
+    #[inline]
+    pub fn changed<const N: usize>(&mut self, mut fields: [u64; N]) -> Option<[u64; N]> {
+        for field in &mut fields {
+            *field = field.wrapping_add_signed(self.signed()?);
+        }
+        Some(fields)
+    }
+
+    pub fn value<T: DeserializeOwned>(&mut self) -> Option<T> {
+        let mut room = [0; VALUE_BYTES];
+        let bytes = room.get_mut(..self.number()? as usize)?;
+        for byte in bytes.iter_mut() {
+            *byte = self.number()? as u8;
+        }
+        postcard::from_bytes(bytes).ok()
     }
 
     #[cold]

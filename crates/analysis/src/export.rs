@@ -1,0 +1,53 @@
+//! Reads a run's nodes for an export, one at a time.
+
+use ergscope_model::Source;
+use ergscope_model::timeline::Timeline;
+
+use crate::hosts::Hosts;
+use crate::part::Admitted;
+use crate::tape::Store;
+use crate::{Analysis, EmptySelection, NodeClock, Selection, Shortfall, timeline};
+
+/// A node's own analysis, unless it holds nothing of what is selected.
+pub type OwnAnalysis = Result<Analysis, EmptySelection>;
+
+/// Gives the [`Timeline`] of each node in turn.
+pub struct Exporter<'a> {
+    selection: &'a Selection,
+    aligned: &'a [NodeClock],
+    hosts: Option<Hosts>,
+    /// Of the nodes so far.
+    pub shortfall: Shortfall,
+}
+
+impl<'a> Exporter<'a> {
+    /// For a run of so many nodes. One that is not among the `aligned` keeps its wall clock.
+    pub fn new(selection: &'a Selection, nodes: usize, aligned: &'a [NodeClock]) -> Self {
+        Self {
+            selection,
+            aligned,
+            hosts: (nodes > 1).then(Hosts::default),
+            shortfall: Shortfall::default(),
+        }
+    }
+
+    /// Reads the next node, and with [`Selection::by_rank`] also analyses it by itself.
+    pub fn read<S: Source>(
+        &mut self,
+        source: &mut S,
+    ) -> Result<(Timeline, Option<OwnAnalysis>), S::Error> {
+        let (node, selection) = (Admitted::of(source, self.hosts.as_mut())?, self.selection);
+        let mut analysis = None;
+        if selection.by_rank {
+            let mut part = node.read(source, selection, true, &mut Store::default())?;
+            if self.hosts.is_some() {
+                // The other nodes' ranks are not missing.
+                part.roster = Default::default();
+            }
+            analysis = Some(part.finish(Store::default(), selection));
+        }
+        let shortfall = &mut self.shortfall;
+        let timeline = timeline::read(source, &node.facts, selection, self.aligned, shortfall)?;
+        Ok((timeline, analysis))
+    }
+}

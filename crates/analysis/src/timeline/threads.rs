@@ -1,0 +1,263 @@
+//! Writes each thread's events, launches and exchanges to tapes, and joins its stints.
+
+use std::ops::Range;
+
+use ergscope_model::mpi::Exchanges;
+use ergscope_model::timeline::{Launches, Place};
+use ergscope_model::{Cursor, Event, EventSink, Gate, NameId, Schedule, Stint, Thread};
+use rustc_hash::FxHashMap;
+
+use super::{Frame, Shortfall, Tapes, widen};
+use crate::facts::add_to;
+use crate::tape::{Store, Writer};
+
+/// A step on a tape is the time since the last, then its name and one of these in the low bits.
+pub mod code {
+    pub const BITS: u32 = 3;
+    pub const LEAVE: u64 = 0;
+    pub const ENTER: u64 = 1;
+    /// Its visits follow.
+    pub const ENTER_COUNTED: u64 = 2;
+    pub const MARK: u64 = 3;
+    /// The bits of its value follow.
+    pub const METRIC: u64 = 4;
+}
+
+#[derive(Default)]
+struct Track {
+    thread: Thread,
+    steps: Writer,
+    launches: Writer,
+    exchanges: Writer,
+    /// Of its steps.
+    span_ns: Option<Range<u64>>,
+    /// All the open regions, and how many of them lie outside the selected one.
+    open: Vec<NameId>,
+    hidden: usize,
+    /// Where its last stint ended.
+    end_ticks: Option<u64>,
+    last_launch: [u64; 3],
+    last_exchange: [u64; 4],
+}
+
+impl Track {
+    #[inline]
+    fn put(&mut self, time_ns: u64, code: u64, name: NameId) {
+        let last_ns = self.span_ns.as_ref().map_or(0, |span| span.end);
+        let time_ns = time_ns.max(last_ns);
+        self.span_ns.get_or_insert(time_ns..time_ns).end = time_ns;
+        self.steps.put(time_ns - last_ns);
+        self.steps.put(u64::from(name.0) << code::BITS | code);
+    }
+
+    #[inline]
+    fn leave(&mut self, time_ns: u64) {
+        self.open.pop();
+        if self.open.len() < self.hidden {
+            self.hidden = self.open.len();
+        } else {
+            self.put(time_ns, code::LEAVE, NameId(0));
+        }
+    }
+
+    fn leave_to(&mut self, depth: usize, time_ns: u64) {
+        while self.open.len() > depth {
+            self.leave(time_ns);
+        }
+    }
+}
+
+/// A track while one stint is read.
+struct Writing<'a> {
+    track: &'a mut Track,
+    frame: &'a Frame<'a>,
+    store: &'a mut Store,
+    shortfall: &'a mut Shortfall,
+}
+
+impl Writing<'_> {
+    #[inline]
+    fn enter(&mut self, time_ns: u64, name: NameId, visits: u64) {
+        let (track, id) = (&mut *self.track, self.frame.name(name));
+        if track.open.len() == track.hidden && !self.frame.selects(name) {
+            track.hidden += 1;
+        } else if visits == 1 {
+            track.put(time_ns, code::ENTER, id);
+        } else {
+            track.put(time_ns, code::ENTER_COUNTED, id);
+            track.steps.put(visits);
+            self.shortfall.reopened += u64::from(visits == 0);
+            add_to(&mut self.shortfall.untimed, visits.saturating_sub(1));
+        }
+        track.open.push(name);
+    }
+}
+
+impl EventSink for Writing<'_> {
+    fn begin(&mut self, _: Thread, ticks: u64, open: &[NameId]) {
+        let mut kept = 0;
+        if let Some(end_ticks) = self.track.end_ticks {
+            let pairs = self.track.open.iter().zip(open);
+            kept = pairs
+                .take_while(|(a, b)| a == b && ticks <= end_ticks)
+                .count();
+            self.track.leave_to(kept, self.frame.of_ticks(end_ticks));
+        }
+        for &name in &open[kept..] {
+            self.enter(self.frame.of_ticks(ticks), name, 0);
+        }
+    }
+
+    #[inline]
+    fn event(&mut self, ticks: u64, event: Event) {
+        let (track, frame) = (&mut *self.track, self.frame);
+        let time_ns = frame.of_ticks(ticks);
+        let is_shown = track.open.len() > track.hidden || frame.selection.region.is_none();
+        match event {
+            Event::Enter(name) => self.enter(time_ns, name, 1),
+            Event::Reopen(name) => self.enter(time_ns, name, 0),
+            Event::Untimed(name, visits) => self.enter(time_ns, name, visits),
+            Event::Exit => track.leave(time_ns),
+            Event::Mark(name) if is_shown => track.put(time_ns, code::MARK, frame.name(name)),
+            Event::Metric(name, value) if is_shown => {
+                track.put(time_ns, code::METRIC, frame.name(name));
+                track.steps.put(value.to_bits());
+            }
+            Event::Mark(_) | Event::Metric(..) => {}
+        }
+        self.track.steps.spill(self.store);
+    }
+
+    fn end(&mut self, ticks: u64, _: bool) {
+        self.track.end_ticks = Some(ticks);
+        self.track.steps.spill(self.store);
+    }
+}
+
+#[derive(Default)]
+pub struct Threads {
+    tracks: Vec<Track>,
+    by_thread: FxHashMap<Thread, usize>,
+    /// By process and Linux id, which is all that launches and exchanges give.
+    by_tid: FxHashMap<(u32, u32), Vec<usize>>,
+    /// By track: the time at which its last stint ended.
+    ends_ns: Vec<u64>,
+}
+
+impl Threads {
+    fn add(&mut self, thread: Thread) -> usize {
+        let index = self.tracks.len();
+        self.tracks.push(Track {
+            thread,
+            ..Track::default()
+        });
+        self.ends_ns.push(0);
+        if !thread.nested {
+            let alike = self.by_tid.entry((thread.process, thread.tid));
+            alike.or_default().push(index);
+        }
+        index
+    }
+
+    /// The first thread with this id that had not ended by then, or else the last.
+    fn at(&mut self, process: u32, tid: u32, time_ns: u64) -> &mut Track {
+        let alike = self.by_tid.get(&(process, tid)).map_or(&[][..], |it| it);
+        let alive = alike.iter().find(|&&it| time_ns <= self.ends_ns[it]);
+        let index = alive.or(alike.last()).copied().unwrap_or_else(|| {
+            self.add(Thread {
+                process,
+                tid,
+                ..Thread::default()
+            })
+        });
+        &mut self.tracks[index]
+    }
+
+    pub fn stint(
+        &mut self,
+        stint: Stint,
+        events: impl Iterator<Item = (u64, Event)>,
+        frame: &Frame<'_>,
+        store: &mut Store,
+        shortfall: &mut Shortfall,
+    ) {
+        let thread = stint.thread;
+        let known = self.by_thread.get(&thread).copied();
+        let index = known.unwrap_or_else(|| self.add(thread));
+        self.by_thread.insert(thread, index);
+        let mut events = events.peekable();
+        shortfall.has_events |= events.peek().is_some();
+        let mut writing = Writing {
+            track: &mut self.tracks[index],
+            frame,
+            store,
+            shortfall,
+        };
+        let cursor = Cursor {
+            thread,
+            ticks: stint.start_ticks,
+            open: stint.open,
+        };
+        let schedule = Schedule {
+            within: frame.facts.ticks_of(&frame.within_ns),
+            switches: &[],
+            thread_switches: &[],
+        };
+        let mut gate = Gate::open(cursor, schedule, &mut writing);
+        events.for_each(|(ticks, event)| gate.event(ticks, event));
+        gate.advance(stint.end_ticks);
+        gate.close(false);
+        let end_ticks = self.tracks[index].end_ticks;
+        self.ends_ns[index] = end_ticks.map_or(0, |ticks| frame.of_ticks(ticks));
+    }
+
+    pub fn exchanges(&mut self, batch: &Exchanges, frame: &Frame<'_>, store: &mut Store) {
+        let selected = frame.selected(&batch.paths);
+        for exchange in &batch.list {
+            let boot_ns = frame.facts.clock.boot_ns(exchange.start_ticks);
+            if !selected[exchange.path.index()]
+                || !frame.within_ns.contains(&boot_ns)
+                || !frame.has_process(exchange.process)
+            {
+                continue;
+            }
+            let start_ns = frame.common_ns(boot_ns);
+            let length_ns = frame.of_ticks(exchange.end_ticks).saturating_sub(start_ns);
+            let call = frame.name(batch.paths.name(exchange.path));
+            let fields = [start_ns, length_ns, call.0.into(), exchange.communicator];
+            let track = self.at(exchange.process, exchange.tid, start_ns);
+            (track.exchanges).put_changes(&mut track.last_exchange, fields);
+            track.exchanges.put_value(&exchange.act);
+            track.exchanges.spill(store);
+        }
+    }
+
+    /// A thread's launches must come in order.
+    pub fn launch(&mut self, thread: [u32; 2], time_ns: u64, work: Launches, store: &mut Store) {
+        let track = self.at(thread[0], thread[1], time_ns);
+        (track.launches).put_changes(&mut track.last_launch, [time_ns, work.first, work.count]);
+        track.launches.spill(store);
+    }
+
+    /// The lanes that hold anything, each with the id of its process.
+    pub fn finish(self, span_ns: &mut Range<u64>, store: &mut Store) -> Vec<(u32, Place, Tapes)> {
+        let mut lanes = Vec::new();
+        for (mut track, end_ns) in self.tracks.into_iter().zip(self.ends_ns) {
+            track.leave_to(0, end_ns);
+            let [exchange_ns, length_ns, ..] = track.last_exchange;
+            if track.span_ns.is_none() && track.last_launch[1] == 0 && exchange_ns == 0 {
+                continue;
+            }
+            span_ns.end = span_ns.end.max(exchange_ns + length_ns);
+            track.span_ns.into_iter().for_each(|it| widen(span_ns, it));
+            let tapes = Tapes {
+                steps: track.steps.finish(store),
+                launches: track.launches.finish(store),
+                exchanges: track.exchanges.finish(store),
+            };
+            let Thread { process, tid, .. } = track.thread;
+            lanes.push((process, Place::Thread { tid }, tapes));
+        }
+        lanes
+    }
+}

@@ -1,0 +1,129 @@
+//! `ergscope export`: writes a run in another tool's format.
+
+mod destination;
+mod nodes;
+mod notes;
+mod staging;
+mod summary;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueHint;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use ergscope_analysis::Selection;
+use ergscope_formats::export::{EachNode, Job, Needs, WRITERS, Weight, Writer};
+use ergscope_model::summary::Summary;
+
+use crate::input::Run;
+use crate::narrowing::Narrowing;
+use destination::Destination;
+use notes::Notes;
+
+const FOLDED: &str = "Folded stacks";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run folder, another profiler's files, or tables of intervals
+    #[arg(value_name = "INPUT", required = true, value_hint = ValueHint::AnyPath)]
+    inputs: Vec<PathBuf>,
+    /// The format to write
+    #[arg(long, value_name = "FORMAT", value_parser = writer(), ignore_case = true)]
+    to: &'static Writer,
+    /// The file or folder to make. A file that ends in .gz is gzipped, and - is standard output
+    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::AnyPath)]
+    output: PathBuf,
+    /// Replace a file, or the folder of an earlier export
+    #[arg(long)]
+    force: bool,
+    /// A power or energy log to join with the input, as for `report`
+    #[arg(long = "sensor", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    sensors: Vec<PathBuf>,
+    #[command(flatten)]
+    narrowing: Narrowing,
+    /// What a stack's number counts [default: time]
+    #[arg(long, value_parser = weight(), help_heading = FOLDED)]
+    weight: Option<Weight>,
+    /// Fold the sampled call stacks under their regions, as for a run without regions
+    #[arg(long, help_heading = FOLDED)]
+    samples: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments {
+        inputs,
+        to: writer,
+        output,
+        force,
+        sensors,
+        narrowing,
+        weight,
+        samples,
+    } = arguments;
+    ensure!(
+        writer.name == "folded" || weight.is_none() && !samples,
+        "--weight and --samples are for --to folded; leave them out"
+    );
+    let selection = &Selection {
+        by_rank: writer.needs != Needs::Timelines,
+        ..narrowing.selection()?
+    };
+    let destination = Destination::new(&output, writer, force, &[&inputs[..], &sensors].concat())?;
+    let mut run = Run::open(&inputs, &sensors)?;
+
+    let (mut notes, mut clocks) = (Notes::default(), Vec::new());
+    let mut summary = Summary {
+        command: run.command().to_vec(),
+        ..Summary::default()
+    };
+    if writer.needs != Needs::Nodes {
+        let mut analysis = run.analyse(selection)?;
+        notes.learn(&analysis);
+        clocks.extend(
+            analysis
+                .waits
+                .take()
+                .into_iter()
+                .flat_map(|it| it.clocks.nodes),
+        );
+        summary = summary::of(analysis);
+    }
+    let mut nodes = nodes::Nodes {
+        run: &mut run,
+        selection,
+        clocks: &clocks,
+        notes: &mut notes,
+    };
+    let mut job = Job {
+        summary: &summary,
+        each_node: &mut |each: &mut EachNode<'_>| nodes.give(each),
+        stem: destination.stem(),
+        weight: weight.unwrap_or_default(),
+        samples,
+        left_out: Vec::new(),
+    };
+    let failed = || format!("cannot export to {output:?}");
+    destination.write(&mut job).with_context(failed)?;
+    let left_out = job.left_out;
+    notes.tell(writer, left_out);
+    Ok(())
+}
+
+fn writer() -> impl TypedValueParser<Value = &'static Writer> {
+    let choice = |writer: &Writer| PossibleValue::new(writer.name).help(writer.help);
+    PossibleValuesParser::new(WRITERS.iter().map(choice)).try_map(|name| {
+        let is_named = |writer: &&Writer| writer.name.eq_ignore_ascii_case(&name);
+        WRITERS.iter().find(is_named).context("no such format")
+    })
+}
+
+fn weight() -> impl TypedValueParser<Value = Weight> {
+    let choices = [
+        PossibleValue::new("time").help("Nanoseconds"),
+        (PossibleValue::new("energy").alias("joules")).help("Microjoules"),
+    ];
+    PossibleValuesParser::new(choices).map(|name| match &*name {
+        "time" => Weight::Time,
+        _ => Weight::Energy,
+    })
+}

@@ -1,0 +1,58 @@
+//! Hands a writer the timeline of each node.
+
+use std::io;
+
+use anyhow::{Result, bail, ensure};
+use ergscope_analysis::{Exporter, NodeClock, Selection};
+use ergscope_formats::export::EachNode;
+
+use super::notes::Notes;
+use super::summary;
+use crate::input::Run;
+
+pub struct Nodes<'a> {
+    pub run: &'a mut Run,
+    pub selection: &'a Selection,
+    pub clocks: &'a [NodeClock],
+    pub notes: &'a mut Notes,
+}
+
+impl Nodes<'_> {
+    pub fn give(&mut self, each: &mut EachNode<'_>) -> io::Result<()> {
+        (self.read(each)).map_err(|error| io::Error::other(format!("{error:#}")))
+    }
+
+    fn read(&mut self, each: &mut EachNode<'_>) -> Result<()> {
+        let (mut indices, nodes) = (self.run.kept(), self.run.nodes());
+        let is_whole = indices.len() == nodes;
+        let mut exporter = Exporter::new(self.selection, nodes, self.clocks);
+        let (mut is_any_selected, mut refusal) = (false, None);
+        self.run.each_node(|mut node| {
+            let (mut timeline, analysis) = exporter.read(&mut node)?;
+            timeline.index = indices.next().unwrap_or_default();
+            summary::demangle(timeline.names.iter_mut());
+            match analysis {
+                Some(Ok(analysis)) => {
+                    self.notes.learn(&analysis);
+                    timeline.summary = Some(summary::of(analysis));
+                    is_any_selected = true;
+                }
+                Some(Err(empty)) => refusal = Some(empty),
+                None => {}
+            }
+            each(&timeline)?;
+            Ok(timeline.steps.check()?)
+        })?;
+        if let Some(empty) = refusal.filter(|_| is_whole && !is_any_selected) {
+            bail!(empty);
+        }
+        let found = exporter.shortfall;
+        ensure!(
+            found.has_events || !found.has_totals || self.selection.by_rank,
+            "the input holds totals and no events; export it to cali, json-split, cubex, parquet \
+             or folded, or record it with --mode trace"
+        );
+        self.notes.shortfall = found;
+        Ok(())
+    }
+}

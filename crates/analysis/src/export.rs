@@ -44,7 +44,7 @@ impl<'a> Exporter<'a> {
                 // The other nodes' ranks are not missing.
                 part.roster = Default::default();
             }
-            analysis = Some(part.finish(Store::default(), selection));
+            analysis = Some(part.finish(Store::default(), selection, false));
         }
         let shortfall = &mut self.shortfall;
         let timeline = timeline::read(source, &node.facts, selection, self.aligned, shortfall)?;

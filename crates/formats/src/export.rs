@@ -1,6 +1,10 @@
 //! The table of formats that a run can be written in, and what their writers are given.
 
+mod chrome;
 mod folded;
+mod perfetto;
+mod spans;
+mod tracks;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -11,7 +15,8 @@ use ergscope_model::timeline::Timeline;
 /// In the order in which the help lists them.
 pub static WRITERS: &[Writer] = &[
     // Timelines.
-
+    perfetto::WRITER,
+    chrome::WRITER,
     // Profiles.
 
     // Others.

@@ -85,7 +85,7 @@ impl Ledger {
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {
         for (number, Rank { host, entries }) in node.ranks {
             let rank = self.ranks.entry(number).or_default();
-            if host.0 > rank.host.0 || rank.host.1.is_empty() {
+            if host.0 && !rank.host.0 || rank.host.1.is_empty() {
                 rank.host = host;
             }
             let entries = entries.into_iter().map(|(path, it)| (ids.path(path), it));

@@ -2,6 +2,7 @@
 
 mod chrome;
 mod folded;
+mod parquet;
 mod perfetto;
 mod spans;
 mod tracks;
@@ -20,6 +21,7 @@ pub static WRITERS: &[Writer] = &[
     // Profiles.
 
     // Others.
+    parquet::WRITER,
     folded::WRITER,
 ];
 

@@ -108,7 +108,7 @@ impl File<'_> {
             self.describe("thread_name", &track.ids, json!({ "name": name }))?;
             spans::pair(node.steps.of(index), |item| match item {
                 Item::Span(span) => self.span(track, span),
-                Item::Other(time_ns, step, _) => self.step(track, time_ns, step),
+                Item::Other(time_ns, step) => self.step(track, time_ns, step),
             })?;
         }
         self.sensors(node, &format!("\"pid\":{0},\"tid\":{0}", ids.pids[0]))

@@ -27,8 +27,8 @@ pub struct Span {
 #[derive(Clone, Copy)]
 pub enum Item<'a> {
     Span(&'a Span),
-    /// Any step but an enter and a leave, with the innermost open region. It may come early.
-    Other(u64, &'a Step, Option<&'a Span>),
+    /// Any step but an enter and a leave. It may come before earlier spans.
+    Other(u64, &'a Step),
 }
 
 /// Gives the spans by their start, since viewers take the first of two alike for the outer one.
@@ -78,7 +78,7 @@ pub fn pair(
                     }
                 }
             }
-            other => each(Item::Other(time_ns, &other, open.last().map(|it| &it.1)))?,
+            other => each(Item::Other(time_ns, &other))?,
         }
     }
     Ok(())

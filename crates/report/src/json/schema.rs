@@ -52,6 +52,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         run,
         regions: rows,
         tree,
+        by_rank: _,
         sampled,
         energy: _,
         gpu,

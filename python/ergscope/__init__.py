@@ -12,6 +12,7 @@ Outside ``ergscope run`` the annotations record nothing.
 """
 
 from ._calls import begin, end, is_measured, mark, metadata, metric, pause, resume
+from ._dask import dask_frame
 from ._load import LoadError, Report, load
 from ._regions import Region, region
 
@@ -20,6 +21,7 @@ __all__ = [
     "Region",
     "Report",
     "begin",
+    "dask_frame",
     "end",
     "is_measured",
     "load",

@@ -16,7 +16,7 @@ _TIMES = "visits inclusive_s exclusive_s energy_j"
 
 
 class LoadError(Exception):
-    """The report could not be made. The message gives the cause."""
+    """The input could not be read. The message gives the cause."""
 
 
 def _frame(rows: list[dict[str, Any]] | None, columns: str) -> DataFrame:
@@ -57,6 +57,42 @@ class Report:
         return f"<ergscope.Report with rows in {sizes}>"
 
 
+def narrowing(
+    sensors: Path | Iterable[Path],
+    since: str | float | None,
+    until: str | float | None,
+    region: str | None,
+    ranks: str | int | None,
+) -> list[str]:
+    """The options of the reading commands."""
+    logs = [sensors] if isinstance(sensors, (str, os.PathLike)) else sensors
+    options = [f"--sensor={os.fspath(log)}" for log in logs]
+    for flag, time in [("since", since), ("until", until)]:
+        if time is not None:
+            options.append(f"--{flag}={time}" if isinstance(time, str) else f"--{flag}={time:f}s")
+    for flag, value in [("region", region), ("ranks", ranks)]:
+        if value is not None:
+            options.append(f"--{flag}={value}")
+    return options
+
+
+def run(executable: Path, arguments: list[Path]) -> bytes:
+    """What the command prints."""
+    import subprocess
+
+    try:
+        done = subprocess.run([executable, *arguments], capture_output=True, check=False)
+    except OSError as error:
+        raise LoadError(
+            f"cannot run {os.fspath(executable)} ({error.strerror}); put the ergscope command "
+            "on PATH, or give its path as executable="
+        ) from None
+    if done.returncode != 0:
+        cause = done.stderr.decode(errors="replace").strip()
+        raise LoadError(cause or f"ergscope {arguments[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
 def load(
     path: Path,
     *more: Path,
@@ -72,28 +108,9 @@ def load(
     A number for ``since`` or ``until`` is in seconds. ``executable`` is looked for on ``PATH``.
     """
     import json
-    import subprocess
     from importlib.util import find_spec
 
     if not find_spec("pandas"):
         raise LoadError("ergscope.load needs pandas; run `pip install pandas`")
-    logs = [sensors] if isinstance(sensors, (str, os.PathLike)) else sensors
-    options = [f"--sensor={os.fspath(log)}" for log in logs]
-    for flag, time in [("since", since), ("until", until)]:
-        if time is not None:
-            options.append(f"--{flag}={time}" if isinstance(time, str) else f"--{flag}={time:f}s")
-    for flag, value in [("region", region), ("ranks", ranks)]:
-        if value is not None:
-            options.append(f"--{flag}={value}")
-    command = [executable, "report", "--json", *options, "--", path, *more]
-    try:
-        done = subprocess.run(command, capture_output=True, check=False)
-    except OSError as error:
-        raise LoadError(
-            f"cannot run {os.fspath(executable)} ({error.strerror}); put the ergscope command "
-            "on PATH, or give its path as executable="
-        ) from None
-    if done.returncode != 0:
-        cause = done.stderr.decode(errors="replace").strip()
-        raise LoadError(cause or f"ergscope report ended with status {done.returncode}")
-    return Report(json.loads(done.stdout))
+    options = narrowing(sensors, since, until, region, ranks)
+    return Report(json.loads(run(executable, ["report", "--json", *options, "--", path, *more])))

@@ -3,5 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[allow(dead_code, reason = "made for the tests of reports")]
+#[path = "../ranks/cluster.rs"]
+mod cluster;
+#[allow(dead_code, reason = "made for the tests of reports")]
+#[path = "../ranks/job.rs"]
+mod job;
+#[path = "../ranks/node_file.rs"]
+mod node_file;
+
 mod corpus;
+mod export;
 mod oracles;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use ergscope_model::mpi::MpiFact;
 use ergscope_model::{
-    Clock, CodeMap, CpuCounter, Domain, Ending, Fact, Kind, NameId, Resources, Sensor, Status,
-    Warning,
+    Clock, CodeMap, CpuCounter, Domain, Ending, Fact, Kind, Lacks, NameId, Resources, Sensor,
+    Status, Warning,
 };
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,7 @@ pub struct Start {
 pub struct NodeFacts {
     pub host: String,
     pub is_remote: bool,
+    pub lacks: Lacks,
     pub files_at_close: usize,
     /// By signal.
     pub killed_ranks: BTreeMap<i32, BTreeSet<u32>>,
@@ -104,6 +105,7 @@ impl NodeFacts {
             Fact::Ranks { process, size } => self.update(process, |it| it.ranks = Some(size)),
             Fact::Files { count } => self.files_at_close = count,
             Fact::Daemon { .. } => {}
+            Fact::Lacks(lacks) => self.lacks.merge(lacks),
             Fact::Remote => self.is_remote = true,
             Fact::RankKilled { rank, signal } => {
                 self.killed_ranks.entry(signal).or_default().insert(rank);

@@ -17,6 +17,7 @@ mod gpu;
 mod holds;
 mod hosts;
 mod ledger;
+mod imported;
 mod mpi;
 mod node;
 mod outline;
@@ -183,6 +184,9 @@ impl Part {
         self.run.complete = !self.unfinished && !self.domains.is_empty();
         self.doubts.extend(torch::warning(&self.run));
         self.run.ranks = self.ranks.len().max(1) as u64;
+        if let Some(ranks) = self.run.lacks.merged_ranks {
+            (self.run.ranks, self.run.processes) = (ranks.into(), ranks.into());
+        }
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;
         self.doubts.extend(self.totals.warning());
@@ -200,7 +204,7 @@ impl Part {
         let cpu_counts = cpu_counters::summarise(&self.totals, &self.untimed_visits);
         self.doubts
             .extend(cpu_counters::warnings(&self.totals, &cpu_counts));
-        let mut rows = rows::Rows::of(self.totals, self.run.ranks);
+        let mut rows = rows::Rows::of(self.totals, &self.run);
         self.doubts.add_estimates(&rows.regions);
         self.doubts
             .add_groups(&rows.inseparable, &rows.regions, self.run.added.is_some());
@@ -209,7 +213,7 @@ impl Part {
             &mut rows,
             &mut self.untimed_visits,
         ));
-        Ok(Analysis {
+        let mut analysis = Analysis {
             run: self.run,
             energy: energy::summarise(self.domains, is_shard, &rows.regions, rows.inseparable),
             gpu,
@@ -227,6 +231,8 @@ impl Part {
             marks,
             metrics,
             trust: self.doubts.finish(),
-        })
+        };
+        imported::forget_threads(&mut analysis);
+        Ok(analysis)
     }
 }

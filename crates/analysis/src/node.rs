@@ -319,6 +319,7 @@ impl Visitor for Times<'_> {
         (totals.source).add_gpu(self.facts, self.selection, detail, selected.is_some());
         if let Some(path) = selected {
             totals.cpu_counts.add(detail, path);
+            totals.imported.add(detail, path);
             counters::add(detail, self.facts, totals);
         }
     }

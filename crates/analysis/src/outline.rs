@@ -2,6 +2,8 @@
 
 use ergscope_model::PathId;
 
+use crate::Run;
+use crate::imported::Imported;
 use crate::ranks::Extremes;
 use crate::totals::Totals;
 
@@ -11,6 +13,7 @@ pub struct Outline {
     /// By path: the least and the most of any rank. Empty in a run of one rank.
     extremes: Vec<Extremes>,
     ranks: u64,
+    are_ranks_merged: bool,
     /// The paths that hold anything, by parent and then the longest first.
     order: Vec<PathId>,
     /// The parent of each of those.
@@ -18,11 +21,12 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(totals: &mut Totals, ranks: u64) -> Self {
+    pub fn of(totals: &mut Totals, run: &Run) -> Self {
+        let (ranks, are_ranks_merged) = (run.ranks, run.lacks.merged_ranks.is_some());
         let by_rank = totals.close();
-        let extremes = match ranks {
-            1 => Vec::new(),
-            _ => by_rank.finish(totals),
+        let extremes = match ranks == 1 || are_ranks_merged {
+            true => Vec::new(),
+            false => by_rank.finish(totals),
         };
         let mut inclusive_ns: Vec<_> = totals.own.iter().map(|own| own.busy_ns).collect();
         let mut has_children = vec![false; inclusive_ns.len()];
@@ -46,6 +50,7 @@ impl Outline {
             inclusive_ns,
             extremes,
             ranks,
+            are_ranks_merged,
             parents: order.iter().map(|&it| totals.paths.parent(it)).collect(),
             order,
         }
@@ -60,15 +65,16 @@ impl Outline {
         self.inclusive_ns[path.index()]
     }
 
-    /// The least, the mean and the greatest inclusive time of a rank.
-    pub fn rank_seconds(&self, path: PathId) -> [f64; 3] {
+    /// The mean inclusive time of a rank, then the least and the greatest.
+    pub fn rank_seconds(&self, path: PathId, imported: &Imported) -> (f64, Option<[f64; 2]>) {
         let mean_ns = self.inclusive_ns(path) / self.ranks as f64;
-        let [least_ns, most_ns] = match self.extremes.get(path.index()) {
-            None => [mean_ns; 2],
-            Some(of) if of.ranks < self.ranks => [0.0, of.most_ns],
-            Some(of) => [of.least_ns, of.most_ns],
+        let extremes_ns = match self.extremes.get(path.index()) {
+            None if self.are_ranks_merged => imported.extremes_ns(path, self.ranks),
+            None => Some([mean_ns; 2]),
+            Some(of) if of.ranks < self.ranks => Some([0.0, of.most_ns]),
+            Some(of) => Some([of.least_ns, of.most_ns]),
         };
-        [least_ns, mean_ns, most_ns].map(|ns| ns / 1e9)
+        (mean_ns / 1e9, extremes_ns.map(|it| it.map(|ns| ns / 1e9)))
     }
 
     /// `None` in a run of one rank.

@@ -107,6 +107,7 @@ impl Admitted {
             metadata: facts.metadata.clone(),
             cpu: node.cpu,
             added: node.added,
+            lacks: facts.lacks,
             ..Run::default()
         };
         part.ranks = selected.filter_map(|process| process.rank).collect();
@@ -168,6 +169,7 @@ impl Run {
             metadata,
             cpu,
             added,
+            lacks,
             // These are set at the end.
             command: _,
             complete: _,
@@ -182,6 +184,7 @@ impl Run {
             (self.exit_code, self.signal) = (exit_code, signal);
         }
         self.processes += processes;
+        self.lacks.merge(lacks);
         self.metadata.extend(metadata);
         if let Some(cpu) = cpu {
             let sum = self.cpu.get_or_insert_default();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ergscope_model::{Kind, Quantity, Scope, Setup, Warning};
+use ergscope_model::{Kind, Lacks, Quantity, Scope, Setup, Warning};
 use serde::{Deserialize, Serialize};
 
 use crate::{Gpu, KernelCounter, ProcessUse};
@@ -75,6 +75,20 @@ pub struct Run {
     pub cpu: Option<CpuUse>,
     /// What `--separate` cost. It is in no other figure but `wall_s`.
     pub added: Option<Added>,
+    /// What the input does not hold. Its `count` tells visits and calls that are unknown.
+    pub lacks: Lacks,
+}
+
+impl Run {
+    /// `wall_s`, unless the input has no timeline.
+    pub fn wall(&self) -> Option<f64> {
+        self.timed(self.wall_s)
+    }
+
+    /// A figure that only an input with a timeline has: `measured_s`, `events`.
+    pub fn timed<T>(&self, figure: T) -> Option<T> {
+        (!self.lacks.timeline).then_some(figure)
+    }
 }
 
 /// Who used the CPUs.
@@ -128,11 +142,11 @@ pub struct TreeRow {
     /// The totals of this path alone.
     pub row: Row,
     /// The least inclusive time of any rank.
-    pub rank_min_s: f64,
+    pub rank_min_s: Option<f64>,
     /// The mean inclusive time of a rank.
     pub rank_avg_s: f64,
     /// The greatest inclusive time of any rank.
-    pub rank_max_s: f64,
+    pub rank_max_s: Option<f64>,
     /// The rank that took `rank_max_s`, in a run of several.
     pub slowest_rank: Option<u32>,
 }
@@ -161,6 +175,8 @@ pub enum Method {
     Shared,
     /// It is shorter than the sensor resolves: a share by time, which can be far off.
     Estimated,
+    /// A profile that was read states them.
+    Imported,
 }
 
 /// The sensors' totals.

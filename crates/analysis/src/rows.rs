@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::energy::{self, Amount, Doubts, Draw, Metered};
 use crate::facts::add_to;
+use crate::imported::Stated;
 use crate::outline::Outline;
 use crate::totals::{Name, Totals};
-use crate::{Group, Joules, Method, Metric, Row, TreeRow};
+use crate::{Group, Joules, Method, Metric, Row, Run, TreeRow};
 
 /// A call path whose children are being visited, with those that are done.
 struct Visit<'a> {
@@ -34,6 +35,7 @@ struct Sums {
     exclusive_ns: f64,
     energy: Amount,
     exclusive_energy: Amount,
+    stated: Stated,
 }
 
 pub struct Rows {
@@ -45,8 +47,8 @@ pub struct Rows {
 
 impl Rows {
     /// A run may have very many paths, so the totals go as soon as they can.
-    pub fn of(mut totals: Totals, ranks: u64) -> Self {
-        let outline = Outline::of(&mut totals, ranks);
+    pub fn of(mut totals: Totals, run: &Run) -> Self {
+        let outline = Outline::of(&mut totals, run);
         let (mut rows, only_paths) = Self::of_paths(&totals, &outline);
         if let Some(ledger) = totals.ledger.take() {
             rows.by_rank = ledger.finish(&totals, &outline, &rows.tree);
@@ -72,6 +74,7 @@ impl Rows {
         // How often each name is in the path being visited.
         let mut times_above = vec![0_u32; totals.names().len()];
         let metered = Metered::of(totals);
+        let stated = totals.imported.joules(&totals.paths);
         let visit = |path, row| Visit {
             path,
             row,
@@ -84,13 +87,13 @@ impl Rows {
         while let Some(mut current) = stack.pop() {
             if let Some(&child) = current.children.split_off_first() {
                 times_above[totals.paths.name(child).0 as usize] += 1;
-                let [rank_min_s, rank_avg_s, rank_max_s] = outline.rank_seconds(child);
+                let (rank_avg_s, extremes_s) = outline.rank_seconds(child, &totals.imported);
                 tree.push(TreeRow {
                     depth: stack.len(),
                     row: Sums::default().row(totals.name_of(child), 0, &Doubts::default()),
-                    rank_min_s,
+                    rank_min_s: extremes_s.map(|[least_s, _]| least_s),
                     rank_avg_s,
-                    rank_max_s,
+                    rank_max_s: extremes_s.map(|[_, most_s]| most_s),
                     slowest_rank: outline.slowest_rank(child),
                 });
                 stack.extend([current, visit(child, tree.len() - 1)]);
@@ -98,7 +101,7 @@ impl Rows {
                 let (path, name) = (current.path, totals.name_of(current.path));
                 let (id, sums) = (
                     totals.paths.name(path),
-                    current.sums(totals, outline, &metered),
+                    current.sums(totals, outline, &metered, &stated),
                 );
                 let (threads, account) =
                     (totals.own[path.index()].threads, totals.accounts.path(path));
@@ -141,7 +144,13 @@ impl Visit<'_> {
         }
     }
 
-    fn sums(&self, totals: &Totals, outline: &Outline, metered: &Metered<'_>) -> Sums {
+    fn sums(
+        &self,
+        totals: &Totals,
+        outline: &Outline,
+        metered: &Metered<'_>,
+        stated: &[Stated],
+    ) -> Sums {
         let (own, draw) = (&totals.own[self.path.index()], metered.draw(self.path));
         let mut energy = self.draw.in_stretches(own.visits);
         energy.add(&self.launched);
@@ -154,6 +163,7 @@ impl Visit<'_> {
             exclusive_ns: own.busy_ns,
             energy,
             exclusive_energy: draw.in_stretches(own.visits.saturating_add(self.child_visits)),
+            stated: stated.get(self.path.index()).copied().unwrap_or_default(),
         }
     }
 }
@@ -164,6 +174,7 @@ impl Sums {
         add_to(&mut self.visits, path.visits);
         self.exclusive_ns += path.exclusive_ns;
         self.exclusive_energy.add(&path.exclusive_energy);
+        self.stated.add(path.stated, outermost);
         if outermost {
             self.inclusive_ns += path.inclusive_ns;
             self.energy.add(&path.energy);
@@ -174,6 +185,7 @@ impl Sums {
         let is_range = name.kind == Kind::Range;
         // Ranges are in no fit, so a short one would only have a guess.
         let is_measured = |joules: &Joules| !is_range || joules.method == Method::Integrated;
+        let [stated, stated_exclusive] = self.stated.figures();
         Row {
             name: name.text.to_string(),
             kind: if is_range { Kind::User } else { name.kind },
@@ -181,8 +193,15 @@ impl Sums {
             threads: Some(threads).filter(|&threads| threads > 0 && !name.kind.runs_on_device()),
             inclusive_s: self.inclusive_ns / 1e9,
             exclusive_s: self.exclusive_ns / 1e9,
-            energy: self.energy.figure(&doubts.inclusive).filter(is_measured),
-            exclusive_energy: self.exclusive_energy.figure(&doubts.exclusive),
+            energy: self
+                .energy
+                .figure(&doubts.inclusive)
+                .filter(is_measured)
+                .or(stated),
+            exclusive_energy: self
+                .exclusive_energy
+                .figure(&doubts.exclusive)
+                .or(stated_exclusive),
         }
     }
 }

@@ -34,6 +34,10 @@ pub enum EmptySelection {
     TooLate { wall_s: f64 },
     #[error("no process of the run has one of the ranks in --ranks")]
     NoSuchRank,
+    #[error("the input holds totals and no timeline; leave out --since and --until")]
+    NoTimeline,
+    #[error("the input holds only sums over its {0} ranks; leave out --ranks")]
+    MergedRanks(u32),
     #[error("the selected part of the run has no region {0:?}; `--view flat` lists the names")]
     NoSuchRegion(String),
 }
@@ -55,6 +59,12 @@ impl Selection {
     }
 
     pub(crate) fn check(&self, run: &Run, totals: &Totals) -> Result<(), EmptySelection> {
+        if run.lacks.timeline && self.since.or(self.until).is_some() {
+            return Err(EmptySelection::NoTimeline);
+        }
+        if let Some(ranks) = run.lacks.merged_ranks.filter(|_| self.ranks.is_some()) {
+            return Err(EmptySelection::MergedRanks(ranks));
+        }
         if self
             .since
             .is_some_and(|since| since.as_secs_f64() > run.wall_s)

@@ -18,6 +18,7 @@ const GRAVITY: &[&str] = &[
     code::SAMPLES_LOST,
     code::NOT_MEASURED,
     code::LIMIT_REACHED,
+    code::UNIT_ASSUMED,
     code::SERIALISED,
     code::SENSOR_FROZEN,
     code::SENSOR_GAP,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::mpi::MpiFact;
-use crate::{Anchor, CodeFact, CpuCounter, Domain, Kind, NameId, Sensor, Warning};
+use crate::{Anchor, CodeFact, CpuCounter, Domain, Kind, Lacks, NameId, Sensor, Warning};
 
 /// One statement about a node's part of a run. Times are on `CLOCK_BOOTTIME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,8 @@ pub enum Fact {
     Code(CodeFact),
     /// A step in the life of an MPI process.
     Mpi(MpiFact),
+    /// What another tool's file does not hold.
+    Lacks(Lacks),
     /// A key's latest value.
     Metadata { key: String, value: String },
     /// Something to tell the reader.

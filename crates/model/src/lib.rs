@@ -13,6 +13,7 @@ mod event;
 mod fact;
 mod fold;
 mod gate;
+mod lacks;
 pub mod mpi;
 mod name;
 mod paths;
@@ -33,6 +34,7 @@ pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};
 pub use fact::{Ending, Fact, Resources, Status};
 pub use fold::Fold;
 pub use gate::{Cursor, Gate, Schedule};
+pub use lacks::Lacks;
 pub use name::{Kind, NameId};
 pub use paths::{PathId, Paths};
 pub use places::{

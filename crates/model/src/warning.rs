@@ -75,6 +75,8 @@ pub mod code {
     pub const NOT_COUNTED: &str = "not_counted";
     /// Counting ran one kernel at a time, so times and joules are not the program's own.
     pub const SERIALISED: &str = "serialised";
+    /// A file does not give the unit of its times, and the likeliest was taken.
+    pub const UNIT_ASSUMED: &str = "unit_assumed";
     /// The program went past a limit on names, depth or call paths.
     pub const LIMIT_REACHED: &str = "limit_reached";
 }

@@ -50,6 +50,7 @@ impl Spelling for Method {
             Self::Fitted => "fitted",
             Self::Shared => "shared",
             Self::Estimated => "estimated",
+            Self::Imported => "imported",
         }
     }
 }

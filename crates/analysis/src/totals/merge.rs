@@ -73,6 +73,7 @@ impl Totals {
             counters,
             source,
             cpu_counts,
+            imported,
             waits,
             threads,
             events,
@@ -105,6 +106,7 @@ impl Totals {
         self.counters.merge(counters, &ids);
         self.source.merge(source);
         self.cpu_counts.merge(cpu_counts, &ids);
+        self.imported.merge(imported, &ids);
         self.waits.merge(waits);
         add_to(&mut self.threads, threads);
         add_to(&mut self.events, events);

@@ -44,6 +44,7 @@ struct Run {
     domains: Vec<Domain>,
     sensors: usize,
     devices: Vec<String>,
+    lacks_timeline: bool,
     span_ns: Option<Range<u64>>,
 }
 
@@ -53,6 +54,7 @@ impl Run {
         source.facts(&mut |fact| match fact {
             Fact::Anchor(anchor) => run.anchors.push(anchor),
             Fact::Domain(domain) => run.domains.push(domain),
+            Fact::Lacks(lacks) => run.lacks_timeline |= lacks.timeline,
             Fact::Sensor(_) => run.sensors += 1,
             Fact::Name {
                 kind: Kind::Device,
@@ -107,6 +109,11 @@ impl Run {
 
     /// The log's span on the run's clock, if the two overlap.
     fn place(&self, log: &Log) -> Result<Range<u64>, Error> {
+        if self.lacks_timeline {
+            let message = "the input holds totals and no timeline to join a log with; give a \
+                           trace, or leave out --sensor";
+            return Err(Error::new(&log.path, message));
+        }
         let placed = self.boot_ns(log.span_ns.start)..self.boot_ns(log.span_ns.end);
         let Some(run) = self
             .span_ns

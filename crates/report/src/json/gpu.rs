@@ -1,7 +1,7 @@
 //! The `gpu` section.
 
 use ergscope_analysis as analysis;
-use ergscope_model::Shape;
+use ergscope_model::{Lacks, Shape};
 use serde::Serialize;
 
 use crate::call_sites::CallSite;
@@ -27,6 +27,7 @@ impl<'a, K> Gpu<'a, K> {
         kernels: K,
         call_sites: Vec<CallSite<'a>>,
         names: &'a Names<'a>,
+        lacks: Lacks,
     ) -> Self {
         let shapes = gpu.shapes.iter().map(|row| Launches {
             name: names.of_member(&row.kernel),
@@ -41,15 +42,23 @@ impl<'a, K> Gpu<'a, K> {
         });
         Self {
             kernels,
-            copies: gpu.copies.iter().map(Copies::from).collect(),
+            copies: gpu.copies.iter().map(|it| Copies::new(it, lacks)).collect(),
             launch: Launch {
-                calls: gpu.calls.launch.into(),
-                queued_s: gpu.queued_s,
+                calls: Calls::new(gpu.calls.launch, lacks),
+                queued_s: (!lacks.launch_times).then_some(gpu.queued_s),
             },
-            sync: gpu.calls.sync.into(),
-            copy_calls: gpu.calls.copy.into(),
-            devices: gpu.devices.iter().map(Device::from).collect(),
-            regions: gpu.regions.iter().map(|it| Region::new(it, gpu)).collect(),
+            sync: Calls::new(gpu.calls.sync, lacks),
+            copy_calls: Calls::new(gpu.calls.copy, lacks),
+            devices: gpu
+                .devices
+                .iter()
+                .map(|it| Device::new(it, lacks))
+                .collect(),
+            regions: gpu
+                .regions
+                .iter()
+                .map(|it| Region::new(it, gpu, lacks))
+                .collect(),
             shapes: shapes.collect(),
             arguments: arguments.collect(),
             call_sites,
@@ -60,18 +69,18 @@ impl<'a, K> Gpu<'a, K> {
 #[derive(Serialize)]
 struct Copies<'a> {
     direction: &'a str,
-    calls: u64,
-    bytes: u64,
+    calls: Option<u64>,
+    bytes: Option<u64>,
     total_s: f64,
     bytes_per_s: Option<f64>,
 }
 
-impl<'a> From<&'a analysis::Copies> for Copies<'a> {
-    fn from(copies: &'a analysis::Copies) -> Self {
+impl<'a> Copies<'a> {
+    fn new(copies: &'a analysis::Copies, lacks: Lacks) -> Self {
         Self {
             direction: &copies.direction,
-            calls: copies.calls,
-            bytes: copies.bytes,
+            calls: lacks.count(copies.calls),
+            bytes: lacks.count(copies.bytes),
             total_s: copies.total_s,
             bytes_per_s: copies.rate(),
         }
@@ -80,15 +89,15 @@ impl<'a> From<&'a analysis::Copies> for Copies<'a> {
 
 #[derive(Serialize)]
 struct Calls {
-    calls: u64,
-    api_s: f64,
+    calls: Option<u64>,
+    api_s: Option<f64>,
 }
 
-impl From<analysis::CallTime> for Calls {
-    fn from(time: analysis::CallTime) -> Self {
+impl Calls {
+    fn new(time: analysis::CallTime, lacks: Lacks) -> Self {
         Self {
-            calls: time.calls,
-            api_s: time.total_s,
+            calls: lacks.count(time.calls),
+            api_s: (time.total_s > 0.0 || !lacks.timeline).then_some(time.total_s),
         }
     }
 }
@@ -97,15 +106,15 @@ impl From<analysis::CallTime> for Calls {
 struct Launch {
     #[serde(flatten)]
     calls: Calls,
-    queued_s: f64,
+    queued_s: Option<f64>,
 }
 
 #[derive(Serialize)]
 struct Usage<'a> {
     device: &'a str,
-    kernels: u64,
+    kernels: Option<u64>,
     kernel_s: f64,
-    queued_s: f64,
+    queued_s: Option<f64>,
     copies: Vec<Copies<'a>>,
     idle_s: Option<f64>,
     allocations: Option<u64>,
@@ -114,13 +123,17 @@ struct Usage<'a> {
 }
 
 impl<'a> Usage<'a> {
-    fn new(device: &'a analysis::Device, usage: &'a analysis::Usage) -> Self {
+    fn new(device: &'a analysis::Device, usage: &'a analysis::Usage, lacks: Lacks) -> Self {
         Self {
             device: &device.id,
-            kernels: usage.kernels,
+            kernels: lacks.count(usage.kernels),
             kernel_s: usage.kernel_s,
-            queued_s: usage.queued_s,
-            copies: usage.copies.iter().map(Copies::from).collect(),
+            queued_s: (!lacks.launch_times).then_some(usage.queued_s),
+            copies: usage
+                .copies
+                .iter()
+                .map(|it| Copies::new(it, lacks))
+                .collect(),
             idle_s: usage.idle_s,
             allocations: usage.memory.map(|memory| memory.allocations),
             allocated_bytes: usage.memory.map(|memory| memory.allocated_bytes),
@@ -147,8 +160,8 @@ struct Gap<'a> {
     host_s: Option<f64>,
 }
 
-impl<'a> From<&'a analysis::Device> for Device<'a> {
-    fn from(device: &'a analysis::Device) -> Self {
+impl<'a> Device<'a> {
+    fn new(device: &'a analysis::Device, lacks: Lacks) -> Self {
         let gaps = device.gaps.iter().map(|gap| Gap {
             node: &gap.node,
             start_s: gap.start_s,
@@ -157,7 +170,7 @@ impl<'a> From<&'a analysis::Device> for Device<'a> {
             host_s: gap.host.as_ref().map(|&(_, seconds)| seconds),
         });
         Self {
-            usage: Usage::new(device, &device.usage),
+            usage: Usage::new(device, &device.usage, lacks),
             domain: device.domain.as_deref(),
             busy_s: device.busy_s,
             gaps: gaps.collect(),
@@ -176,15 +189,15 @@ struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    fn new(region: &'a analysis::GpuRegion, gpu: &'a analysis::Gpu) -> Self {
+    fn new(region: &'a analysis::GpuRegion, gpu: &'a analysis::Gpu, lacks: Lacks) -> Self {
         let devices = region.devices.iter();
-        let devices = devices.map(|(place, usage)| Usage::new(&gpu.devices[*place], usage));
+        let devices = devices.map(|(place, usage)| Usage::new(&gpu.devices[*place], usage, lacks));
         Self {
             name: &region.name,
             is_call: region.is_call,
-            launch: region.calls.launch.into(),
-            sync: region.calls.sync.into(),
-            copy_calls: region.calls.copy.into(),
+            launch: Calls::new(region.calls.launch, lacks),
+            sync: Calls::new(region.calls.sync, lacks),
+            copy_calls: Calls::new(region.calls.copy, lacks),
             devices: devices.collect(),
         }
     }

@@ -31,6 +31,7 @@ pub(crate) fn write(analysis: &Analysis, out: &mut impl Write) -> io::Result<()>
         names: &names,
         rates: RowRates::new(analysis),
         counters: counters::Counters::new(analysis, &names),
+        lacks: analysis.run.lacks,
         untimed_visits: &analysis.untimed_visits,
     };
     write_rows(&schema::report(analysis, &lookups), out)

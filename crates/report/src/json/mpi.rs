@@ -8,10 +8,10 @@ use crate::names::Names;
 
 #[derive(Serialize)]
 pub(super) struct Mpi<'a> {
-    messages: u64,
-    bytes: u64,
-    received_messages: u64,
-    received_bytes: u64,
+    messages: Option<u64>,
+    bytes: Option<u64>,
+    received_messages: Option<u64>,
+    received_bytes: Option<u64>,
     world_size: Option<u32>,
     total_s: f64,
     functions: Vec<MpiFunction<'a>>,
@@ -27,12 +27,12 @@ pub(super) struct Mpi<'a> {
 #[derive(Serialize)]
 pub(crate) struct MpiFunction<'a> {
     pub(crate) name: &'a str,
-    pub(crate) calls: u64,
+    pub(crate) calls: Option<u64>,
     /// Without the program's callbacks, so that the functions add up.
     pub(crate) total_s: f64,
     pub(crate) energy_j: Option<f64>,
-    pub(crate) sent_bytes: u64,
-    pub(crate) received_bytes: u64,
+    pub(crate) sent_bytes: Option<u64>,
+    pub(crate) received_bytes: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +64,10 @@ struct Matrix<'a> {
     bytes: &'a [Vec<u64>],
 }
 
+fn moved(analysis: &Analysis, amount: u64) -> Option<u64> {
+    (!analysis.run.lacks.messages).then_some(amount)
+}
+
 /// The longest first.
 pub(crate) fn mpi_functions<'a>(
     analysis: &'a Analysis,
@@ -75,11 +79,11 @@ pub(crate) fn mpi_functions<'a>(
         let FunctionBytes { sent, received } = bytes.unwrap_or_default();
         MpiFunction {
             name: &row.name,
-            calls: row.visits,
+            calls: analysis.run.lacks.count(row.visits),
             total_s: row.exclusive_s,
             energy_j: row.exclusive_energy.map(|energy| energy.value),
-            sent_bytes: sent,
-            received_bytes: received,
+            sent_bytes: moved(analysis, sent),
+            received_bytes: moved(analysis, received),
         }
     }));
     functions.sort_by(|a, b| b.total_s.total_cmp(&a.total_s));
@@ -117,16 +121,16 @@ impl<'a> Mpi<'a> {
             one_sided_bytes: pair.one_sided_bytes,
         };
         Self {
-            messages: mpi.sent.count,
-            bytes: mpi.sent.bytes,
-            received_messages: mpi.received.count,
-            received_bytes: mpi.received.bytes,
+            messages: moved(analysis, mpi.sent.count),
+            bytes: moved(analysis, mpi.sent.bytes),
+            received_messages: moved(analysis, mpi.received.count),
+            received_bytes: moved(analysis, mpi.received.bytes),
             world_size: mpi.world_size,
             total_s: mpi_seconds(&functions),
             functions,
             waits: super::waits::Section::new(analysis, names),
             sizes: mpi.sizes.iter().map(size).collect(),
-            pair_count: mpi.talk.pair_count,
+            pair_count: mpi.talk.pair_count.and_then(|it| moved(analysis, it)),
             pairs: mpi.talk.pairs.iter().map(pair).collect(),
             matrix: Matrix {
                 ranks_per_block: mpi.talk.matrix.ranks_per_block,

@@ -8,15 +8,15 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub(super) struct Run<'a> {
     command: &'a [String],
-    wall_s: f64,
-    measured_s: f64,
+    wall_s: Option<f64>,
+    measured_s: Option<f64>,
     complete: bool,
     exit_code: Option<i32>,
     signal: Option<i32>,
     ranks: u64,
     processes: u64,
     threads: Option<u64>,
-    events: u64,
+    events: Option<u64>,
     metadata: &'a BTreeMap<String, String>,
     cpu: Option<Cpu>,
     added: Option<Added>,
@@ -40,15 +40,15 @@ impl<'a> From<&'a analysis::Run> for Run<'a> {
     fn from(run: &'a analysis::Run) -> Self {
         Self {
             command: &run.command,
-            wall_s: run.wall_s,
-            measured_s: run.measured_s,
+            wall_s: run.wall(),
+            measured_s: run.timed(run.measured_s),
             complete: run.complete,
             exit_code: run.exit_code,
             signal: run.signal,
             ranks: run.ranks,
             processes: run.processes,
             threads: run.threads,
-            events: run.events,
+            events: run.timed(run.events),
             metadata: &run.metadata,
             cpu: run.cpu.map(|cpu| Cpu {
                 job_s: cpu.job_s,

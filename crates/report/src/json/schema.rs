@@ -2,7 +2,7 @@
 //! needs a new [`SCHEMA`].
 
 use ergscope_analysis::{self as analysis, Analysis, Row, TreeRow};
-use ergscope_model::{Kind, Warning};
+use ergscope_model::{Kind, Lacks, Warning};
 use serde::Serialize;
 use serde::ser::{SerializeSeq, Serializer};
 
@@ -43,6 +43,7 @@ pub(super) struct Lookups<'a> {
     pub(super) names: &'a Names<'a>,
     pub(super) rates: RowRates<'a>,
     pub(super) counters: Counters<'a>,
+    pub(super) lacks: Lacks,
     pub(super) untimed_visits: &'a std::collections::BTreeMap<String, u64>,
 }
 
@@ -75,7 +76,11 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
             lookups,
             pick: Region::of,
         },
-        tree: Tree { paths: tree, names },
+        tree: Tree {
+            paths: tree,
+            names,
+            lacks: run.lacks,
+        },
         samples: sampled.iter().flat_map(samples::functions).collect(),
         sampling: sampled.as_ref().map(Into::into),
         energy: Energy::of(analysis, names),
@@ -90,6 +95,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
                 },
                 crate::call_sites::call_sites(analysis, names),
                 names,
+                run.lacks,
             )
         }),
         mpi: mpi
@@ -166,11 +172,12 @@ impl<'a> Region<'a> {
             names,
             rates,
             counters,
+            lacks,
             untimed_visits,
         } = lookups;
         Some(Self {
             name: names.whole(row),
-            totals: row.into(),
+            totals: Totals::of(row, *lacks),
             derived: rates.of(row).into(),
             throttled: row.kind == Kind::Function && untimed_visits.contains_key(&row.name),
             counters: counters.of(row, names.whole(row)),
@@ -182,7 +189,7 @@ impl<'a> Region<'a> {
 #[derive(Serialize)]
 pub(crate) struct Totals {
     kind: &'static str,
-    visits: u64,
+    visits: Option<u64>,
     threads: Option<u64>,
     inclusive_s: f64,
     exclusive_s: f64,
@@ -194,12 +201,12 @@ pub(crate) struct Totals {
     exclusive_energy_method: Option<&'static str>,
 }
 
-impl From<&Row> for Totals {
-    fn from(row: &Row) -> Self {
+impl Totals {
+    pub(crate) fn of(row: &Row, lacks: Lacks) -> Self {
         let exclusive = Figure::from(row.exclusive_energy);
         Self {
             kind: row.kind.spelling(),
-            visits: row.visits,
+            visits: lacks.count(row.visits),
             threads: row.threads,
             inclusive_s: row.inclusive_s,
             exclusive_s: row.exclusive_s,
@@ -216,6 +223,7 @@ impl From<&Row> for Totals {
 struct Tree<'a> {
     paths: &'a [TreeRow],
     names: &'a Names<'a>,
+    lacks: Lacks,
 }
 
 #[derive(Serialize)]
@@ -223,9 +231,9 @@ struct Path<'a> {
     path: &'a [&'a str],
     #[serde(flatten)]
     totals: Totals,
-    rank_min_s: f64,
+    rank_min_s: Option<f64>,
     rank_avg_s: f64,
-    rank_max_s: f64,
+    rank_max_s: Option<f64>,
     slowest_rank: Option<u32>,
 }
 
@@ -238,7 +246,7 @@ impl Serialize for Tree<'_> {
             path.push(self.names.whole(&node.row));
             list.serialize_element(&Path {
                 path: &path,
-                totals: (&node.row).into(),
+                totals: Totals::of(&node.row, self.lacks),
                 rank_min_s: node.rank_min_s,
                 rank_avg_s: node.rank_avg_s,
                 rank_max_s: node.rank_max_s,
@@ -252,7 +260,7 @@ impl Serialize for Tree<'_> {
 #[derive(Serialize)]
 struct Kernel<'a> {
     name: &'a str,
-    calls: u64,
+    calls: Option<u64>,
     total_s: f64,
     #[serde(flatten)]
     energy: Figure,
@@ -266,7 +274,7 @@ impl<'a> Kernel<'a> {
         let Lookups { names, rates, .. } = lookups;
         (row.kind == Kind::Kernel).then(|| Self {
             name: names.whole(row),
-            calls: row.visits,
+            calls: lookups.lacks.count(row.visits),
             total_s: row.inclusive_s,
             energy: row.energy.into(),
             derived: rates.of(row).into(),

@@ -52,7 +52,7 @@ impl StudiedRun {
             own_keys: counts.chain(texts).collect(),
             is_complete: run.complete,
             ranks: run.ranks,
-            time_s: Some(run.measured_s),
+            time_s: run.timed(run.measured_s),
             energy_j: analysis.energy.total_j.filter(|_| !is_partial),
             regions: analysis.regions.iter().map(whole).collect(),
             warnings: analysis.trust.warnings,

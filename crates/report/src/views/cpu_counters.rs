@@ -34,8 +34,9 @@ pub(super) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             None => Some(String::new()),
         })
     };
-    let visits = |&(region, count): &Line| {
-        Some(count.map_or_else(|| units::count(region.visits), |_| String::new()))
+    let visits = |&(region, count): &Line| match count {
+        Some(_) => Some(String::new()),
+        None => analysis.run.lacks.count(region.visits).map(units::count),
     };
     let counted = |&(_, count): &Line| match count {
         Some(count) => units::share(count.counted_share?, 1.0),
@@ -92,7 +93,7 @@ pub(super) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
                 count.counter.unit.as_deref().into(),
                 true.into(),
                 count.is_scaled().into(),
-                region.visits.into(),
+                analysis.run.lacks.count(region.visits).into(),
                 None::<u64>.into(),
                 count.counted_share.into(),
                 count.exclusive.into(),

@@ -32,7 +32,11 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         users::groups(analysis, total_j, page)?;
     } else {
         page.gap();
-        page.paragraph(Style::Plain, "No energy was measured.")?;
+        let text = match analysis.regions.iter().any(|row| row.energy.is_some()) {
+            true => "The input holds no sensors, only each region's joules: see --view flat.",
+            false => "No energy was measured.",
+        };
+        page.paragraph(Style::Plain, text)?;
     }
     remarks(analysis, page)?;
     if by_name.is_none() {

@@ -1,6 +1,7 @@
 //! The columns and tables that several views show.
 
 use ergscope_analysis::{Analysis, Joules, Method, Row};
+use ergscope_model::Lacks;
 
 use crate::groups::{Groups, letter};
 use crate::rates::Rates;
@@ -50,7 +51,7 @@ pub(super) fn watts_cell(watts: f64) -> Option<String> {
 
 pub(super) fn energy_cell(energy: Option<Joules>) -> Option<String> {
     let mark = match energy?.method {
-        Method::Integrated | Method::Fitted => "",
+        Method::Integrated | Method::Fitted | Method::Imported => "",
         Method::Shared | Method::Estimated => "~",
     };
     Some(format!("{mark}{}", joules_cell(energy?.value)?))
@@ -96,15 +97,15 @@ pub(super) fn rates<'a, R>(rates: impl Fn(&R) -> Rates + Copy + 'a) -> [Column<'
 }
 
 /// Visits, threads, and inclusive and exclusive time on the host.
-pub(super) fn host_time<'a, R: HasTotals>(rows: &[R]) -> Vec<Column<'a, R>> {
+pub(super) fn host_time<'a, R: HasTotals>(rows: &[R], lacks: Lacks) -> Vec<Column<'a, R>> {
     let on_host = |title, cell: fn(&Row) -> Option<String>| {
         Column::new(title, move |row: &R| match row.totals() {
             row if row.kind.runs_on_device() => Some(String::new()),
             row => cell(row),
         })
     };
-    let mut columns = vec![Column::new("Visits", |row: &R| {
-        Some(units::count(row.totals().visits))
+    let mut columns = vec![Column::new("Visits", move |row: &R| {
+        lacks.count(row.totals().visits).map(units::count)
     })];
     let mut time = "Time";
     if rows.iter().any(|row| is_threaded(row.totals())) {
@@ -128,10 +129,11 @@ pub(super) fn host_title(analysis: &Analysis) -> &'static str {
 
 /// Regions and runtime calls.
 pub(super) fn host_table<'a>(analysis: &'a Analysis, rows: &'a [&'a Row]) -> Table<'a, &'a Row> {
-    let mut columns = host_time(rows);
+    let mut columns = host_time(rows, analysis.run.lacks);
     let of_wall = Column::new("Of wall", |row: &&Row| {
         // The wall time that several threads cover between them is not known.
-        units::share(row.inclusive_s, analysis.run.measured_s).filter(|_| !is_threaded(row))
+        let measured_s = analysis.run.timed(analysis.run.measured_s)?;
+        units::share(row.inclusive_s, measured_s).filter(|_| !is_threaded(row))
     });
     // Beside the inclusive time that it is a share of.
     columns.insert(columns.len() - 1, of_wall.optional(2));
@@ -153,7 +155,9 @@ pub(super) fn gpu_table<'a>(analysis: &'a Analysis, rows: &'a [&'a Row]) -> Tabl
         .filter(|row| row.kind.runs_on_device());
     let all_s: f64 = on_gpu.map(|row| row.inclusive_s).sum();
     let mut columns = vec![
-        Column::new("Calls", |row: &&Row| Some(units::count(row.visits))),
+        Column::new("Calls", |row: &&Row| {
+            analysis.run.lacks.count(row.visits).map(units::count)
+        }),
         Column::new("GPU time", |row: &&Row| time_cell(row.inclusive_s)),
         Column::new("Of GPU", move |row: &&Row| {
             units::share(row.inclusive_s, all_s)

@@ -3,6 +3,7 @@
 use std::io;
 
 use ergscope_analysis::{Analysis, Metric, Row};
+use ergscope_model::Lacks;
 
 use super::{figures, notes, warnings};
 use crate::names::Names;
@@ -66,7 +67,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     analysis
         .regions
         .iter()
-        .try_for_each(|row| sheet.row(cells(row, &names)))
+        .try_for_each(|row| sheet.row(cells(row, &names, analysis.run.lacks)))
 }
 
 /// The titles of [`cells`].
@@ -83,12 +84,12 @@ pub(super) const TITLES: [&[&str]; 3] = [
     &["exclusive_energy_j", "exclusive_energy_method"],
 ];
 
-pub(super) fn cells(row: &Row, names: &Names) -> impl Iterator<Item = Cell> + use<> {
+pub(super) fn cells(row: &Row, names: &Names, lacks: Lacks) -> impl Iterator<Item = Cell> + use<> {
     let [exclusive_j, _, _, exclusive_method] = energy_cells(row.exclusive_energy);
     [
         names.whole(row).into(),
         row.kind.spelling().into(),
-        row.visits.into(),
+        lacks.count(row.visits).into(),
         row.threads.into(),
         row.inclusive_s.into(),
         row.exclusive_s.into(),

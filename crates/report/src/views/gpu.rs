@@ -7,7 +7,7 @@ mod usage;
 use std::io;
 
 use ergscope_analysis::{Analysis, CallTime, Copies, Gpu, Joules, Row};
-use ergscope_model::Kind;
+use ergscope_model::{Kind, Lacks};
 
 use super::figures::{self, energy_cell, time_cell};
 use super::{notes, warnings};
@@ -41,10 +41,10 @@ pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
             .iter()
             .filter(|row| row.kind == Kind::GpuApi || row.kind.runs_on_device());
         notes::legends(analysis, shown, page)?;
-        calls_in_brief(gpu, &kernels, page)?;
+        calls_in_brief(gpu, &kernels, analysis.run.lacks, page)?;
         launches::shapes(gpu, page)?;
         crate::call_sites::text(analysis, page)?;
-        usage::text(gpu, analysis.run.ranks > 1, page)?;
+        usage::text(gpu, &analysis.run, page)?;
         launches::arguments(gpu, page)?;
     } else {
         page.gap();
@@ -69,14 +69,16 @@ fn energy_of(copies: &Copies, analysis: &Analysis) -> Option<Joules> {
 }
 
 /// Calls, GPU time, size and rate.
-fn copy_columns<'a, R: 'a>(copies: fn(&R) -> &Copies) -> [Column<'a, R>; 4] {
+fn copy_columns<'a, R: 'a>(copies: fn(&R) -> &Copies, lacks: Lacks) -> [Column<'a, R>; 4] {
     let size = move |row: &R| {
         let bytes = Some(copies(row).bytes).filter(|&bytes| bytes > 0)?;
         Some(format!("{:#}", units::bytes(bytes as f64)))
     };
     let rate = move |row: &R| Some(format!("{}/s", units::bytes(copies(row).rate()?)));
     [
-        Column::new("Calls", move |row| Some(units::count(copies(row).calls))),
+        Column::new("Calls", move |row| {
+            lacks.count(copies(row).calls).map(units::count)
+        }),
         Column::new("GPU time", move |row| time_cell(copies(row).total_s)),
         Column::new("Size", size).optional(2),
         Column::new("Rate", rate).optional(1),
@@ -84,7 +86,7 @@ fn copy_columns<'a, R: 'a>(copies: fn(&R) -> &Copies) -> [Column<'a, R>; 4] {
 }
 
 fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
-    let mut columns = Vec::from(copy_columns(|copies| copies));
+    let mut columns = Vec::from(copy_columns(|copies| copies, analysis.run.lacks));
     columns.extend([
         Column::new("Energy", |copies| energy_cell(energy_of(copies, analysis))),
         figures::margin(|copies| energy_of(copies, analysis)),
@@ -98,7 +100,7 @@ fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
     table.write(page)
 }
 
-fn calls_in_brief(gpu: &Gpu, kernels: &[&Row], page: &mut Page) -> io::Result<()> {
+fn calls_in_brief(gpu: &Gpu, kernels: &[&Row], lacks: Lacks, page: &mut Page) -> io::Result<()> {
     let took = |time: CallTime| {
         format!(
             "{} took {} on the host, {} each",
@@ -108,7 +110,9 @@ fn calls_in_brief(gpu: &Gpu, kernels: &[&Row], page: &mut Page) -> io::Result<()
         )
     };
     let mut text = took(gpu.calls.launch);
-    if let started @ 1.. = kernels.iter().map(|row| row.visits).sum::<u64>() {
+    if let started @ 1.. = kernels.iter().map(|row| row.visits).sum::<u64>()
+        && !lacks.launch_times
+    {
         let mean = units::seconds(gpu.queued_s / started as f64);
         text += &format!("; a kernel started {mean} after its launch on average");
     }

@@ -68,14 +68,14 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
 fn run_cells(run: &Run) -> [(&str, Cell); 10] {
     [
         ("command", escape::command(&run.command).as_str().into()),
-        ("wall_s", run.wall_s.into()),
-        ("measured_s", run.measured_s.into()),
+        ("wall_s", run.wall().into()),
+        ("measured_s", run.timed(run.measured_s).into()),
         ("complete", run.complete.into()),
         ("exit_code", run.exit_code.into()),
         ("signal", run.signal.into()),
         ("ranks", run.ranks.into()),
         ("processes", run.processes.into()),
         ("threads", run.threads.into()),
-        ("events", run.events.into()),
+        ("events", run.timed(run.events).into()),
     ]
 }

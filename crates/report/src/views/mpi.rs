@@ -58,27 +58,36 @@ fn by_function(analysis: &Analysis, mpi: &Mpi, page: &mut Page) -> io::Result<()
     let functions = mpi_functions(analysis, mpi);
     let (all_s, ranks) = (mpi_seconds(&functions), analysis.run.ranks.max(1));
     let mut text = format!(
-        "{} spent {} in MPI, {} each on average, and sent {} of {} in all.",
+        "{} spent {} in MPI, {} each on average",
         units::counted(ranks, "rank"),
         units::seconds(all_s),
         units::seconds(all_s / ranks as f64),
-        units::counted(mpi.sent.count, "message"),
-        units::bytes(mpi.sent.bytes as f64),
     );
+    text += &match analysis.run.lacks.messages {
+        true => "; the input does not hold their messages.".to_owned(),
+        false => format!(
+            ", and sent {} of {} in all.",
+            units::counted(mpi.sent.count, "message"),
+            units::bytes(mpi.sent.bytes as f64),
+        ),
+    };
     if mpi.received.count != mpi.sent.count {
         let received = units::counted(mpi.received.count, "message");
         text += &format!(" They were seen to receive {received}.");
     }
     page.paragraph(Style::Plain, &text)?;
     let seconds = |seconds| format!("{:#}", units::seconds(seconds));
-    let each = |row: &MpiFunction| (row.calls > 0).then(|| seconds(row.total_s / row.calls as f64));
+    let each = |row: &MpiFunction| {
+        let calls = row.calls.filter(|&calls| calls > 0)?;
+        Some(seconds(row.total_s / calls as f64))
+    };
     let joules = |row: &MpiFunction| Some(format!("{:#}", units::joules(row.energy_j?)));
     let table = Table {
         title: "Function",
         rows: &functions,
         label: |row| Label::text(row.name),
         columns: vec![
-            Column::new("Calls", |row: &MpiFunction| Some(units::count(row.calls))),
+            Column::new("Calls", |row: &MpiFunction| row.calls.map(units::count)),
             Column::new("Time", |row: &MpiFunction| Some(seconds(row.total_s))),
             Column::new("Share", |row: &MpiFunction| {
                 units::share(row.total_s, all_s)
@@ -86,8 +95,8 @@ fn by_function(analysis: &Analysis, mpi: &Mpi, page: &mut Page) -> io::Result<()
             .optional(2),
             Column::new("A call", each).optional(1),
             Column::new("Energy", joules).optional(3),
-            Column::new("Sent", |row: &MpiFunction| bytes(row.sent_bytes)),
-            Column::new("Received", |row: &MpiFunction| bytes(row.received_bytes)),
+            Column::new("Sent", |row: &MpiFunction| bytes(row.sent_bytes?)),
+            Column::new("Received", |row: &MpiFunction| bytes(row.received_bytes?)),
         ],
     };
     table.write_first(FEW_FUNCTIONS, page)
@@ -205,15 +214,14 @@ impl Line<'_> {
             both(self.size),
         );
         let function = self.function;
-        let [sent, received] = both(function.map(|it| [it.sent_bytes, it.received_bytes]));
         sheet.row([
             self.kind.into(),
             self.name.into(),
             self.count.into(),
             function.map(|it| it.total_s).into(),
             function.and_then(|it| it.energy_j).into(),
-            sent,
-            received,
+            function.and_then(|it| it.sent_bytes).into(),
+            function.and_then(|it| it.received_bytes).into(),
             self.bytes.into(),
             min,
             max,
@@ -242,7 +250,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     let mut lines = Vec::from_iter(functions.iter().map(|function| Line {
         kind: "function",
         name: Some(function.name),
-        count: Some(function.calls),
+        count: function.calls,
         function: Some(function),
         ..Line::default()
     }));

@@ -51,7 +51,9 @@ pub(super) fn headline(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
 }
 
 pub(super) fn wall_time(run: &Run) -> String {
-    let wall = units::seconds(run.wall_s);
+    let Some(wall) = run.wall().map(units::seconds) else {
+        return "totals without a wall time".to_owned();
+    };
     if is_windowed(run) {
         format!(
             "{} measured of {wall} wall time",

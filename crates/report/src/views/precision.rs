@@ -1,6 +1,6 @@
 //! How much of the rows' own energy has a narrow interval.
 
-use ergscope_analysis::{Analysis, Joules};
+use ergscope_analysis::{Analysis, Joules, Method};
 
 use crate::text::units;
 
@@ -24,7 +24,8 @@ impl Precision {
         let own = analysis
             .regions
             .iter()
-            .filter_map(|row| row.exclusive_energy);
+            .filter_map(|row| row.exclusive_energy)
+            .filter(|energy| energy.method != Method::Imported);
         let narrow = own.clone().filter(is_narrow);
         let add = |sum, energy: Joules| sum + energy.value;
         Some(Self {

@@ -55,15 +55,15 @@ fn nodes(tree: &[TreeRow]) -> Vec<Node<'_>> {
 
 pub(crate) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     let rows = &nodes(&analysis.tree);
-    let mut columns = figures::host_time(rows);
+    let mut columns = figures::host_time(rows, analysis.run.lacks);
     columns.push(Column::new("GPU time", |node: &Node| {
         node.gpu_s.map_or(Some(String::new()), time_cell)
     }));
     if analysis.run.ranks > 1 {
         columns.extend([
-            Column::new("Rank min", |node: &Node| time_cell(node.path.rank_min_s)).optional(2),
+            Column::new("Rank min", |node: &Node| time_cell(node.path.rank_min_s?)).optional(2),
             Column::new("Rank avg", |node: &Node| time_cell(node.path.rank_avg_s)).optional(1),
-            Column::new("Rank max", |node: &Node| time_cell(node.path.rank_max_s)).optional(3),
+            Column::new("Rank max", |node: &Node| time_cell(node.path.rank_max_s?)).optional(3),
             Column::new("Slowest", |node: &Node| {
                 Some(node.path.slowest_rank?.to_string())
             })
@@ -97,11 +97,11 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     ])?;
     for (id, Node { path, parent, .. }) in nodes(&analysis.tree).into_iter().enumerate() {
         let place = [Some(id), parent, Some(path.depth)].map(|n| n.map(|n| n as u64).into());
-        let ranks = [path.rank_min_s, path.rank_avg_s, path.rank_max_s].map(Into::into);
+        let ranks = [path.rank_min_s, Some(path.rank_avg_s), path.rank_max_s].map(Into::into);
         sheet.row(
             place
                 .into_iter()
-                .chain(flat::cells(&path.row, &names))
+                .chain(flat::cells(&path.row, &names, analysis.run.lacks))
                 .chain(ranks)
                 .chain([path.slowest_rank.map(u64::from).into()]),
         )?;

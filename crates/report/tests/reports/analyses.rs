@@ -58,9 +58,9 @@ pub fn run_of(command: &[&str], wall_s: f64, paths: Vec<(usize, Row)>) -> Analys
     let events = regions.iter().map(|row| 2 * row.visits).sum();
     let tree = paths.into_iter().map(|(depth, row)| TreeRow {
         depth,
-        rank_min_s: row.inclusive_s,
+        rank_min_s: Some(row.inclusive_s),
         rank_avg_s: row.inclusive_s,
-        rank_max_s: row.inclusive_s,
+        rank_max_s: Some(row.inclusive_s),
         slowest_rank: None,
         row,
     });

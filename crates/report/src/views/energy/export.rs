@@ -68,7 +68,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     let list = |field: &str| energy[field].as_array().into_iter().flatten();
     let (total_j, rest_j) = (analysis.energy.total_j, analysis.energy.unattributed_j);
     write(&[
-        &plain("total", "total", total_j, Some(run.measured_s)),
+        &plain("total", "total", total_j, run.timed(run.measured_s)),
         &energy,
     ])?;
     write(&[&plain("unattributed", "unattributed", rest_j, None)])?;
@@ -84,7 +84,7 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         let own = json!({"name": names.whole(row), "time_s": row.inclusive_s, "group": group});
         write(&[
             &own,
-            &json!(Totals::from(row)),
+            &json!(Totals::of(row, run.lacks)),
             &json!(Derived::from(rates.of(row))),
         ])?;
     }

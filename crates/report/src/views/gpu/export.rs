@@ -3,7 +3,7 @@
 use std::io;
 
 use ergscope_analysis::{Analysis, CallTime, Copies, GpuCalls, Joules, Usage};
-use ergscope_model::Kind;
+use ergscope_model::{Kind, Lacks};
 
 use super::{energy_of, of_kind};
 use crate::names::Names;
@@ -21,6 +21,7 @@ struct Line<'a> {
     energy: Option<Joules>,
     region: Option<&'a str>,
     device: Option<&'a str>,
+    lacks: Lacks,
 }
 
 impl<'a> Line<'a> {
@@ -46,13 +47,14 @@ impl<'a> Line<'a> {
     }
 
     fn write(self, sheet: &mut Sheet) -> io::Result<()> {
+        let lacks = self.lacks;
         let figures = [
             self.name.into(),
             self.kind.into(),
-            self.calls.into(),
+            self.calls.and_then(|it| lacks.count(it)).into(),
             self.total_s.into(),
-            self.bytes.into(),
-            self.queued_s.into(),
+            self.bytes.and_then(|it| lacks.count(it)).into(),
+            self.queued_s.filter(|_| !lacks.launch_times).into(),
         ];
         let figures = figures.into_iter().chain(energy_cells(self.energy));
         sheet.row(figures.chain([self.region.into(), self.device.into()]))
@@ -68,7 +70,11 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     let Some(gpu) = &analysis.gpu else {
         return Ok(());
     };
-    let (names, blank) = (Names::of(&analysis.regions), Line::default());
+    let names = Names::of(&analysis.regions);
+    let blank = Line {
+        lacks: analysis.run.lacks,
+        ..Line::default()
+    };
     for row in of_kind(analysis, Kind::Kernel) {
         let line = Line {
             name: names.whole(row),
@@ -87,7 +93,9 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     }
     let queued_s = Some(gpu.queued_s);
     let line = Line { queued_s, ..blank };
-    line.of("launch", gpu.calls.launch).write(sheet)?;
+    if gpu.calls.launch != CallTime::default() || !blank.lacks.timeline {
+        line.of("launch", gpu.calls.launch).write(sheet)?;
+    }
     calls(blank, &gpu.calls, sheet)?;
     for device in &gpu.devices {
         let (device, totals) = (Some(&*device.id), &device.usage);
@@ -124,12 +132,13 @@ fn usage(line: Line, usage: &Usage, sheet: &mut Sheet) -> io::Result<()> {
         kind,
         ..line
     };
-    let kernels = (usage.kernels > 0).then(|| Line {
-        calls: Some(usage.kernels),
-        total_s: Some(usage.kernel_s),
-        queued_s: Some(usage.queued_s),
-        ..named("kernels")
-    });
+    let kernels =
+        (usage.kernels > 0 || line.lacks.timeline && usage.kernel_s > 0.0).then(|| Line {
+            calls: Some(usage.kernels),
+            total_s: Some(usage.kernel_s),
+            queued_s: Some(usage.queued_s),
+            ..named("kernels")
+        });
     let idle = usage.idle_s.map(|idle_s| Line {
         total_s: Some(idle_s),
         ..named("idle")

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use ergscope_analysis::{CallTime, Copies, Device, Gpu, GpuRegion, Usage};
+use ergscope_analysis::{CallTime, Copies, Device, Gpu, GpuRegion, Run, Usage};
+use ergscope_model::Lacks;
 
 use super::{FEW, copy_columns};
 use crate::text::{Column, Label, Page, Style, Table, units};
@@ -16,19 +17,19 @@ struct Place<'a> {
     is_first: bool,
 }
 
-pub(super) fn text(gpu: &Gpu, has_ranks: bool, page: &mut Page) -> io::Result<()> {
+pub(super) fn text(gpu: &Gpu, run: &Run, page: &mut Page) -> io::Result<()> {
     let names = device_names(&gpu.devices);
-    devices(gpu, &names, page)?;
+    devices(gpu, &names, run.lacks, page)?;
     let places: Vec<_> = gpu
         .regions
         .iter()
         .flat_map(|it| places(it, &names))
         .collect();
     let has_several = gpu.devices.len() > 1;
-    regions(&places, has_several, page)?;
-    transfers(&places, has_several, page)?;
+    regions(&places, has_several, run.lacks, page)?;
+    transfers(&places, has_several, run.lacks, page)?;
     idle_time(&places, has_several, page)?;
-    gaps(gpu, &names, has_ranks, page)
+    gaps(gpu, &names, run.ranks > 1, page)
 }
 
 /// Each as its energy domain, if no other device is in that.
@@ -75,7 +76,7 @@ where
     Column::new("Device", cell).left_aligned()
 }
 
-fn devices(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {
+fn devices(gpu: &Gpu, names: &[String], lacks: Lacks, page: &mut Page) -> io::Result<()> {
     type Row<'a> = (&'a String, &'a Device);
     let rows: Vec<Row> = names.iter().zip(&gpu.devices).collect();
     let idle_share = |(_, device): &Row| {
@@ -84,7 +85,7 @@ fn devices(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {
     };
     let columns = vec![
         Column::new("Kernels", |row: &Row| {
-            Some(units::count(row.1.usage.kernels))
+            lacks.count(row.1.usage.kernels).map(units::count)
         }),
         Column::new("Busy", |row: &Row| time_cell(row.1.busy_s?)),
         Column::new("Idle", |row: &Row| time_cell(row.1.usage.idle_s?)),
@@ -106,7 +107,7 @@ fn devices(gpu: &Gpu, names: &[String], page: &mut Page) -> io::Result<()> {
     .write(page)
 }
 
-fn regions(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<()> {
+fn regions(places: &[Place], has_several: bool, lacks: Lacks, page: &mut Page) -> io::Result<()> {
     let uses_gpu = |place: &&Place| {
         let works = |usage: &Usage| {
             usage.gpu_s() > 0.0 || usage.memory.is_some_and(|memory| memory.allocations > 0)
@@ -115,9 +116,11 @@ fn regions(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<(
         !place.region.is_call && (calls || place.device.is_some_and(|it| works(it.1)))
     };
     let rows: Vec<_> = places.iter().filter(uses_gpu).collect();
-    let on_device = |title, cell: fn(&Usage) -> Option<String>| {
+    let on_device = |title, cell: fn(&Usage, Lacks) -> Option<String>| {
         Column::new(title, move |place: &&Place| {
-            place.device.map_or(Some(String::new()), |it| cell(it.1))
+            place
+                .device
+                .map_or(Some(String::new()), |it| cell(it.1, lacks))
         })
     };
     let on_host = |title, calls: fn(&GpuRegion) -> CallTime| {
@@ -126,19 +129,25 @@ fn regions(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<(
             _ => Some(String::new()),
         })
     };
-    let queued = |usage: &Usage| match usage.queued_s {
+    let queued = |usage: &Usage, _| match usage.queued_s {
         0.0 => Some(String::new()),
         queued_s => time_cell(queued_s / usage.kernels as f64),
     };
     let columns = vec![
         device_column(has_several, |place: &&Place| Some(place.device?.0)),
-        on_device("Kernels", |usage| Some(units::count(usage.kernels))).optional(2),
-        on_device("GPU time", |usage| time_cell(usage.gpu_s())),
+        on_device("Kernels", |usage, lacks| {
+            lacks.count(usage.kernels).map(units::count)
+        })
+        .optional(2),
+        on_device("GPU time", |usage, _| time_cell(usage.gpu_s())),
         on_device("Queued each", queued).optional(3),
         on_host("Launching", |region| region.calls.launch).optional(5),
         on_host("In copies", |region| region.calls.copy).optional(1),
         on_host("In syncs", |region| region.calls.sync).optional(6),
-        on_device("Peak memory", |usage| size_cell(usage.memory?.peak_bytes)).optional(4),
+        on_device("Peak memory", |usage, _| {
+            size_cell(usage.memory?.peak_bytes)
+        })
+        .optional(4),
     ];
     let table = Table {
         title: "Region",
@@ -149,7 +158,7 @@ fn regions(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<(
     table.write_first(2 * FEW, page)
 }
 
-fn transfers(places: &[Place], has_several: bool, page: &mut Page) -> io::Result<()> {
+fn transfers(places: &[Place], has_several: bool, lacks: Lacks, page: &mut Page) -> io::Result<()> {
     type Row<'a> = (&'a Place<'a>, &'a Copies);
     let rows = places.iter().flat_map(|place| {
         let copies = place.device.iter().flat_map(|(_, usage)| &usage.copies);
@@ -164,7 +173,7 @@ fn transfers(places: &[Place], has_several: bool, page: &mut Page) -> io::Result
         })
         .left_aligned(),
     ];
-    columns.extend(copy_columns(|row: &Row| row.1));
+    columns.extend(copy_columns(|row: &Row| row.1, lacks));
     let table = Table {
         title: "Copies in",
         rows: &rows,

@@ -1,0 +1,36 @@
+//! What another tool's file does not hold, so that a report gives null for it and not 0.
+
+use serde::{Deserialize, Serialize};
+
+/// The default lacks nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lacks {
+    /// It holds only totals: no events and no wall time. Its slices say nothing of when, and a
+    /// count of 0 means that nothing counted.
+    pub timeline: bool,
+    /// It does not tell a process's threads apart.
+    pub threads: bool,
+    /// It does not say what its MPI calls moved.
+    pub messages: bool,
+    /// It does not say when GPU work was launched.
+    pub launch_times: bool,
+    /// Its one process stands for the sum of so many ranks.
+    pub merged_ranks: Option<u32>,
+}
+
+impl Lacks {
+    /// Visits, calls or bytes, if they were counted.
+    pub fn count(self, count: u64) -> Option<u64> {
+        (count > 0 || !self.timeline).then_some(count)
+    }
+
+    /// Adds what `other` lacks.
+    pub fn merge(&mut self, other: Self) {
+        self.timeline |= other.timeline;
+        self.threads |= other.threads;
+        self.messages |= other.messages;
+        self.launch_times |= other.launch_times;
+        self.merged_ranks = self.merged_ranks.max(other.merged_ranks);
+    }
+}

@@ -98,7 +98,10 @@ impl Run {
                 )
             }
             ([], Some((reader, files))) if intervals.is_empty() => {
-                let nodes = (reader.open)(files)?;
+                let mut nodes = (reader.open)(files)?;
+                if !logs.is_empty() {
+                    nodes.assume_one_node();
+                }
                 let command = nodes.command().unwrap_or_else(given);
                 (command, Some(reader.name.into()), Parts::Opened(nodes))
             }

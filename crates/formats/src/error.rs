@@ -22,6 +22,12 @@ impl Error {
         Self::new(path, format!("{cause}{cure}"))
     }
 
+    /// For a file that cannot be of one run with the others.
+    pub(crate) fn of_several_runs(path: &Path, cause: &str) -> Self {
+        let cure = "give each run in turn, or compare them with `report --by KEY`";
+        Self::new(path, format!("{cause}; {cure}"))
+    }
+
     /// Passes on an error that names its file already.
     pub(crate) fn other(error: impl std::error::Error + Send + Sync + 'static) -> Self {
         Self(Box::new(error))

@@ -10,9 +10,9 @@ use flate2::read::MultiGzDecoder;
 use crate::Error;
 
 /// Tables of long kernel names shrink 20 times or so; only one row over and over gets this far.
-const MAX_SHRINKAGE: u64 = 300;
+pub(crate) const MAX_SHRINKAGE: u64 = 300;
 /// This much is unpacked however far it had shrunk.
-const FREE_BYTES: u64 = 4 << 20;
+pub(crate) const FREE_BYTES: u64 = 4 << 20;
 
 /// A file's bytes, unpacked and not buffered. A gzip file that breaks off ends in
 /// [`ErrorKind::UnexpectedEof`].

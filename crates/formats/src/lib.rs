@@ -5,6 +5,9 @@
 //! [`Input::open`]: [`Intervals`] is a [`Source`](ergscope_model::Source) made of tables of regions
 //! or kernels, and [`Joined`] adds power and energy logs to any source.
 
+pub mod cali;
+mod caliper;
+mod cube;
 mod error;
 pub mod export;
 mod file;
@@ -13,6 +16,7 @@ mod packed;
 mod readers;
 mod recording;
 mod sensor_log;
+mod summary;
 mod table;
 
 use std::path::Path;

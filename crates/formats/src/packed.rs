@@ -26,6 +26,13 @@ impl<const FIELDS: usize> Packed<FIELDS> {
         self.runs.append(&mut other.runs);
     }
 
+    /// Packs what is pending if that saves much, as nothing may follow for long.
+    pub(crate) fn settle(&mut self) {
+        if self.pending.len() >= RUN_RECORDS / 16 {
+            self.pack();
+        }
+    }
+
     fn pack(&mut self) {
         if self.pending.is_empty() {
             return;

@@ -10,10 +10,11 @@ const HEAD_BYTES: u64 = 64 << 10;
 /// The first that recognises a file reads it. Of a folder's formats, the first is read.
 static READERS: &[Reader] = &[
     // Binary formats.
-
+    crate::cube::READER,
     // Text with a fixed start.
-
+    crate::caliper::CALI,
     // JSON.
+    crate::caliper::JSON_SPLIT,
 ];
 
 /// One foreign format.
@@ -40,6 +41,9 @@ pub trait Nodes {
     fn command(&self) -> Option<Vec<String>> {
         None
     }
+
+    /// Told when a sensor log is given: files that do not name their hosts become one node.
+    fn assume_one_node(&mut self) {}
 }
 
 impl Nodes for Vec<Recording> {

@@ -66,6 +66,7 @@ pub fn run_of(command: &[&str], wall_s: f64, paths: Vec<(usize, Row)>) -> Analys
     });
     Analysis {
         run: Run {
+            lacks: Default::default(),
             command: command.iter().map(|&word| word.to_owned()).collect(),
             wall_s,
             measured_s: wall_s,

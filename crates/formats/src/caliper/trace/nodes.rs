@@ -1,0 +1,141 @@
+//! Event traces as recordings. Each file is a node, because each has a clock of its own.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::ops::Range;
+use std::rc::Rc;
+
+use ergscope_model::mpi::Exchanges;
+use ergscope_model::{Fact, Lacks, NameId, Sink, Source, Warning};
+
+use super::{Thread, Trace};
+use crate::summary::{About, CallTree};
+use crate::{Error, Nodes, Recording};
+
+struct Run {
+    tree: CallTree,
+    about: About,
+    traces: Vec<RefCell<Trace>>,
+    lacks: Lacks,
+}
+
+/// Some of a run's files: all as its nodes, or those of one node as its recording.
+struct Files {
+    run: Rc<Run>,
+    indices: Range<usize>,
+    is_one_node: bool,
+}
+
+pub(in crate::caliper) fn into_nodes(
+    mut traces: Vec<Trace>,
+    tree: CallTree,
+    about: About,
+) -> Box<dyn Nodes> {
+    // A file that is cut off has lost its start.
+    let starts = traces.iter().map(|it| it.start_ns).filter(|&it| it > 0);
+    let earliest_ns = starts.min().unwrap_or(0);
+    (traces.iter_mut()).for_each(|it| it.start_ns = it.start_ns.max(earliest_ns));
+    traces.sort_by_key(|trace| trace.rank);
+    let lacks = Lacks {
+        messages: !traces
+            .iter()
+            .flat_map(|it| &it.threads)
+            .any(Thread::has_messages),
+        launch_times: true,
+        ..Lacks::default()
+    };
+    Box::new(Files {
+        indices: 0..traces.len(),
+        is_one_node: false,
+        run: Rc::new(Run {
+            tree,
+            about,
+            traces: traces.into_iter().map(RefCell::new).collect(),
+            lacks,
+        }),
+    })
+}
+
+impl Files {
+    fn traces(&self) -> impl Iterator<Item = RefMut<'_, Trace>> {
+        self.run.traces[self.indices.clone()]
+            .iter()
+            .map(RefCell::borrow_mut)
+    }
+}
+
+impl Nodes for Files {
+    fn count(&self) -> usize {
+        if self.is_one_node {
+            1
+        } else {
+            self.indices.len()
+        }
+    }
+
+    fn node(&mut self, index: usize) -> Result<Recording, Error> {
+        Ok(Recording::new(Self {
+            run: Rc::clone(&self.run),
+            indices: match self.is_one_node {
+                true => self.indices.clone(),
+                false => index..index + 1,
+            },
+            is_one_node: true,
+        }))
+    }
+
+    fn command(&self) -> Option<Vec<String>> {
+        self.run.about.command.clone()
+    }
+
+    fn assume_one_node(&mut self) {
+        let hosts = BTreeSet::from_iter(self.traces().filter_map(|it| it.host.clone()));
+        self.is_one_node = hosts.len() <= 1;
+    }
+}
+
+impl Source for Files {
+    type Error = Infallible;
+
+    fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Infallible> {
+        let Run { tree, about, .. } = &*self.run;
+        tree.facts(each);
+        each(Fact::Lacks(self.run.lacks));
+        let (mut start_ns, mut end_ns, mut host) = (u64::MAX, 0, None);
+        let (mut ranks, mut left_open) = (Vec::new(), BTreeMap::<NameId, u64>::new());
+        for trace in self.traces() {
+            (start_ns, end_ns) = (start_ns.min(trace.start_ns), end_ns.max(trace.end_ns()));
+            host = host.or(trace.host.clone());
+            ranks.extend(trace.ranks());
+            for name in trace.threads.iter().flat_map(|it| it.left_open(tree)) {
+                *left_open.entry(name).or_default() += 1;
+            }
+        }
+        for (name, count) in left_open {
+            each(Fact::LeftOpen { name, count });
+        }
+        let unnamed = ranks
+            .first()
+            .filter(|_| self.indices.len() < self.run.traces.len());
+        let host = host.or(unnamed.map(|rank| format!("rank {rank}")));
+        let processes = ranks.iter().map(|&rank| (rank, Some(rank)));
+        let processes = processes.chain(ranks.is_empty().then_some((0, None)));
+        about.facts(&host.unwrap_or_default(), start_ns..end_ns, processes, each);
+        Ok(())
+    }
+
+    fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Infallible> {
+        (self.traces()).for_each(|mut trace| trace.replay(&self.run.tree, sink));
+        Ok(())
+    }
+
+    fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), Infallible> {
+        (self.traces()).for_each(|mut trace| trace.exchanges(&self.run.tree, each));
+        Ok(())
+    }
+
+    fn damage(&self) -> Option<Warning> {
+        None
+    }
+}

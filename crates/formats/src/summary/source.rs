@@ -1,0 +1,239 @@
+//! A profile as the recordings of its hosts.
+
+use std::convert::Infallible;
+use std::ops::Range;
+use std::rc::Rc;
+
+use ergscope_model::mpi::MpiFact;
+use ergscope_model::{
+    Anchor, Cell, CountPart, Detail, Details, DeviceProfile, Fact, Kind, NameId, PathId, Profile,
+    Sink, Slice, Source, Status, Subject, Tally, Thread, ThreadProfile, Warning,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{About, Process, Summary};
+use crate::{Error, Nodes, Recording};
+
+/// All of a profile lies in this span, which says nothing.
+const SPAN_NS: Range<u64> = 0..1;
+/// A batch has at least so many cells, and more than the paths that are copied for it.
+const BATCH_CELLS: usize = 32 << 10;
+
+struct Whole {
+    summary: Summary,
+    devices: FxHashMap<String, NameId>,
+    /// Each host's processes.
+    hosts: Vec<Vec<u32>>,
+}
+
+struct Host {
+    whole: Rc<Whole>,
+    index: usize,
+}
+
+impl Summary {
+    /// The error says which limit was passed.
+    pub(crate) fn into_nodes(mut self) -> Result<Box<dyn Nodes>, String> {
+        (self.lacks.timeline, self.lacks.messages) = (true, true);
+        self.lacks.launch_times = true;
+        let (mut hosts, mut places) = (Vec::<Vec<u32>>::new(), FxHashMap::default());
+        let mut devices = FxHashMap::default();
+        for (id, process) in (0..).zip(&self.processes) {
+            let place = *places.entry(&process.host).or_insert(hosts.len());
+            hosts.resize(hosts.len().max(place + 1), Vec::new());
+            hosts[place].push(id);
+            for (name, _) in &process.devices {
+                devices.insert(name.clone(), self.tree.name(Kind::Device, name)?);
+            }
+        }
+        hosts.resize(hosts.len().max(1), Vec::new());
+        Ok(Box::new(Rc::new(Whole {
+            summary: self,
+            devices,
+            hosts,
+        })))
+    }
+}
+
+impl Nodes for Rc<Whole> {
+    fn count(&self) -> usize {
+        self.hosts.len()
+    }
+
+    fn node(&mut self, index: usize) -> Result<Recording, Error> {
+        let whole = Rc::clone(self);
+        Ok(Recording::new(Host { whole, index }))
+    }
+
+    fn command(&self) -> Option<Vec<String>> {
+        self.summary.about.command.clone()
+    }
+}
+
+impl About {
+    /// The facts of a node whose one clock stands for all three. A process is an id and a rank.
+    pub(crate) fn facts(
+        &self,
+        host: &str,
+        span_ns: Range<u64>,
+        processes: impl Iterator<Item = (u32, Option<u32>)>,
+        each: &mut dyn FnMut(Fact),
+    ) {
+        let (host, time_ns) = (host.to_owned(), span_ns.start);
+        each(Fact::Node { host });
+        for ns in [time_ns, time_ns + (1 << 30)] {
+            each(Fact::Anchor(Anchor {
+                ticks: ns,
+                boot_ns: ns,
+                wall_ns: ns,
+            }));
+        }
+        each(Fact::Started {
+            time_ns,
+            from_ns: time_ns,
+            until_ns: None,
+            paused: false,
+        });
+        for (process, rank) in processes {
+            each(Fact::Process {
+                id: process,
+                pid: process.saturating_add(1),
+                name: String::new(),
+                rank,
+                time_ns,
+                paused: false,
+            });
+            if let Some((rank, size)) = rank.zip(self.world_size) {
+                each(Fact::Mpi(MpiFact::Started {
+                    process,
+                    rank,
+                    size,
+                }));
+                each(Fact::Mpi(MpiFact::Finalized { process }));
+            }
+        }
+        for (key, value) in self.metadata.clone() {
+            each(Fact::Metadata { key, value });
+        }
+        for warning in self.warnings.clone() {
+            each(Fact::Warning(warning));
+        }
+        each(Fact::Ended {
+            time_ns: span_ns.end,
+            status: Some(Status::Code(0)),
+        });
+    }
+}
+
+impl Host {
+    fn processes(&self) -> impl Iterator<Item = (u32, &Process)> {
+        let ids = self.whole.hosts[self.index].iter();
+        ids.map(|&id| (id, &self.whole.summary.processes[id as usize]))
+    }
+
+    fn add(&self, id: u32, process: &Process, profile: &mut Profile) {
+        let slices = |cells: &Vec<Cell>| {
+            vec![Slice {
+                start: SPAN_NS.start,
+                end: SPAN_NS.end,
+                cells: cells.clone(),
+            }]
+        };
+        for (lane, cells) in (0..).zip(&process.threads) {
+            profile.threads.push(ThreadProfile {
+                thread: Thread {
+                    process: id,
+                    lane,
+                    tid: lane,
+                    nested: false,
+                },
+                last: true,
+                slices: slices(cells),
+                ..ThreadProfile::default()
+            });
+        }
+        for (name, cells) in &process.devices {
+            profile.devices.push(DeviceProfile {
+                process: id,
+                device: self.whole.devices[name],
+                slices: slices(cells),
+                busy: Vec::new(),
+            });
+        }
+    }
+}
+
+fn add_details(id: u32, process: &Process, list: &mut Vec<Detail>) {
+    let mut add = |path, subject, values| {
+        list.push(Detail {
+            process: id,
+            time_ns: SPAN_NS.start,
+            path,
+            subject,
+            values,
+        });
+    };
+    let part = |counter, part| Subject::CpuCount { counter, part };
+    let mut counters = FxHashSet::default();
+    for &(path, counter, count) in &process.counts {
+        add(path, part(counter, CountPart::Count), Tally::of(count));
+        counters.insert(counter);
+    }
+    // A counter ran throughout, also in the paths where it counted nothing.
+    let cells = process.threads.iter().flatten();
+    let paths = cells.map(|cell| cell.path).filter(|_| !counters.is_empty());
+    let paths = paths.chain(process.counts.iter().map(|it| it.0));
+    for path in FxHashSet::<PathId>::from_iter(paths) {
+        for &counter in &counters {
+            add(path, part(counter, CountPart::CountedNs), Tally::of(1.0));
+        }
+    }
+    for &(path, joules) in &process.joules {
+        add(path, Subject::Joules, Tally::of(joules));
+    }
+    for &(path, times) in &process.rank_times {
+        add(path, Subject::RankTimes, times);
+    }
+}
+
+impl Source for Host {
+    type Error = Infallible;
+
+    fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Infallible> {
+        let summary = &self.whole.summary;
+        summary.tree.facts(each);
+        each(Fact::Lacks(summary.lacks));
+        let list = summary.counters.clone();
+        each(Fact::CpuCounters { list });
+        let host = self.processes().next().map_or("", |(_, it)| &it.host);
+        let processes = self.processes().map(|(id, it)| (id, it.rank));
+        summary.about.facts(host, SPAN_NS, processes, each);
+        Ok(())
+    }
+
+    fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Infallible> {
+        let paths = self.whole.summary.tree.paths();
+        let mut processes = self.processes().peekable();
+        while processes.peek().is_some() {
+            let (mut profile, mut list, mut cells) = (Profile::default(), Vec::new(), 0);
+            while cells + list.len() < BATCH_CELLS.max(paths.count())
+                && let Some((id, process)) = processes.next()
+            {
+                self.add(id, process, &mut profile);
+                add_details(id, process, &mut list);
+                cells += process.threads.iter().map(Vec::len).sum::<usize>();
+            }
+            profile.paths = paths.clone();
+            sink.profile(profile);
+            if !list.is_empty() {
+                let paths = paths.clone();
+                sink.details(Details { paths, list });
+            }
+        }
+        Ok(())
+    }
+
+    fn damage(&self) -> Option<Warning> {
+        None
+    }
+}

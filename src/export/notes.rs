@@ -13,7 +13,9 @@ type Has = fn(&Analysis) -> bool;
 
 const CONTENTS: &[(Content, &str, Has)] = &[
     (Content::Events, "the timeline", |it| it.run.events > 0),
-    (Content::Ranks, "each rank's share", |it| it.run.ranks > 1),
+    (Content::Ranks, "each rank's share", |it| {
+        it.run.ranks > 1 && it.run.lacks.merged_ranks.is_none()
+    }),
     (Content::Visits, "visits", |it| {
         it.regions.iter().any(|row| row.visits > 0)
     }),
@@ -23,7 +25,9 @@ const CONTENTS: &[(Content, &str, Has)] = &[
     (Content::Power, "power over time", |it| {
         it.energy.domains.iter().any(|it| it.joules.is_some())
     }),
-    (Content::Messages, "MPI's messages", |it| it.mpi.is_some()),
+    (Content::Messages, "MPI's messages", |it| {
+        it.mpi.is_some() && !it.run.lacks.messages
+    }),
     (Content::Marks, "marks", |it| !it.marks.is_empty()),
     (Content::Metrics, "metrics", |it| !it.metrics.is_empty()),
     (Content::Samples, "sampled stacks", |it| {

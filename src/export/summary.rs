@@ -7,7 +7,7 @@ use ergscope_model::Kind;
 use ergscope_model::summary::{CallPath, PathTotals, SampledStack, Summary};
 use ergscope_model::timeline::Name;
 
-pub fn of(analysis: Analysis) -> Summary {
+pub fn of(mut analysis: Analysis) -> Summary {
     let (run, mut above) = (analysis.run, Vec::new());
     let mut tree = Vec::with_capacity(analysis.tree.len());
     for path in analysis.tree {
@@ -17,7 +17,7 @@ pub fn of(analysis: Analysis) -> Summary {
             parent: above.last().copied(),
             depth: path.depth,
             totals: PathTotals {
-                visits: Some(row.visits),
+                visits: run.lacks.count(row.visits),
                 inclusive_s: row.inclusive_s,
                 exclusive_s: row.exclusive_s,
                 energy_j: row.energy.map(|joules| joules.value),
@@ -28,13 +28,16 @@ pub fn of(analysis: Analysis) -> Summary {
                 text: row.name,
                 symbol: None,
             },
-            rank_extremes_s: Some([path.rank_min_s, path.rank_max_s]),
+            rank_extremes_s: path.rank_min_s.zip(path.rank_max_s).map(Into::into),
         });
         above.push(tree.len() - 1);
     }
+    for (_, totals) in analysis.by_rank.iter_mut().flat_map(|rank| &mut rank.paths) {
+        totals.visits = totals.visits.and_then(|visits| run.lacks.count(visits));
+    }
     demangle(tree.iter_mut().map(|path| &mut path.name));
     Summary {
-        wall_s: Some(run.wall_s),
+        wall_s: run.wall(),
         total_j: analysis.energy.total_j,
         ranks: run.ranks,
         command: run.command,

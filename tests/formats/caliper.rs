@@ -18,13 +18,23 @@ fn write(scratch: &Scratch, name: &str, records: &[impl AsRef<str>], globals: &s
     for (line, is_globals) in lines.chain([(globals, true)]) {
         let (mut record, mut chains) = (Record::default(), [None; 2]);
         record.is_globals = is_globals;
-        for (key, value) in line.split_whitespace().map(|it| it.split_once('=').unwrap()) {
+        for (key, value) in line
+            .split_whitespace()
+            .map(|it| it.split_once('=').unwrap())
+        {
             if value.parse::<f64>().is_ok() && !is_globals {
-                record.push(tree.define(key, Type::Double, Properties::AS_VALUE, &[]), value);
+                record.push(
+                    tree.define(key, Type::Double, Properties::AS_VALUE, &[]),
+                    value,
+                );
                 continue;
             }
             let is_nested = NESTED.contains(&key);
-            let properties = if is_nested { Properties::NESTED } else { Properties(0) };
+            let properties = if is_nested {
+                Properties::NESTED
+            } else {
+                Properties(0)
+            };
             let attribute = tree.define(key, Type::String, properties, &[]);
             let chain = &mut chains[usize::from(is_nested)];
             *chain = Some(tree.child(*chain, attribute, value));
@@ -39,7 +49,8 @@ fn write(scratch: &Scratch, name: &str, records: &[impl AsRef<str>], globals: &s
 fn thread(records: &[(u64, &str)]) -> Vec<String> {
     let mut before = 0;
     let record = |&(ms, rest): &(u64, &str)| {
-        let [offset, duration] = [ms, ms - std::mem::replace(&mut before, ms)].map(|it| it * 1_000_000);
+        let [offset, duration] =
+            [ms, ms - std::mem::replace(&mut before, ms)].map(|it| it * 1_000_000);
         format!("{rest} time.offset.ns={offset} time.duration.ns={duration}")
     };
     records.iter().map(record).collect()
@@ -53,7 +64,9 @@ fn the_corpus_gives_its_values() {
 
 #[test]
 fn what_a_spot_profile_lacks_is_null_and_cannot_be_asked_for() {
-    let Some(file) = corpus::file("cali/lulesh-spot-27ranks.cali") else { return };
+    let Some(file) = corpus::file("cali/lulesh-spot-27ranks.cali") else {
+        return;
+    };
     let (scratch, file) = (Scratch::new(), file.to_str().unwrap());
     let read = report(&scratch, &[file]);
     let split = read.path("MPI_Comm_split");
@@ -71,9 +84,15 @@ fn what_a_spot_profile_lacks_is_null_and_cannot_be_asked_for() {
     assert_near(number(&split["rank_min_s"]), 0.000218, 1e-6);
     assert_near(number(&split["rank_max_s"]), 0.004587, 1e-6);
     assert_eq!(read["run"]["metadata"]["problem_size"], "30");
-    for view in ["summary", "tree", "flat", "mpi", "gpu", "energy", "metadata"] {
-        let shown = text(&succeed(scratch.ergscope().args(["report", file, "--view", view])).stdout);
-        assert!(!shown.contains("NaN") && !shown.contains(" ns wall"), "{shown}");
+    for view in [
+        "summary", "tree", "flat", "mpi", "gpu", "energy", "metadata",
+    ] {
+        let shown =
+            text(&succeed(scratch.ergscope().args(["report", file, "--view", view])).stdout);
+        assert!(
+            !shown.contains("NaN") && !shown.contains(" ns wall"),
+            "{shown}"
+        );
     }
     fs::write(scratch.path("log.csv"), "time_s,power_w\n0,1\n1,1\n").unwrap();
     assert_refused(&scratch, &[file, "--ranks", "0"], &["27 ranks"]);
@@ -97,18 +116,35 @@ fn buffers_that_come_newest_first_are_linked_to_their_threads() {
     let two = thread(&[
         (4, "event.begin#region=work"),
         (6, "region=work region=hidden event.begin#region=work"),
-        (7, "region=work region=hidden region=work event.end#region=work"),
+        (
+            7,
+            "region=work region=hidden region=work event.end#region=work",
+        ),
         (8, "region=work event.end#region=work"),
     ]);
-    write(&scratch, "t.cali", &[&one[3..], &one[..3], &two[..]].concat(), "");
+    write(
+        &scratch,
+        "t.cali",
+        &[&one[3..], &one[..3], &two[..]].concat(),
+        "",
+    );
     let read = report(&scratch, &["t.cali"]);
     assert_eq!(read["run"]["threads"], 2);
-    for (name, visits, seconds) in [("main", 1, 0.019), ("steps", 1, 0.008), ("work", 2, 0.004), ("hidden", 0, 0.003)] {
+    for (name, visits, seconds) in [
+        ("main", 1, 0.019),
+        ("steps", 1, 0.008),
+        ("work", 2, 0.004),
+        ("hidden", 0, 0.003),
+    ] {
         assert_eq!(read.visits(name), visits, "{name}");
         assert_near(read.seconds(name), seconds, 1e-6);
     }
     assert!(read.warnings("region_left_open").is_empty());
-    assert_near(report(&scratch, &["t.cali", "--since", "15ms"]).seconds("main"), 0.005, 1e-6);
+    assert_near(
+        report(&scratch, &["t.cali", "--since", "15ms"]).seconds("main"),
+        0.005,
+        1e-6,
+    );
 }
 
 #[test]
@@ -116,10 +152,14 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     let scratch = Scratch::new();
     // The communicator has the ranks the other way round.
     let shared = "mpi.comm.list=01:0:0:0:0:0:0:0: mpi.msg.tag=7 mpi.msg.size=64";
-    for (rank, call, peer, start) in [(0, "MPI_Send", "dst=0", 600), (1, "MPI_Recv", "src=1", 100)] {
+    for (rank, call, peer, start) in [(0, "MPI_Send", "dst=0", 600), (1, "MPI_Recv", "src=1", 100)]
+    {
         let open = format!("mpi.rank={rank} mpi.function={call}");
         let records = thread(&[
-            (start, &format!("mpi.rank={rank} event.begin#mpi.function={call}")),
+            (
+                start,
+                &format!("mpi.rank={rank} event.begin#mpi.function={call}"),
+            ),
             (999, &format!("{open} mpi.msg.{peer} {shared}")),
             (1000, &format!("{open} event.end#mpi.function={call}")),
         ]);
@@ -133,8 +173,13 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     let late = waits.iter().find(|it| it["kind"] == "late_sender").unwrap();
     assert_near(number(&late["seconds"]), 0.5, 1.0);
 
-    let readings = (0..=100).map(|it| format!("{},10\n", 1_700_000_000_000_000_000_u64 + it * 10_000_000));
-    fs::write(scratch.path("log.csv"), "time_ns,power_w\n".to_owned() + &String::from_iter(readings)).unwrap();
+    let readings =
+        (0..=100).map(|it| format!("{},10\n", 1_700_000_000_000_000_000_u64 + it * 10_000_000));
+    fs::write(
+        scratch.path("log.csv"),
+        "time_ns,power_w\n".to_owned() + &String::from_iter(readings),
+    )
+    .unwrap();
     let read = report(&scratch, &["0.cali", "1.cali", "--sensor", "log.csv"]);
     assert_near(number(&read["energy"]["total_j"]), 10.0, 0.1);
     assert_near(number(&read.region("MPI_Recv")["energy_j"]), 7.0, 2.0);
@@ -147,8 +192,14 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
 fn gpu_work_of_a_trace_lies_under_its_launch_and_on_the_hosts_clock() {
     let scratch = Scratch::new();
     let mut records = thread(&[
-        (1, "event.begin#rocm.api=hipLaunchKernel rocm.host.timestamp=5001000000"),
-        (2, "rocm.api=hipLaunchKernel event.end#rocm.api=hipLaunchKernel"),
+        (
+            1,
+            "event.begin#rocm.api=hipLaunchKernel rocm.host.timestamp=5001000000",
+        ),
+        (
+            2,
+            "rocm.api=hipLaunchKernel event.end#rocm.api=hipLaunchKernel",
+        ),
     ]);
     records.extend([
         "rocm.api=hipLaunchKernel rocm.activity=KERNEL_DISPATCH_COMPLETE rocm.kernel.name=gemm \
@@ -160,7 +211,15 @@ fn gpu_work_of_a_trace_lies_under_its_launch_and_on_the_hosts_clock() {
     ]);
     write(&scratch, "t.cali", &records, "");
     let read = report(&scratch, &["t.cali"]);
-    assert_eq!(read["tree"].as_array().unwrap().iter().filter(|it| it["path"] == json!(["hipLaunchKernel", "gemm"])).count(), 1);
+    assert_eq!(
+        read["tree"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["path"] == json!(["hipLaunchKernel", "gemm"]))
+            .count(),
+        1
+    );
     assert_near(read.seconds("gemm"), 0.007, 1e-6);
     assert_near(number(&read["run"]["wall_s"]), 0.011, 1e-6);
     assert_eq!(read["gpu"]["copies"][0]["direction"], "device_to_host");
@@ -172,18 +231,35 @@ fn gpu_work_of_a_trace_lies_under_its_launch_and_on_the_hosts_clock() {
 fn profiles_of_other_configurations_are_understood() {
     let scratch = Scratch::new();
     let read = |records: &[&str], globals: &str| {
-        write(&scratch, "p.cali", records, &format!("cali.caliper.version=2.9.0 {globals}"));
+        write(
+            &scratch,
+            "p.cali",
+            records,
+            &format!("cali.caliper.version=2.9.0 {globals}"),
+        );
         report(&scratch, &["p.cali"])
     };
     let mean = "avg#inclusive#sum#time.duration";
-    let means = read(&[&format!("region=a {mean}=3"), &format!("region=a region=b region=c {mean}=1")], "jobsize=4");
+    let means = read(
+        &[
+            &format!("region=a {mean}=3"),
+            &format!("region=a region=b region=c {mean}=1"),
+        ],
+        "jobsize=4",
+    );
     assert_eq!([means.seconds("a"), means.seconds("b")], [12.0, 4.0]);
     assert_eq!(means.region("a")["exclusive_s"], 8.0);
     assert_eq!(means["tree"][0]["rank_max_s"], Value::Null);
     means.assert_warns("not_measured", &["means over ranks"]);
 
     let frame = "source.function#callpath.address";
-    let sampled = read(&[&format!("region=a {frame}=f {frame}=g count=50"), "region=a count=50"], "sample.frequency=200");
+    let sampled = read(
+        &[
+            &format!("region=a {frame}=f {frame}=g count=50"),
+            "region=a count=50",
+        ],
+        "sample.frequency=200",
+    );
     assert_eq!([sampled.seconds("a"), sampled.seconds("g")], [0.5, 0.25]);
 
     let counted = read(
@@ -199,23 +275,33 @@ fn profiles_of_other_configurations_are_understood() {
     assert_eq!(counted["run"]["metadata"]["ergscope.unread"], "any#Reps");
 
     let end = "region=a event.end#region=a time.inclusive.duration=0.25";
-    let untimed = read(&["event.begin#region=a", end, "event.begin#region=a", end], "");
+    let untimed = read(
+        &["event.begin#region=a", end, "event.begin#region=a", end],
+        "",
+    );
     assert_eq!((untimed.visits("a"), untimed.seconds("a")), (2, 0.5));
 
-    write(&scratch, "p.cali", &["region=a max#sum#time.duration=1"], "");
+    write(
+        &scratch,
+        "p.cali",
+        &["region=a max#sum#time.duration=1"],
+        "",
+    );
     assert_refused(&scratch, &["p.cali"], &["p.cali", "no sum or mean of time"]);
 }
 
 #[test]
 fn a_cut_file_gives_what_it_holds_and_a_damaged_one_its_line() {
-    let Some(file) = corpus::file("cali/ring-event-trace/rank0.cali") else { return };
+    let Some(file) = corpus::file("cali/ring-event-trace/rank0.cali") else {
+        return;
+    };
     let (scratch, whole) = (Scratch::new(), fs::read_to_string(&file).unwrap());
     let all_s = report(&scratch, &[file.to_str().unwrap()]).seconds("main");
     let line_end = whole[..whole.len() * 2 / 3].rfind('\n').unwrap() + 1;
     for end in [line_end, line_end + 20] {
         fs::write(scratch.path("cut.cali"), &whole[..end]).unwrap();
         let read = report(&scratch, &["cut.cali"]);
-        read.assert_warns("incomplete", &["cut.cali", "line"]);
+        read.assert_warns("damaged_input", &["cut.cali", "line"]);
         read.assert_warns("region_left_open", &["main"]);
         assert_eq!(read["run"]["complete"], false);
         assert!((all_s / 10.0..all_s).contains(&read.seconds("main")));
@@ -238,7 +324,9 @@ fn a_cut_file_gives_what_it_holds_and_a_damaged_one_its_line() {
 
 #[test]
 fn json_split_tells_of_a_guessed_unit_a_cut_and_damage() {
-    let Some(file) = corpus::file("json-split/lulesh-region-profile.json") else { return };
+    let Some(file) = corpus::file("json-split/lulesh-region-profile.json") else {
+        return;
+    };
     let (scratch, whole) = (Scratch::new(), fs::read_to_string(&file).unwrap());
     let old = file.with_file_name("lulesh-8ranks-usec.json");
     let one_rank = report(&scratch, &[old.to_str().unwrap(), "--ranks", "3"]);
@@ -248,7 +336,7 @@ fn json_split_tells_of_a_guessed_unit_a_cut_and_damage() {
     let give = |content: &str| fs::write(scratch.path("p.json"), content).unwrap();
     give(&whole[..whole.len() - 30]);
     let read = report(&scratch, &["p.json"]);
-    read.assert_warns("incomplete", &["p.json", "line"]);
+    read.assert_warns("damaged_input", &["p.json", "line"]);
     assert_near(read.seconds("main"), 1.257162, 1e-4);
     give(&whole[..200]);
     assert_refused(&scratch, &["p.json"], &["p.json", "breaks off in line"]);

@@ -59,13 +59,19 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn anchor(storage: &str, value_type: &str) -> Vec<u8> {
-    ANCHOR.replace("STORAGE", storage).replace("DTYPE", value_type).into()
+    ANCHOR
+        .replace("STORAGE", storage)
+        .replace("DTYPE", value_type)
+        .into()
 }
 
 const DENSE: &[u8] = b"CUBEX.INDEX\x01\0\0\0\0\0\x03";
 
 fn plain_data() -> Vec<u8> {
-    let values = INCLUSIVE_S.as_flattened().iter().flat_map(|it| it.to_le_bytes());
+    let values = INCLUSIVE_S
+        .as_flattened()
+        .iter()
+        .flat_map(|it| it.to_le_bytes());
     b"CUBEX.DATA".iter().copied().chain(values).collect()
 }
 
@@ -90,20 +96,35 @@ fn the_corpus_gives_its_values() {
 
 #[test]
 fn threads_kinds_and_counters_are_kept() {
-    let Some(hybrid) = corpus::file("otf2/scorep-hybrid/profile.cubex") else { return };
+    let Some(hybrid) = corpus::file("otf2/scorep-hybrid/profile.cubex") else {
+        return;
+    };
     let scratch = Scratch::new();
     let read = report(&scratch, &[hybrid.to_str().unwrap()]);
-    assert_eq!((read.visits("cell"), number(&read["run"]["threads"])), (110_000, 6.0));
+    assert_eq!(
+        (read.visits("cell"), number(&read["run"]["threads"])),
+        (110_000, 6.0)
+    );
     assert_eq!(read.region("MPI_Init_thread")["kind"], "mpi");
     assert_eq!(read.region("MPI_Isend")["counters"]["bytes_sent"], 61680);
-    assert_eq!([&read["run"]["wall_s"], &read["mpi"]["messages"]], [&Value::Null; 2]);
+    assert_eq!(
+        [&read["run"]["wall_s"], &read["mpi"]["messages"]],
+        [&Value::Null; 2]
+    );
 }
 
 #[test]
 fn a_dense_index_several_roots_and_a_gpu_are_read() {
     let scratch = Scratch::new();
     let (anchor, data) = (anchor("INCLUSIVE", "DOUBLE"), plain_data());
-    let whole = read(&scratch, archive(&[("4.data", &data), ("4.index", DENSE), ("anchor.xml", &anchor)]));
+    let whole = read(
+        &scratch,
+        archive(&[
+            ("4.data", &data),
+            ("4.index", DENSE),
+            ("anchor.xml", &anchor),
+        ]),
+    );
     assert_times(&whole);
     assert_eq!(whole.region("main")["visits"], Value::Null);
     assert_eq!(whole["run"]["metadata"]["site"], "a & b");
@@ -116,7 +137,9 @@ fn compressed_big_endian_rows_are_read_in_any_order() {
     let (mut table, mut blocks) = (vec![6_u64], Vec::new());
     for (row, values) in INCLUSIVE_S.iter().enumerate().rev() {
         let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-        encoder.write_all(values.map(f64::to_be_bytes).as_flattened()).unwrap();
+        encoder
+            .write_all(values.map(f64::to_be_bytes).as_flattened())
+            .unwrap();
         let block = encoder.finish().unwrap();
         table.extend([24 * row, blocks.len(), block.len()].map(|it| it as u64));
         blocks.extend(block);
@@ -126,21 +149,43 @@ fn compressed_big_endian_rows_are_read_in_any_order() {
     let rows = [6_u32, 0, 1, 2, 3, 4, 5].map(u32::to_be_bytes);
     let index = [b"CUBEX.INDEX\0\0\0\x01\0\0\x01", rows.as_flattened()].concat();
     let anchor = gzip(&anchor("INCLUSIVE", "DOUBLE"));
-    let file = archive(&[("./4.index", &index), ("./4.data", &data), ("./anchor.xml", &anchor)]);
+    let file = archive(&[
+        ("./4.index", &index),
+        ("./4.data", &data),
+        ("./anchor.xml", &anchor),
+    ]);
     assert_times(&read(&Scratch::new(), gzip(&file)));
 }
 
 #[test]
 fn exclusive_tuples_give_time_and_visits() {
     // In preorder: main, a, c, b, KERNELS and gemm.
-    let exclusive_s = [[12.0, 3.0, 0.0], [6.0, 3.0, 0.0], [2.0, 1.0, 0.0], [0.0, 3.0, 0.0], [0.0; 3], [0.0, 0.0, 5.0]];
+    let exclusive_s = [
+        [12.0, 3.0, 0.0],
+        [6.0, 3.0, 0.0],
+        [2.0, 1.0, 0.0],
+        [0.0, 3.0, 0.0],
+        [0.0; 3],
+        [0.0, 0.0, 5.0],
+    ];
     let mut data = b"CUBEX.DATA".to_vec();
     for &seconds in exclusive_s.as_flattened() {
         data.extend((2 * u32::from(seconds > 0.0)).to_le_bytes());
-        data.extend([0.1, 0.2, seconds, 0.3].map(f64::to_le_bytes).as_flattened());
+        data.extend(
+            [0.1, 0.2, seconds, 0.3]
+                .map(f64::to_le_bytes)
+                .as_flattened(),
+        );
     }
     let anchor = anchor("EXCLUSIVE", "TAU_ATOMIC");
-    let read = read(&Scratch::new(), archive(&[("4.data", &data), ("4.index", DENSE), ("anchor.xml", &anchor)]));
+    let read = read(
+        &Scratch::new(),
+        archive(&[
+            ("4.data", &data),
+            ("4.index", DENSE),
+            ("anchor.xml", &anchor),
+        ]),
+    );
     assert_times(&read);
     assert_eq!([read.visits("main"), read.visits("gemm")], [4, 2]);
 }
@@ -149,10 +194,14 @@ fn exclusive_tuples_give_time_and_visits() {
 fn a_cut_file_gives_what_it_holds_and_a_damaged_one_its_position() {
     let scratch = Scratch::new();
     let (anchor, data) = (anchor("INCLUSIVE", "DOUBLE"), plain_data());
-    let file = archive(&[("anchor.xml", &anchor), ("4.index", DENSE), ("4.data", &data)]);
+    let file = archive(&[
+        ("anchor.xml", &anchor),
+        ("4.index", DENSE),
+        ("4.data", &data),
+    ]);
     let end = file.len() - 1024 - 512 + 10 + 2 * 24 + 5;
     let cut = read(&scratch, file[..end].to_vec());
-    cut.assert_warns("incomplete", &["p.cubex", &format!("byte {end}")]);
+    cut.assert_warns("damaged_input", &["p.cubex", &format!("byte {end}")]);
     assert_eq!([cut.seconds("main"), cut.seconds("a<1>")], [30.0, 12.0]);
     assert!(cut.find_region("c").is_none());
 
@@ -160,14 +209,32 @@ fn a_cut_file_gives_what_it_holds_and_a_damaged_one_its_position() {
         fs::write(scratch.path("bad.cubex"), file).unwrap();
         assert_refused(&scratch, &["bad.cubex"], &[&["bad.cubex"], words].concat());
     };
-    let with = |anchor: &[u8], index, data: &[u8]| archive(&[("4.data", data), ("4.index", index), ("anchor.xml", anchor)]);
+    let with = |anchor: &[u8], index, data: &[u8]| {
+        archive(&[("4.data", data), ("4.index", index), ("anchor.xml", anchor)])
+    };
     let changed = |from, to| with(text(&anchor).replace(from, to).as_bytes(), DENSE, &data);
     let whole = with(&anchor, DENSE, &data);
     refuse(&whole[..3000], &["breaks off at byte 3000"]);
-    refuse(&[&whole[..1024], &[7; 512][..]].concat(), &["byte 1024", "header"]);
+    refuse(
+        &[&whole[..1024], &[7; 512][..]].concat(),
+        &["byte 1024", "header"],
+    );
     refuse(&with(&anchor, DENSE, &data[..100]), &["4.data, byte 100"]);
-    refuse(&with(&anchor, b"CUBEX.INDEX\x01\0\0\0\0\0\x01\xff\xff\xff\xff", &data), &["4.index, byte 18"]);
-    refuse(&changed("calleeId=\"3\"", "calleeId=\"9\""), &["anchor.xml, line 7", "no region 9"]);
-    refuse(&changed("location Id=\"2\"", "location Id=\"4000000000\""), &["4000000000"]);
+    refuse(
+        &with(
+            &anchor,
+            b"CUBEX.INDEX\x01\0\0\0\0\0\x01\xff\xff\xff\xff",
+            &data,
+        ),
+        &["4.index, byte 18"],
+    );
+    refuse(
+        &changed("calleeId=\"3\"", "calleeId=\"9\""),
+        &["anchor.xml, line 7", "no region 9"],
+    );
+    refuse(
+        &changed("location Id=\"2\"", "location Id=\"4000000000\""),
+        &["4000000000"],
+    );
     refuse(&changed(">time<", ">tim<"), &["no metric \"time\""]);
 }

@@ -14,4 +14,8 @@ mod node_file;
 
 mod corpus;
 mod export;
+mod caliper;
+mod corpus;
+mod cube;
 mod oracles;
+mod profiles;

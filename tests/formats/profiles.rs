@@ -16,13 +16,23 @@ const FORMATS: [(&str, &str); 3] = [
 ];
 
 pub fn report(scratch: &Scratch, arguments: &[&str]) -> Report {
-    Report::of(scratch.ergscope().args(["report", "--json"]).args(arguments))
+    Report::of(
+        scratch
+            .ergscope()
+            .args(["report", "--json"])
+            .args(arguments),
+    )
 }
 
 /// Asserts that the input is refused with these words.
 #[track_caller]
 pub fn assert_refused(scratch: &Scratch, arguments: &[&str], words: &[&str]) {
-    let output = scratch.ergscope().arg("report").args(arguments).output().unwrap();
+    let output = scratch
+        .ergscope()
+        .arg("report")
+        .args(arguments)
+        .output()
+        .unwrap();
     let message = text(&output.stderr);
     assert_eq!(output.status.code(), Some(2), "{message}");
     assert!(words.iter().all(|it| message.contains(it)), "{message}");
@@ -67,7 +77,8 @@ fn awkward_run(scratch: &Scratch) -> [&'static str; 4] {
         let (name, start) = (quote("k<1, 2>=ü"), rank * 3 * SECOND);
         writeln!(kernels, "{name},{start},{},{rank},0", start + 2 * SECOND).unwrap();
     }
-    let readings = (0..=900).map(|tick| format!("{},{},200\n", tick * SECOND / 100, 50 + tick / 100));
+    let readings =
+        (0..=900).map(|tick| format!("{},{},200\n", tick * SECOND / 100, 50 + tick / 100));
     let power = "time_ns,cpu_power_w,power0_w\n".to_owned() + &String::from_iter(readings);
     for (file, content) in [("r.csv", regions), ("k.csv", kernels), ("p.csv", power)] {
         fs::write(scratch.path(file), content).unwrap();
@@ -77,7 +88,9 @@ fn awkward_run(scratch: &Scratch) -> [&'static str; 4] {
 
 #[test]
 fn hatchet_thicket_and_pycubexr_get_our_numbers() {
-    let Some(oracles) = Oracles::find() else { return };
+    let Some(oracles) = Oracles::find() else {
+        return;
+    };
     let scratch = Scratch::new();
     let input = awkward_run(&scratch);
     let ours = report(&scratch, &input);
@@ -94,37 +107,75 @@ fn hatchet_thicket_and_pycubexr_get_our_numbers() {
     ];
     let answers = oracles.ask(&scratch, "profiles.py", &questions);
     let [cali, split, thicket, cube] = [0, 1, 2, 3].map(|at| &answers[at]);
-    let keys = ["visits", "inclusive_s", "exclusive_s", "energy_j", "exclusive_energy_j"];
-    let spot = ["Calls (total)", "Total time", "Total time (exc)", "Total energy", "Total energy (exc)"];
+    let keys = [
+        "visits",
+        "inclusive_s",
+        "exclusive_s",
+        "energy_j",
+        "exclusive_energy_j",
+    ];
+    let spot = [
+        "Calls (total)",
+        "Total time",
+        "Total time (exc)",
+        "Total energy",
+        "Total energy (exc)",
+    ];
     for path in rows(&ours["tree"]) {
         let find = |answer: &Value, names: &Value| {
-            let found = rows(&answer["paths"]).iter().find(|it| it["path"] == *names);
-            found.unwrap_or_else(|| panic!("no {names} in {answer}")).clone()
+            let found = rows(&answer["paths"])
+                .iter()
+                .find(|it| it["path"] == *names);
+            found
+                .unwrap_or_else(|| panic!("no {names} in {answer}"))
+                .clone()
         };
         let mut in_cube = vec![json!("r.csv")];
         in_cube.extend((path["kind"] == "kernel").then(|| json!("KERNELS")));
         in_cube.extend_from_slice(rows(&path["path"]));
         for (row, titles) in [
             (find(cali, &path["path"]), spot),
-            (find(split, &path["path"]), ["Calls", "time (inc)", "time", "energy (inc)", "energy"]),
-            (find(cube, &in_cube.into()), ["visits", "time (inc)", "time", "energy (inc)", "energy"]),
+            (
+                find(split, &path["path"]),
+                ["Calls", "time (inc)", "time", "energy (inc)", "energy"],
+            ),
+            (
+                find(cube, &in_cube.into()),
+                ["visits", "time (inc)", "time", "energy (inc)", "energy"],
+            ),
         ] {
             for (title, key) in titles.into_iter().zip(keys) {
-                assert_same(&row[title], &path[key], &format!("{title} of {}", path["path"]));
+                assert_same(
+                    &row[title],
+                    &path[key],
+                    &format!("{title} of {}", path["path"]),
+                );
             }
         }
         let row = find(cali, &path["path"]);
-        for (title, key) in [("Min", "rank_min_s"), ("Avg", "rank_avg_s"), ("Max", "rank_max_s")] {
+        for (title, key) in [
+            ("Min", "rank_min_s"),
+            ("Avg", "rank_avg_s"),
+            ("Max", "rank_max_s"),
+        ] {
             assert_same(&row[format!("{title} time/rank")], &path[key], key);
         }
         assert_eq!(find(split, &path["path"])["rows"], 2);
         let twice = 2.0 * number(&path["inclusive_s"]);
-        assert_same(&find(thicket, &path["path"])["Total time"], &json!(twice), "both runs");
+        assert_same(
+            &find(thicket, &path["path"])["Total time"],
+            &json!(twice),
+            "both runs",
+        );
     }
     assert_eq!(rows(&cali["paths"]).len(), rows(&ours["tree"]).len());
     assert_eq!(cube["locations"], json!(["thread", "gpu", "thread", "gpu"]));
     assert_eq!(thicket["metadata"][1]["mpi.world.size"], 2);
-    assert_same(&cali["metadata"]["ergscope.energy_j"], &ours["energy"]["total_j"], "total");
+    assert_same(
+        &cali["metadata"]["ergscope.energy_j"],
+        &ours["energy"]["total_j"],
+        "total",
+    );
     assert_eq!(split["metadata"]["ergscope.input"], "tables");
 }
 
@@ -136,20 +187,35 @@ fn assert_round_trips(scratch: &Scratch, input: &[&str]) {
         let after = report(scratch, &[format.1]);
         assert_eq!(after["run"]["ranks"], before["run"]["ranks"], "{format:?}");
         assert_eq!(after["run"]["complete"], true);
-        assert_eq!(rows(&after["regions"]).len(), rows(&before["regions"]).len());
+        assert_eq!(
+            rows(&after["regions"]).len(),
+            rows(&before["regions"]).len()
+        );
         for row in rows(&before["regions"]) {
             let is_same = |it: &&Value| it["name"] == row["name"] && it["kind"] == row["kind"];
             let found = rows(&after["regions"]).iter().find(is_same);
             let found = found.unwrap_or_else(|| panic!("{format:?} lost {row}"));
             for key in ["visits", "inclusive_s", "exclusive_s", "exclusive_energy_j"] {
-                assert_same(&found[key], &row[key], &format!("{format:?}: {key} of {}", row["name"]));
+                assert_same(
+                    &found[key],
+                    &row[key],
+                    &format!("{format:?}: {key} of {}", row["name"]),
+                );
             }
         }
-        let on_host = rows(&before["tree"]).iter().filter(|it| it["threads"] != json!(null));
+        let on_host = rows(&before["tree"])
+            .iter()
+            .filter(|it| it["threads"] != json!(null));
         for path in on_host {
-            let found = rows(&after["tree"]).iter().find(|it| it["path"] == path["path"]);
+            let found = rows(&after["tree"])
+                .iter()
+                .find(|it| it["path"] == path["path"]);
             for key in ["rank_min_s", "rank_max_s", "energy_j"] {
-                assert_same(&found.unwrap()[key], &path[key], &format!("{format:?}: {key}"));
+                assert_same(
+                    &found.unwrap()[key],
+                    &path[key],
+                    &format!("{format:?}: {key}"),
+                );
             }
         }
     }
@@ -202,7 +268,9 @@ fn other_tools_profiles_convert_to_each_other() {
         "cali/ring-message-trace",
         "cubex/kripke-big-endian.cubex",
     ] {
-        let Some(input) = corpus::file(name) else { return };
+        let Some(input) = corpus::file(name) else {
+            return;
+        };
         assert_round_trips(&scratch, &[input.to_str().unwrap()]);
     }
 }
@@ -218,7 +286,10 @@ fn what_a_format_cannot_hold_is_said() {
     });
     fs::write(scratch.path("in.json"), profile.to_string()).unwrap();
     let [cali, split, cube] = FORMATS.map(|format| export(&scratch, &["in.json"], format));
-    assert!(cali.contains("control characters") && cali.contains("[\"region\"]"), "{cali}");
+    assert!(
+        cali.contains("control characters") && cali.contains("[\"region\"]"),
+        "{cali}"
+    );
     assert!(cube.contains("control characters"), "{cube}");
     assert_eq!(split, "");
     let read = report(&scratch, &["out.cali"]);

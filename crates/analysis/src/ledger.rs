@@ -56,6 +56,11 @@ impl Ledger {
         entry.busy_ns += busy_ns;
     }
 
+    /// Joules that a profile which was read gives for this rank.
+    pub fn state(&mut self, path: PathId, rank: u32, joules: f64) {
+        self.open.entry((path, None, rank)).or_default().joules += joules;
+    }
+
     pub fn bill(&mut self, path: PathId, pool: usize, joules: f64) {
         *self.bills_j.entry((path, Some(pool))).or_default() += joules;
     }

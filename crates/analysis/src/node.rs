@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use ergscope_model::mpi::Volume;
 use ergscope_model::{
-    Detail, DeviceProfile, Kind, NameId, PathId, Paths, Reading, Source, Thread, ThreadProfile,
-    Warning, code,
+    Detail, DeviceProfile, Kind, NameId, PathId, Paths, Reading, Source, Subject, Thread,
+    ThreadProfile, Warning, code,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -320,6 +320,11 @@ impl Visitor for Times<'_> {
         if let Some(path) = selected {
             totals.cpu_counts.add(detail, path);
             totals.imported.add(detail, path);
+            if let (Subject::Joules, Some(ledger)) = (&detail.subject, &mut totals.ledger) {
+                let process = self.facts.processes.get(&detail.process);
+                let rank = process.and_then(|process| process.rank).unwrap_or(0);
+                ledger.state(path, rank, detail.values.sum);
+            }
             counters::add(detail, self.facts, totals);
         }
     }

@@ -112,7 +112,7 @@ impl Admitted {
         };
         part.ranks = selected.filter_map(|process| process.rank).collect();
         processes::add(facts, selection, &mut part.processes);
-        part.unfinished = !facts.is_complete();
+        part.unfinished = !facts.is_complete() || facts.lacks.end;
         part.domains = vec![(self.name.clone(), node.domains)];
         part.new_host = self.is_new_host.then(|| facts.host.clone());
         Ok(part)

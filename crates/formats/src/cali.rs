@@ -31,4 +31,4 @@ mod writer;
 pub use reader::{ReadError, Reader};
 pub use record::Record;
 pub use tree::{Attribute, Node, NodeId, Properties, Tree, Type};
-pub use writer::Writer;
+pub use writer::{Writer, is_unwritable};

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use ergscope_model::{Kind, Warning, code};
 use rustc_hash::FxHashMap;
 
-use crate::summary::{About, CallTree, Summary};
+use crate::totals::{About, CallTree, Totals, WORLD_SIZE};
 use crate::{Error, InputFile, Nodes, Reader};
 use table::Table;
 use trace::Trace;
@@ -34,14 +34,13 @@ pub(crate) const JSON_SPLIT: Reader = Reader {
 };
 
 const VERSION: &str = "cali.caliper.version";
-const WORLD_SIZE: &str = "mpi.world.size";
-const RANK: &str = "mpi.rank";
-const CHANNEL: &str = "spot.channel";
+pub(crate) const RANK: &str = "mpi.rank";
+pub(crate) const CHANNEL: &str = "spot.channel";
 /// A spot file's other channels repeat the time of this one.
-const REGION_CHANNEL: &str = "regionprofile";
+pub(crate) const REGION_CHANNEL: &str = "regionprofile";
 
 /// The nested attributes that tell a region's kind. An export takes the first of each kind.
-const KINDS: &[(&str, Kind)] = &[
+pub(crate) const KINDS: &[(&str, Kind)] = &[
     ("region", Kind::User),
     ("function", Kind::Function),
     ("mpi.function", Kind::Mpi),
@@ -57,6 +56,10 @@ const KINDS: &[(&str, Kind)] = &[
 
 fn kind_of(attribute: &str) -> Option<Kind> {
     KINDS.iter().find(|it| it.0 == attribute).map(|it| it.1)
+}
+
+pub(crate) fn attribute_of(kind: Kind) -> &'static str {
+    KINDS.iter().find(|it| it.1 == kind).unwrap_or(&KINDS[0]).0
 }
 
 type Globals = BTreeMap<String, String>;
@@ -75,43 +78,43 @@ struct Contents {
 type Read = fn(&mut InputFile, &mut CallTree) -> Result<Contents, Error>;
 
 fn open(files: Vec<InputFile>, read: Read) -> Result<Box<dyn Nodes>, Error> {
-    let (mut summary, mut traces) = (Summary::default(), Vec::new());
+    let (mut totals, mut traces) = (Totals::default(), Vec::new());
     let mut owners = Owners::default();
     let (first, is_alone) = (files[0].path().to_owned(), files.len() == 1);
     for (index, mut file) in (0..).zip(files) {
-        let contents = read(&mut file, &mut summary.tree)?;
+        let contents = read(&mut file, &mut totals.tree)?;
         let (path, globals) = (file.path(), &contents.globals);
         if index > 0 && contents.trace.is_some() == traces.is_empty() {
             let cause = format!("only one of it and {first:?} is an event trace");
             return Err(Error::of_several_runs(path, &cause));
         }
-        describe(&contents, path, &mut summary.about);
+        describe(&contents, path, &mut totals.about);
         let own_rank = globals.get(RANK).and_then(|rank| rank.parse().ok());
         let own_rank = own_rank.or((!is_alone).then_some(index));
         let ranks = match contents.trace {
             Some(mut trace) => {
-                trace.finish(own_rank, globals, path, &mut summary.about);
+                trace.finish(own_rank, globals, path, &mut totals.about);
                 let ranks = trace.ranks();
                 traces.push(trace);
                 ranks
             }
             None => {
-                let added = contents.table.finish(own_rank, globals, path, &mut summary);
+                let added = contents.table.finish(own_rank, globals, path, &mut totals);
                 added.map_err(|cause| match &contents.cut {
                     Some(cut) => Error::new(path, format!("it {cut}, and {cause}")),
                     None => Error::new(path, cause),
                 })?
             }
         };
-        if summary.lacks.merged_ranks.is_some() && !is_alone {
+        if totals.lacks.merged_ranks.is_some() && !is_alone {
             return Err(Error::of_several_runs(path, "it sums up a whole run"));
         }
         owners.claim(ranks, path)?;
     }
-    owners.check(&mut summary);
+    owners.check(&mut totals);
     match traces.is_empty() {
-        true => summary.into_nodes().map_err(|it| Error::new(&first, it)),
-        false => Ok(trace::into_nodes(traces, summary.tree, summary.about)),
+        true => totals.into_nodes().map_err(|it| Error::new(&first, it)),
+        false => Ok(trace::into_nodes(traces, totals.tree, totals.about)),
     }
 }
 
@@ -133,9 +136,10 @@ fn describe(contents: &Contents, file: &Path, about: &mut About) {
     let command = command.and_then(|it| it.strip_prefix('[')?.strip_suffix(']'));
     let command = command.map(|words| words.split(',').map(str::to_owned).collect());
     about.command = about.command.take().or(command);
+    about.is_cut |= contents.cut.is_some();
     about.warnings.extend(contents.cut.iter().map(|cut| {
         let message = format!("{file:?} {cut}; what it holds until there is here");
-        Warning::new(code::INCOMPLETE, message)
+        Warning::new(code::DAMAGED_INPUT, message)
     }));
 }
 
@@ -155,10 +159,10 @@ impl Owners {
     }
 
     /// Keeps the run's size only if all its ranks are here, and it used MPI.
-    fn check(&self, summary: &mut Summary) {
-        let (about, held) = (&mut summary.about, self.0.len());
+    fn check(&self, totals: &mut Totals) {
+        let (about, held) = (&mut totals.about, self.0.len());
         let size = about.world_size.take();
-        if summary.lacks.merged_ranks.is_some() || held == 0 {
+        if totals.lacks.merged_ranks.is_some() || held == 0 {
             return;
         }
         if let Some(size) = size.filter(|&size| held < size as usize) {

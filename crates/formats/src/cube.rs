@@ -1,10 +1,10 @@
 //! Cube 4's `.cubex` files, as Score-P, Scalasca and TAU write them.
 
 mod anchor;
-mod archive;
-mod order;
+pub(crate) mod archive;
+pub(crate) mod order;
 mod profile;
-mod values;
+pub(crate) mod values;
 
 use crate::{Error, InputFile, Nodes, Reader};
 
@@ -15,7 +15,7 @@ pub(crate) const READER: Reader = Reader {
 };
 
 /// Marks the regions that our exports add to give Cube its one root.
-const WRAPPER: &str = "Added by ergscope; it takes no time itself";
+pub(crate) const WRAPPER: &str = "Added by ergscope; it takes no time itself";
 
 fn open(mut files: Vec<InputFile>) -> Result<Box<dyn Nodes>, Error> {
     if let [first, second, ..] = &files[..] {

@@ -6,6 +6,11 @@ mod parquet;
 mod perfetto;
 mod spans;
 mod tracks;
+mod cali;
+mod cube;
+mod folded;
+mod profile;
+mod split;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -19,7 +24,9 @@ pub static WRITERS: &[Writer] = &[
     perfetto::WRITER,
     chrome::WRITER,
     // Profiles.
-
+    cali::WRITER,
+    split::WRITER,
+    cube::WRITER,
     // Others.
     parquet::WRITER,
     folded::WRITER,

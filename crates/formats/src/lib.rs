@@ -16,8 +16,8 @@ mod packed;
 mod readers;
 mod recording;
 mod sensor_log;
-mod summary;
 mod table;
+mod totals;
 
 use std::path::Path;
 

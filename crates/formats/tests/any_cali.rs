@@ -15,7 +15,8 @@ fn text() -> impl Strategy<Value = String> {
 
 fn entries(record: &Record, tree: &Tree) -> Vec<(String, Option<Type>, u32, String)> {
     let entries = record.entries(tree);
-    let entries = entries.map(|(it, value)| (it.name.into(), it.value_type, it.properties.0, value.into()));
+    let entries =
+        entries.map(|(it, value)| (it.name.into(), it.value_type, it.properties.0, value.into()));
     entries.collect()
 }
 

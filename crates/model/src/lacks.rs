@@ -15,6 +15,8 @@ pub struct Lacks {
     pub messages: bool,
     /// It does not say when GPU work was launched.
     pub launch_times: bool,
+    /// It breaks off.
+    pub end: bool,
     /// Its one process stands for the sum of so many ranks.
     pub merged_ranks: Option<u32>,
 }
@@ -28,6 +30,7 @@ impl Lacks {
     /// Adds what `other` lacks.
     pub fn merge(&mut self, other: Self) {
         self.timeline |= other.timeline;
+        self.end |= other.end;
         self.threads |= other.threads;
         self.messages |= other.messages;
         self.launch_times |= other.launch_times;

@@ -86,13 +86,18 @@ impl<W: Write> Writer<W> {
                 match letter {
                     '\\' | ',' | '=' => write!(self.out, "\\{letter}"),
                     '\n' => self.out.write_all(b"\\n"),
-                    '\0'..' ' if letter != '\t' => self.out.write_all("\u{fffd}".as_bytes()),
+                    _ if is_unwritable(letter) => self.out.write_all("\u{fffd}".as_bytes()),
                     _ => (self.out).write_all(letter.encode_utf8(&mut [0; 4]).as_bytes()),
                 }?;
             }
         }
         Ok(())
     }
+}
+
+/// Whether it becomes U+FFFD.
+pub fn is_unwritable(letter: char) -> bool {
+    letter < ' ' && !matches!(letter, '\t' | '\n')
 }
 
 /// Caliper's reader for Python trims each line, and loses an empty value at its end.

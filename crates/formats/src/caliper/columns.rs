@@ -2,7 +2,7 @@
 //! `avg#inclusive#sum#time.duration`.
 
 use super::{Globals, VERSION};
-use crate::summary::nanoseconds_in;
+use crate::totals::nanoseconds_in;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Quantity {

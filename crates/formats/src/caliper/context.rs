@@ -9,7 +9,7 @@ use super::table::Table;
 use super::{CHANNEL, RANK, VERSION, kind_of};
 use crate::cali::{NodeId, Properties, Record, Tree, Type};
 use crate::error::quoted;
-use crate::summary::CallTree;
+use crate::totals::CallTree;
 
 /// The attribute whose chain is a sample's call stack.
 pub(super) const FRAMES: &str = "source.function#callpath.address";

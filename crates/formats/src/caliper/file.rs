@@ -7,7 +7,7 @@ use super::table::Place;
 use super::trace::Trace;
 use super::{Contents, Globals, REGION_CHANNEL, VERSION, gpu};
 use crate::cali::{NodeId, ReadError, Reader, Record, Tree};
-use crate::summary::CallTree;
+use crate::totals::CallTree;
 use crate::{Error, InputFile};
 
 pub(super) fn read(file: &mut InputFile, tree: &mut CallTree) -> Result<Contents, Error> {

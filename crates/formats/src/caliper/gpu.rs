@@ -5,7 +5,7 @@ use ergscope_model::{Activities, Activity, Kind, Launch, NameId, PathId, Sink};
 use super::context::{Role, Snapshot};
 use super::threads::{BATCH, BatchPaths};
 use crate::packed::Packed;
-use crate::summary::CallTree;
+use crate::totals::CallTree;
 
 /// The spellings of each direction, in lower case and with letters alone.
 const DIRECTIONS: [(&[&str], &str); 5] = [

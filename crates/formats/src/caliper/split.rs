@@ -1,4 +1,4 @@
-//! Caliper's json-split: a table whose columns and tree of names come after its rows.
+//! Caliper's json-split: a table whose cells refer to a tree of names.
 
 mod document;
 
@@ -11,7 +11,7 @@ use super::columns::Column;
 use super::context::{FRAMES, Role};
 use super::table::Place;
 use super::{Contents, REGION_CHANNEL, gpu, kind_of};
-use crate::summary::{CallTree, kind_by_name};
+use crate::totals::{CallTree, kind_by_name};
 use crate::{Error, InputFile};
 use document::{About, Document, Node, Rows};
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::columns::{Column, Quantity, Statistic};
 use super::{Globals, world_size};
-use crate::summary::{CallTree, EXPORTED, Process, Summary, UNREAD};
+use crate::totals::{CallTree, EXPORTED, Process, Totals, UNREAD};
 use chooser::Chooser;
 
 const MAX_COLUMNS: usize = 256;
@@ -140,7 +140,7 @@ impl Table {
         own_rank: Option<u32>,
         globals: &Globals,
         file: &Path,
-        summary: &mut Summary,
+        totals: &mut Totals,
     ) -> Result<Vec<u32>, String> {
         let named = BTreeSet::from_iter(self.rows.iter().filter_map(|row| row.rank));
         let is_of_all = self.is_of_spot();
@@ -155,7 +155,7 @@ impl Table {
         let merged = is_merged.then(|| world_size(globals).unwrap_or(counted as u32));
         let mut chooser = Chooser {
             table: &self,
-            tree: &summary.tree,
+            tree: &totals.tree,
             globals,
             ranks: merged.unwrap_or(1),
             notes: BTreeSet::new(),
@@ -178,9 +178,9 @@ impl Table {
         counts.extend((!is_ours && !ends.is_empty()).then(|| ("region.count", ends.clone())));
         let notes = chooser.notes.into_iter();
         let notes = notes.map(|(code, note)| Warning::new(code, format!("{file:?} {note}")));
-        summary.about.warnings.extend(notes);
+        totals.about.warnings.extend(notes);
         let counts = counts.into_iter();
-        let counts = Vec::from_iter(counts.map(|(name, it)| (summary.counter(name, None), it)));
+        let counts = Vec::from_iter(counts.map(|(name, it)| (totals.counter(name, None), it)));
 
         // What Caliper records before MPI_Init has no rank.
         let unnamed = named.first().copied().or(own_rank.filter(|_| !is_merged));
@@ -207,7 +207,7 @@ impl Table {
                 bytes: whole(&bytes).unwrap_or(0),
                 queued_ns: 0,
             };
-            if summary.tree.is_on_device(path) {
+            if totals.tree.is_on_device(path) {
                 process.devices.resize(1, ("gpu".into(), Vec::new()));
                 process.devices[0].1.push(cell);
             } else {
@@ -223,13 +223,13 @@ impl Table {
         }
         if !self.unread.is_empty() {
             let unread = Vec::from_iter(self.unread.iter().map(String::as_str)).join(", ");
-            summary.about.metadata.insert(UNREAD.into(), unread);
+            totals.about.metadata.insert(UNREAD.into(), unread);
         }
-        summary.lacks.threads = true;
+        totals.lacks.threads = true;
         let merged = merged.filter(|&ranks| ranks > 1 || is_of_all && own_rank.is_some());
-        summary.lacks.merged_ranks = summary.lacks.merged_ranks.or(merged);
+        totals.lacks.merged_ranks = totals.lacks.merged_ranks.or(merged);
         let ranks = processes.keys().copied().flatten().collect();
-        summary.processes.extend(processes.into_values());
+        totals.processes.extend(processes.into_values());
         Ok(ranks)
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::messages::Said;
 use crate::packed::Packed;
-use crate::summary::CallTree;
+use crate::totals::CallTree;
 
 /// Events, exchanges or pieces of GPU work that are passed on at a time.
 pub(super) const BATCH: usize = 16 << 10;

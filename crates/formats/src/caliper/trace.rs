@@ -13,7 +13,7 @@ use super::context::{Role, Snapshot};
 use super::messages::{self, Communicators};
 use super::threads::{BATCH, BatchPaths, Blocks, Cause, Played, Step, Thread};
 use super::{Globals, gpu};
-use crate::summary::{About, CallTree};
+use crate::totals::{About, CallTree};
 pub(super) use nodes::into_nodes;
 
 /// Over a century; sums of a few such times fit in 64 bits.

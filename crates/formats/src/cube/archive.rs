@@ -1,14 +1,14 @@
 //! The tar archive around a profile. Checksums are not checked: Score-P 9.4 gets them wrong.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 
 use flate2::read::MultiGzDecoder;
 use rustc_hash::FxHashMap;
 
 use crate::file::{FREE_BYTES, MAX_SHRINKAGE};
 
-pub(super) const ANCHOR: &str = "anchor.xml";
+pub(crate) const ANCHOR: &str = "anchor.xml";
 const BLOCK: usize = 512;
 const MAX_BYTES: u64 = 16 << 30;
 const MAX_ANCHOR_BYTES: u64 = 1 << 30;
@@ -49,6 +49,50 @@ fn extended_size(records: &[u8]) -> Option<u64> {
     let records = str::from_utf8(records).ok()?;
     let size = |record: &str| record.split_once(" size=")?.1.parse().ok();
     records.lines().find_map(size)
+}
+
+/// `content` must write so many bytes.
+pub(crate) fn write_member(
+    name: &str,
+    bytes: u64,
+    out: &mut dyn Write,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    const MAX_OCTAL: u64 = (1 << 33) - 1;
+    if bytes > MAX_OCTAL {
+        // The record's length counts its own two digits.
+        let record = format!("{} size={bytes}\n", bytes.ilog10() + 10);
+        write_header("size", record.len() as u64, b'x', out)?;
+        out.write_all(record.as_bytes())?;
+        out.write_all(&[0; BLOCK][record.len()..])?;
+    }
+    write_header(name, bytes.min(MAX_OCTAL), b'0', out)?;
+    content(out)?;
+    out.write_all(&[0; BLOCK][..(bytes.next_multiple_of(BLOCK as u64) - bytes) as usize])
+}
+
+fn write_header(name: &str, bytes: u64, kind: u8, out: &mut dyn Write) -> io::Result<()> {
+    let mut header = [0; BLOCK];
+    write!(&mut header[..100], "{name}")?;
+    // The mode, owner, group, size and date, then blanks for the checksum.
+    write!(
+        &mut header[100..],
+        "{:07o}\0{:07}\0{:07}\0{bytes:011o}\0{:011}\0{:8}",
+        0o644,
+        0,
+        0,
+        0,
+        ""
+    )?;
+    header[156] = kind;
+    write!(&mut header[257..], "ustar\0{:02}", 0)?;
+    let checksum: u32 = header.iter().map(|&byte| u32::from(byte)).sum();
+    write!(&mut header[148..], "{checksum:06o}\0")?;
+    out.write_all(&header)
+}
+
+pub(crate) fn write_end(out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(&[0; 2 * BLOCK])
 }
 
 #[derive(Default)]

@@ -1,13 +1,13 @@
 //! The order of a metric's rows, which is not that of the call tree's ids.
 
 /// The call tree's shape. Nodes are numbered in preorder.
-pub(super) struct Shape {
+pub(crate) struct Shape {
     roots: Vec<usize>,
     pub children: Vec<Vec<usize>>,
 }
 
 impl Shape {
-    pub(super) fn new(parents: impl ExactSizeIterator<Item = Option<usize>>) -> Self {
+    pub(crate) fn new(parents: impl ExactSizeIterator<Item = Option<usize>>) -> Self {
         let (mut roots, mut children) = (Vec::new(), vec![Vec::new(); parents.len()]);
         for (node, parent) in parents.enumerate() {
             parent.map_or(&mut roots, |it| &mut children[it]).push(node);
@@ -17,7 +17,7 @@ impl Shape {
 
     /// The rows of an inclusive metric: for each root itself, and then, for every node below it
     /// in preorder, that node's children.
-    pub(super) fn inclusive_rows(&self) -> Vec<usize> {
+    pub(crate) fn inclusive_rows(&self) -> Vec<usize> {
         let (mut rows, mut roots) = (Vec::new(), self.roots.iter().peekable());
         for (node, children) in self.children.iter().enumerate() {
             rows.extend(roots.next_if(|&&root| root == node));

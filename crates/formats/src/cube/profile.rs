@@ -11,7 +11,7 @@ use super::anchor::{Anchor, Metric, Region};
 use super::archive::{ANCHOR, Archive};
 use super::order::Shape;
 use super::values::{Layout, Number, Values};
-use crate::summary::{Process, Summary, UNREAD, kind_by_name, nanoseconds_in};
+use crate::totals::{EXPORTED, Process, Totals, UNREAD, WORLD_SIZE, kind_by_name, nanoseconds_in};
 
 const MAX_COUNTERS: usize = 256;
 
@@ -33,18 +33,18 @@ enum Use {
     Counter(u32),
 }
 
-pub(super) fn read(archive: &Archive, file: &Path) -> Result<Summary, String> {
+pub(super) fn read(archive: &Archive, file: &Path) -> Result<Totals, String> {
     let anchor = Anchor::parse(&archive.anchor()?).map_err(|it| archive.explain(it))?;
     let shape = Shape::new(anchor.calls.iter().map(|call| call.parent));
-    let mut summary = Summary::default();
-    let lanes = system(&anchor, &mut summary.processes)?;
-    let metrics = metrics(archive, &anchor, &shape, &mut summary)?;
+    let mut totals = Totals::default();
+    let lanes = system(&anchor, &mut totals.processes)?;
+    let metrics = metrics(archive, &anchor, &shape, &mut totals)?;
     let mut paths: Vec<PathId> = Vec::new();
     for call in &anchor.calls {
         let outer = call.parent.map_or(PathId::ROOT, |parent| paths[parent]);
         paths.push(match &anchor.regions[call.region] {
             region if region.description == WRAPPER => outer,
-            region => summary
+            region => totals
                 .tree
                 .child(outer, kind_on_host(region), &region.name)?,
         });
@@ -58,18 +58,32 @@ pub(super) fn read(archive: &Archive, file: &Path) -> Result<Summary, String> {
                 let path = match (lane, kind_on_device(region)) {
                     (Lane::Thread(..), _) if region.description != WRAPPER => paths[node],
                     (Lane::Device(..), Some(kind)) => {
-                        summary.tree.child(PathId::ROOT, kind, &region.name)?
+                        totals.tree.child(PathId::ROOT, kind, &region.name)?
                     }
                     _ => continue,
                 };
-                add(&mut summary.processes, lane, path, *purpose, value);
+                add(&mut totals.processes, lane, path, *purpose, value);
             }
         }
     }
-    let is_mpi = |path| summary.tree.last(path).is_some_and(|it| it.0 == Kind::Mpi);
+    let is_mpi = |path| totals.tree.last(path).is_some_and(|it| it.0 == Kind::Mpi);
     let has_mpi = paths.into_iter().any(is_mpi);
-    let about = &mut summary.about;
-    about.world_size = has_mpi.then_some(summary.processes.len() as u32);
+    let about = &mut totals.about;
+    let size = totals.processes.len() as u32;
+    let is_world = totals.processes.iter().all(|it| it.rank < Some(size));
+    about.world_size = (has_mpi && is_world).then_some(size);
+    about.is_cut = archive.cut_at.is_some();
+    if anchor.attributes.contains_key(EXPORTED) {
+        let ranks = anchor
+            .attributes
+            .get(WORLD_SIZE)
+            .and_then(|it| it.parse().ok());
+        totals.lacks.merged_ranks = ranks.filter(|&ranks| ranks > 1 && size == 1);
+        about
+            .world_size
+            .take_if(|_| totals.lacks.merged_ranks.is_some());
+        totals.lacks.threads = true;
+    }
     // The clusters' attributes are as many as the program's iterations.
     let attributes = anchor.attributes.into_iter();
     (about.metadata).extend(attributes.filter(|(key, _)| !key.starts_with("CLUSTER ")));
@@ -78,9 +92,9 @@ pub(super) fn read(archive: &Archive, file: &Path) -> Result<Summary, String> {
             "{file:?} breaks off at byte {offset}; what it holds until there is here, and the \
              times and counts that it lacks fall to their callers or are left out"
         );
-        Warning::new(code::INCOMPLETE, message)
+        Warning::new(code::DAMAGED_INPUT, message)
     }));
-    Ok(summary)
+    Ok(totals)
 }
 
 fn add(processes: &mut [Process], lane: Lane, path: PathId, purpose: Use, value: f64) {
@@ -113,7 +127,7 @@ fn metrics<'a>(
     archive: &'a Archive,
     anchor: &Anchor,
     shape: &Shape,
-    summary: &mut Summary,
+    totals: &mut Totals,
 ) -> Result<Vec<(Use, Values<'a>)>, String> {
     let open = |metric, layout| Values::open(metric, layout, archive, anchor, shape);
     let has_data = |metric: &&Metric| archive.members.contains_key(&format!("{}.data", metric.id));
@@ -137,9 +151,9 @@ fn metrics<'a>(
             Use::Visits
         } else if is(metric, &["energy"]) && unit == "J" {
             Use::Joules
-        } else if layout.number == Number::Unsigned && summary.counters.len() < MAX_COUNTERS {
+        } else if layout.number == Number::Unsigned && totals.counters.len() < MAX_COUNTERS {
             let unit = Some(unit).filter(|unit| !matches!(*unit, "" | "#" | "occ"));
-            Use::Counter(summary.counter(&metric.name, unit))
+            Use::Counter(totals.counter(&metric.name, unit))
         } else {
             unread.push(&*metric.name);
             continue;
@@ -165,7 +179,7 @@ fn metrics<'a>(
         ));
     }
     if !unread.is_empty() {
-        (summary.about.metadata).insert(UNREAD.into(), unread.join(", "));
+        (totals.about.metadata).insert(UNREAD.into(), unread.join(", "));
     }
     Ok(used)
 }
@@ -188,7 +202,7 @@ fn system(anchor: &Anchor, processes: &mut Vec<Process>) -> Result<Vec<Lane>, St
         owners.push(processes.len().saturating_sub(1));
     }
     let ranks = FxHashSet::from_iter(processes.iter().filter_map(|it| it.rank));
-    if ranks.len() < processes.len() || ranks.iter().any(|&it| it as usize >= ranks.len()) {
+    if ranks.len() < processes.len() {
         (processes.iter_mut().zip(0..)).for_each(|(process, rank)| process.rank = Some(rank));
     }
     let mut lanes = vec![None; anchor.locations.len()];

@@ -10,11 +10,11 @@ use super::anchor::{Anchor, Metric};
 use super::archive::Archive;
 use super::order::Shape;
 
-pub(super) const INDEX_MARKER: &[u8] = b"CUBEX.INDEX";
-pub(super) const DATA_MARKER: &[u8] = b"CUBEX.DATA";
+pub(crate) const INDEX_MARKER: &[u8] = b"CUBEX.INDEX";
+pub(crate) const DATA_MARKER: &[u8] = b"CUBEX.DATA";
 const PACKED_MARKER: &[u8] = b"ZCUBEX.DATA";
 /// An index that lists its rows.
-pub(super) const SPARSE: u8 = 1;
+pub(crate) const SPARSE: u8 = 1;
 const DENSE: u8 = 3;
 
 /// Where the number that adds up lies in a value.

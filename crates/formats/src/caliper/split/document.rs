@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::caliper::Globals;
 
-/// Filled in as it is read, so that a file that breaks off in its globals is still of use.
+/// Filled in as it is read, so that a file that breaks off is still of use.
 #[derive(Default)]
 pub(super) struct Document {
     pub rows: Option<Rows>,
@@ -21,6 +21,8 @@ pub(super) struct Document {
 #[derive(Default)]
 pub(super) struct Rows {
     pub width: usize,
+    /// Of those that are whole.
+    count: usize,
     /// NaN for null, and for text that is no number.
     pub cells: Vec<f64>,
 }
@@ -53,9 +55,10 @@ impl<'de> Visitor<'de> for &mut Document {
         while let Some(key) = map.next_key::<String>()? {
             match &*key {
                 "data" if self.rows.is_none() => {
-                    let mut rows = Rows::default();
-                    map.next_value_seed(List(&mut rows, Level::Rows))?;
-                    self.rows = Some(rows);
+                    let rows = self.rows.insert(Rows::default());
+                    let read = map.next_value_seed(List(rows, Level::Rows));
+                    rows.cells.truncate(rows.count * rows.width);
+                    read?;
                 }
                 "columns" if self.titles.is_none() => self.titles = Some(map.next_value()?),
                 "column_metadata" if self.about.is_none() => self.about = Some(map.next_value()?),
@@ -111,9 +114,10 @@ impl<'de> Visitor<'de> for List<'_> {
         if start == 0 {
             rows.width = rows.cells.len();
         }
-        match rows.cells.len() - start == rows.width {
-            true => Ok(()),
-            false => Err(de::Error::custom("a row is not as long as the first")),
+        if rows.cells.len() - start != rows.width {
+            return Err(de::Error::custom("a row is not as long as the first"));
         }
+        rows.count += 1;
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use ergscope_model::{PathId, Tally, code};
 use super::{Row, Sums, Table};
 use crate::caliper::Globals;
 use crate::caliper::columns::{Quantity, Statistic};
-use crate::summary::CallTree;
+use crate::totals::CallTree;
 
 /// Caliper writes six digits.
 const ROUNDING: f64 = 1e-4;

@@ -10,7 +10,7 @@ use ergscope_model::mpi::Exchanges;
 use ergscope_model::{Fact, Lacks, NameId, Sink, Source, Warning};
 
 use super::{Thread, Trace};
-use crate::summary::{About, CallTree};
+use crate::totals::{About, CallTree};
 use crate::{Error, Nodes, Recording};
 
 struct Run {

@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use ergscope_model::mpi::MpiFact;
 use ergscope_model::{
-    Anchor, Cell, CountPart, Detail, Details, DeviceProfile, Fact, Kind, NameId, PathId, Profile,
-    Sink, Slice, Source, Status, Subject, Tally, Thread, ThreadProfile, Warning,
+    Anchor, Cell, CountPart, Detail, Details, DeviceProfile, Fact, Kind, Lacks, NameId, PathId,
+    Profile, Sink, Slice, Source, Status, Subject, Tally, Thread, ThreadProfile, Warning,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{About, Process, Summary};
+use super::{About, Process, Totals};
 use crate::{Error, Nodes, Recording};
 
 /// All of a profile lies in this span, which says nothing.
@@ -20,7 +20,7 @@ const SPAN_NS: Range<u64> = 0..1;
 const BATCH_CELLS: usize = 32 << 10;
 
 struct Whole {
-    summary: Summary,
+    totals: Totals,
     devices: FxHashMap<String, NameId>,
     /// Each host's processes.
     hosts: Vec<Vec<u32>>,
@@ -31,7 +31,7 @@ struct Host {
     index: usize,
 }
 
-impl Summary {
+impl Totals {
     /// The error says which limit was passed.
     pub(crate) fn into_nodes(mut self) -> Result<Box<dyn Nodes>, String> {
         (self.lacks.timeline, self.lacks.messages) = (true, true);
@@ -48,7 +48,7 @@ impl Summary {
         }
         hosts.resize(hosts.len().max(1), Vec::new());
         Ok(Box::new(Rc::new(Whole {
-            summary: self,
+            totals: self,
             devices,
             hosts,
         })))
@@ -66,7 +66,7 @@ impl Nodes for Rc<Whole> {
     }
 
     fn command(&self) -> Option<Vec<String>> {
-        self.summary.about.command.clone()
+        self.totals.about.command.clone()
     }
 }
 
@@ -118,6 +118,10 @@ impl About {
         for warning in self.warnings.clone() {
             each(Fact::Warning(warning));
         }
+        each(Fact::Lacks(Lacks {
+            end: self.is_cut,
+            ..Lacks::default()
+        }));
         each(Fact::Ended {
             time_ns: span_ns.end,
             status: Some(Status::Code(0)),
@@ -128,7 +132,7 @@ impl About {
 impl Host {
     fn processes(&self) -> impl Iterator<Item = (u32, &Process)> {
         let ids = self.whole.hosts[self.index].iter();
-        ids.map(|&id| (id, &self.whole.summary.processes[id as usize]))
+        ids.map(|&id| (id, &self.whole.totals.processes[id as usize]))
     }
 
     fn add(&self, id: u32, process: &Process, profile: &mut Profile) {
@@ -200,19 +204,19 @@ impl Source for Host {
     type Error = Infallible;
 
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Infallible> {
-        let summary = &self.whole.summary;
-        summary.tree.facts(each);
-        each(Fact::Lacks(summary.lacks));
-        let list = summary.counters.clone();
+        let totals = &self.whole.totals;
+        totals.tree.facts(each);
+        each(Fact::Lacks(totals.lacks));
+        let list = totals.counters.clone();
         each(Fact::CpuCounters { list });
         let host = self.processes().next().map_or("", |(_, it)| &it.host);
         let processes = self.processes().map(|(id, it)| (id, it.rank));
-        summary.about.facts(host, SPAN_NS, processes, each);
+        totals.about.facts(host, SPAN_NS, processes, each);
         Ok(())
     }
 
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Infallible> {
-        let paths = self.whole.summary.tree.paths();
+        let paths = self.whole.totals.tree.paths();
         let mut processes = self.processes().peekable();
         while processes.peek().is_some() {
             let (mut profile, mut list, mut cells) = (Profile::default(), Vec::new(), 0);

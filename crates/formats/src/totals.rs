@@ -14,9 +14,12 @@ pub(crate) const UNREAD: &str = "ergscope.unread";
 /// The metadata that marks our own exports.
 pub(crate) const EXPORTED: &str = "ergscope.export";
 
+/// Caliper's key for the number of ranks, which our exports give in every format.
+pub(crate) const WORLD_SIZE: &str = "mpi.world.size";
+
 /// The whole run.
 #[derive(Default)]
-pub(crate) struct Summary {
+pub(crate) struct Totals {
     pub tree: CallTree,
     pub processes: Vec<Process>,
     pub counters: Vec<CpuCounter>,
@@ -30,6 +33,8 @@ pub(crate) struct About {
     pub command: Option<Vec<String>>,
     pub metadata: BTreeMap<String, String>,
     pub warnings: Vec<Warning>,
+    /// Whether a file breaks off.
+    pub is_cut: bool,
     /// The size of `MPI_COMM_WORLD`.
     pub world_size: Option<u32>,
 }
@@ -43,14 +48,14 @@ pub(crate) struct Process {
     pub threads: Vec<Vec<Cell>>,
     /// Each GPU's name and nanoseconds.
     pub devices: Vec<(String, Vec<Cell>)>,
-    /// With an index of [`Summary::counters`].
+    /// With an index of [`Totals::counters`].
     pub counts: Vec<(PathId, u32, f64)>,
     pub joules: Vec<(PathId, f64)>,
     /// Inclusive nanoseconds, if it stands for [several ranks](Lacks::merged_ranks).
     pub rank_times: Vec<(PathId, Tally)>,
 }
 
-impl Summary {
+impl Totals {
     /// The index of a counter, which is added if it is new.
     pub(crate) fn counter(&mut self, name: &str, unit: Option<&str>) -> u32 {
         let known = self.counters.iter().position(|it| it.name == name);

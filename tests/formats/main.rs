@@ -12,10 +12,10 @@ mod job;
 #[path = "../ranks/node_file.rs"]
 mod node_file;
 
-mod corpus;
-mod export;
 mod caliper;
 mod corpus;
+mod corpus;
 mod cube;
+mod export;
 mod oracles;
 mod profiles;

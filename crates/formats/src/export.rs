@@ -1,16 +1,16 @@
 //! The table of formats that a run can be written in, and what their writers are given.
 
+mod cali;
 mod chrome;
+mod cube;
+mod folded;
 mod folded;
 mod parquet;
 mod perfetto;
-mod spans;
-mod tracks;
-mod cali;
-mod cube;
-mod folded;
 mod profile;
+mod spans;
 mod split;
+mod tracks;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -14,7 +14,6 @@ mod node_file;
 
 mod caliper;
 mod corpus;
-mod corpus;
 mod cube;
 mod export;
 mod oracles;

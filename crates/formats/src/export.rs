@@ -4,7 +4,6 @@ mod cali;
 mod chrome;
 mod cube;
 mod folded;
-mod folded;
 mod parquet;
 mod perfetto;
 mod profile;

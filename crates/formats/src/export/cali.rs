@@ -118,7 +118,7 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
     let own = [
         ("spot.format.version", "2"),
         ("spot.channels", REGION_CHANNEL),
-        ("spot.metrics", &metrics),
+        ("spot.metrics", &*metrics),
     ];
     let metadata = profile.metadata.iter().map(|(key, it)| (&**key, &**it));
     record.clear();

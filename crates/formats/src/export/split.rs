@@ -40,11 +40,11 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
     job.left_out.extend(profile.free_keys(is_taken));
     job.left_out.extend(profile.lost_spread());
     let is_known = |column: &&Column| profile.has(|it| !column.2(it).is_null());
-    let columns = Vec::from_iter(COLUMNS.iter().filter(is_known));
+    let columns = &Vec::from_iter(COLUMNS.iter().filter(is_known));
     let has_ranks = !profile.is_merged();
 
     let rows = profile.by_rank.iter().flat_map(|rank| {
-        rank.paths.iter().map(|(path, totals)| {
+        rank.paths.iter().map(move |(path, totals)| {
             let values = columns.iter().map(|column| column.2(totals));
             let rank = has_ranks.then(|| rank.rank.into());
             Value::from_iter(values.chain(rank).chain([(*path).into()]))

@@ -33,6 +33,8 @@ pub(crate) struct About {
     pub command: Option<Vec<String>>,
     pub metadata: BTreeMap<String, String>,
     pub warnings: Vec<Warning>,
+    /// The wall clock less the run's own.
+    pub epoch_ns: u64,
     /// Whether a file breaks off.
     pub is_cut: bool,
     /// The size of `MPI_COMM_WORLD`.

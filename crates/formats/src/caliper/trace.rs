@@ -31,7 +31,7 @@ pub(super) struct Trace {
     host: Option<String>,
     /// That of records which name none.
     rank: Option<u32>,
-    /// When Caliper started, since 1970; 0 in older files.
+    /// When Caliper started, since 1970 or 0 in older files; later on the run's clock.
     start_ns: u64,
 }
 

@@ -71,7 +71,7 @@ impl Nodes for Rc<Whole> {
 }
 
 impl About {
-    /// The facts of a node whose one clock stands for all three. A process is an id and a rank.
+    /// The facts of a node whose ticks are nanoseconds. A process is an id and a rank.
     pub(crate) fn facts(
         &self,
         host: &str,
@@ -85,7 +85,7 @@ impl About {
             each(Fact::Anchor(Anchor {
                 ticks: ns,
                 boot_ns: ns,
-                wall_ns: ns,
+                wall_ns: ns.saturating_add(self.epoch_ns),
             }));
         }
         each(Fact::Started {

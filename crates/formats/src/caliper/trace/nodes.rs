@@ -30,12 +30,17 @@ struct Files {
 pub(in crate::caliper) fn into_nodes(
     mut traces: Vec<Trace>,
     tree: CallTree,
-    about: About,
+    mut about: About,
 ) -> Box<dyn Nodes> {
     // A file that is cut off has lost its start.
     let starts = traces.iter().map(|it| it.start_ns).filter(|&it| it > 0);
     let earliest_ns = starts.min().unwrap_or(0);
-    (traces.iter_mut()).for_each(|it| it.start_ns = it.start_ns.max(earliest_ns));
+    // Wait states need a clock that counts from a boot, not from 1970. A log may start earlier.
+    const DAY_NS: u64 = 86_400_000_000_000;
+    about.epoch_ns = earliest_ns.saturating_sub(DAY_NS);
+    for trace in &mut traces {
+        trace.start_ns = trace.start_ns.max(earliest_ns) - about.epoch_ns;
+    }
     traces.sort_by_key(|trace| trace.rank);
     let lacks = Lacks {
         messages: !traces

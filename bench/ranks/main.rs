@@ -13,6 +13,7 @@ mod matching;
 #[path = "../../tests/ranks/node_file.rs"]
 mod node_file;
 mod profile;
+mod shards;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 

@@ -33,6 +33,7 @@ pub fn rows(most: u64, table: &mut Table) {
         let what = format!("{messages} messages and as many calls of a collective");
         table.row(&what, cost.seconds, " s", None);
         table.row("  peak memory", cost.megabytes, " MB", None);
+        crate::shards::rows(folder.path(), "--view=mpi", table);
         cost
     });
     table.row(

@@ -73,6 +73,7 @@ pub fn rows(most: u32, table: &mut Table) {
             );
             seconds.push(report.seconds);
         }
+        crate::shards::rows(run, "--view=summary", table);
     }
     table.row(
         "ten times the ranks",

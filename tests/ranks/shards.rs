@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use ergscope_model::Scope;
+use ergscope_model::mpi::{Flow, MpiFact, Route, Traffic, Volume};
+use ergscope_model::{Fact, Kind, NameId, PathId, Scope};
 use ergscope_store::Folder;
 
 use crate::cluster::Cluster;
@@ -153,6 +154,58 @@ fn nodes_that_are_new_to_a_shard_but_not_to_the_run_are_not_counted_as_fitted() 
 }
 
 #[test]
+fn bytes_between_ranks_and_their_endings_add_up_across_shards() {
+    const RANKS_A_NODE: u32 = 30;
+    let (scratch, size) = (Scratch::new(), 3 * RANKS_A_NODE);
+    let folder = crate::node_file::folder(&scratch.path(RUN));
+    for node in 0..3 {
+        let (mut file, mut traffic) = (NodeFile::new(&folder, node, MS, 0), Traffic::default());
+        file.names([(Kind::Mpi, ["MPI_Send", "MPI_Isend"][node % 2])].into_iter());
+        let path = traffic.paths.child(PathId::ROOT, NameId(0));
+        for process in 0..RANKS_A_NODE {
+            let rank = node as u32 * RANKS_A_NODE + process;
+            file.add_rank(rank);
+            file.writer.fact(&Fact::Mpi(MpiFact::Started {
+                process,
+                rank,
+                size,
+            }));
+            file.writer.fact(&Fact::Mpi(match rank {
+                5 | 65 => MpiFact::Aborted { process, code: 3 },
+                _ => MpiFact::Finalized { process },
+            }));
+            let (flow, size_bits, peer) = (Flow::Sent, 8, Some(rank / 2));
+            let route = Route {
+                process,
+                path,
+                flow,
+                size_bits,
+                peer,
+            };
+            let (time_ns, count, bytes) = (2 * MS, 1, 128 + u64::from(rank));
+            traffic.list.push(Volume {
+                route,
+                time_ns,
+                count,
+                bytes,
+            });
+        }
+        let frame = file.packer.traffic(&traffic).unwrap();
+        file.writer.append(&frame).unwrap();
+        file.close(10 * MS);
+    }
+    let report = assert_merges(&scratch, &[2], &[]);
+    report.assert_warns("incomplete", &["ranks 5,65 called MPI_Abort with code 3"]);
+    let mpi = &report["mpi"];
+    assert_eq!(mpi["messages"], size);
+    assert_eq!(mpi["bytes"], (128..128 + size).sum::<u32>());
+    // The first nodes have finer blocks of ranks than the run.
+    let mut matrix = [[0; 23]; 23];
+    (0..size as usize).for_each(|rank| matrix[rank / 4][rank / 8] += 128 + rank);
+    assert_eq!(mpi["matrix"]["bytes"], serde_json::json!(matrix));
+}
+
+#[test]
 fn the_files_of_one_host_stay_in_one_shard() {
     let scratch = Scratch::new();
     cluster(&scratch, 2, 20 * MS);
@@ -198,7 +251,7 @@ fn a_node_that_is_there_twice_doubles_every_sum() {
     for host in ["a", "b"] {
         fs::copy(example.join("node-gpu-node.ergs"), folder.node_file(host)).unwrap();
         let mut writer = ergscope_store::Writer::reopen(&folder.node_file(host)).unwrap();
-        writer.fact(&ergscope_model::Fact::Node { host: host.into() });
+        writer.fact(&Fact::Node { host: host.into() });
         writer.flush().unwrap();
     }
     let twice = assert_merges(&scratch, &[2], &[]);
@@ -234,7 +287,7 @@ fn a_shard_by_itself_says_that_it_is_one() {
     uneven_job(&scratch, 3, 10);
     let shards = ["0/4", "1/4", "2/4", "3/4"].map(|it| scratch.report(&["--shard", it]));
     let whole = scratch.report(&[]);
-    for figure in ["/run/events", "/mpi/messages", "/energy/total_j"] {
+    for figure in ["/run/events", "/energy/total_j"] {
         let parts = shards
             .iter()
             .filter_map(|it| it.0.pointer(figure)?.as_f64());

@@ -3,6 +3,7 @@
 mod destination;
 mod nodes;
 mod notes;
+mod shared_folder;
 mod staging;
 mod summary;
 
@@ -12,13 +13,15 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ergscope_analysis::Selection;
-use ergscope_formats::export::{EachNode, Job, Needs, WRITERS, Weight, Writer};
+use ergscope_formats::export::{EachNode, Job, Needs, Output, WRITERS, Weight, Writer};
 use ergscope_model::summary::Summary;
 
 use crate::input::Run;
 use crate::narrowing::Narrowing;
+use crate::shards::Shard;
 use destination::Destination;
 use notes::Notes;
+use shared_folder::SharedFolder;
 
 const FOLDED: &str = "Folded stacks";
 
@@ -39,6 +42,10 @@ pub struct Arguments {
     /// A power or energy log to join with the input, as for `report`
     #[arg(long = "sensor", value_name = "FILE", value_hint = ValueHint::FilePath)]
     sensors: Vec<PathBuf>,
+    /// Write only the Ith of N stretches of the nodes, from 0; `auto` takes the launcher's rank
+    /// and size. The shards of parquet all write into one OUT
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     narrowing: Narrowing,
     /// What a stack's number counts [default: time]
@@ -56,6 +63,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         output,
         force,
         sensors,
+        shard,
         narrowing,
         weight,
         samples,
@@ -68,8 +76,31 @@ pub fn run(arguments: Arguments) -> Result<()> {
         by_rank: writer.needs != Needs::Timelines,
         ..narrowing.selection()?
     };
-    let destination = Destination::new(&output, writer, force, &[&inputs[..], &sensors].concat())?;
+    let sharing = match (shard, &writer.output) {
+        (Some(shard), &Output::Folder { write, .. }) if writer.needs == Needs::Nodes => {
+            Some((shard, write))
+        }
+        _ => None,
+    };
+    let read = [&inputs[..], &sensors].concat();
+    let destination = sharing
+        .is_none()
+        .then(|| Destination::new(&output, writer, force, &read))
+        .transpose()?;
     let mut run = Run::open(&inputs, &sensors)?;
+    if let Some(shard) = shard {
+        run.keep(shard)?;
+    }
+    if writer.needs != Needs::Totals {
+        run.ensure_has_nodes()?;
+    }
+    let shared = sharing.map(|(shard, write)| {
+        anyhow::Ok((
+            SharedFolder::new(&output, shard, run.fingerprint(selection)?, force)?,
+            write,
+        ))
+    });
+    let shared = shared.transpose()?;
 
     let (mut notes, mut clocks) = (Notes::default(), Vec::new());
     let mut summary = Summary {
@@ -103,7 +134,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         left_out: Vec::new(),
     };
     let failed = || format!("cannot export to {output:?}");
-    destination.write(&mut job).with_context(failed)?;
+    if let Some(destination) = destination {
+        destination.write(&mut job).with_context(failed)?;
+    } else if let Some((folder, write)) = shared {
+        folder.write(&mut job, write).with_context(failed)?;
+    }
     let left_out = job.left_out;
     notes.tell(writer, left_out);
     Ok(())

@@ -160,7 +160,7 @@ impl Run {
         let mut kept = self.kept();
         let files = match &mut self.parts {
             Parts::NodeFiles(files) => &files[kept],
-            Parts::Shards(_) => bail!("shards hold only sums for `report`; give the run itself"),
+            Parts::Shards(_) => return self.ensure_has_nodes(),
             Parts::Opened(nodes) => {
                 return kept.try_for_each(|index| each(nodes.node(index)?));
             }

@@ -53,6 +53,9 @@ pub struct Arguments {
         help_heading = SCALE
     )]
     output: Option<PathBuf>,
+    /// Store each rank's totals in place of wait states, for `ergscope export DIR` to a profile
+    #[arg(long, requires = "output", help_heading = SCALE)]
+    for_export: bool,
     /// Take each INPUT as a run, and print a table by these keys: the metadata's, ranks, nodes,
     /// processes, threads, command or input [default for several run folders: ranks]
     #[arg(
@@ -75,9 +78,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
         narrowing,
         shard,
         output,
+        for_export,
         mut by,
     } = arguments;
-    let selection = narrowing.selection()?;
+    let selection = Selection {
+        by_rank: for_export,
+        ..narrowing.selection()?
+    };
     let is_plain = view == View::Summary && sensors.is_empty() && shard.is_none();
     if by.is_empty() && is_plain && study::are_several_runs(&inputs) {
         by.push("ranks".into());

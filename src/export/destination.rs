@@ -14,6 +14,7 @@ use flate2::write::GzEncoder;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use super::shared_folder::MARKS;
 use super::staging::Staging;
 
 const DEFAULT_STEM: &str = "traces";
@@ -121,7 +122,7 @@ impl Destination {
                 Some(_) => self.path.is_file(),
                 None => names
                     .iter()
-                    .all(|name| self.entries().iter().any(|it| name == &**it)),
+                    .all(|name| name == MARKS || self.entries().iter().any(|it| name == &**it)),
             };
             ensure!(
                 is_export,

@@ -26,6 +26,15 @@ impl Run {
         Ok(())
     }
 
+    /// Fails for shards.
+    pub fn ensure_has_nodes(&self) -> Result<()> {
+        ensure!(
+            !matches!(self.parts, Parts::Shards(_)),
+            "shards hold sums and no events; give the run itself"
+        );
+        Ok(())
+    }
+
     /// The nodes that are read.
     pub fn kept(&self) -> Range<usize> {
         self.kept.clone().unwrap_or(0..self.nodes())
@@ -39,13 +48,14 @@ impl Run {
         }
     }
 
-    /// Tells it from other runs, and from itself once it has grown.
-    pub fn fingerprint(&self) -> Result<u32> {
+    /// Tells a selection of it from any other, and from itself once it has grown.
+    pub fn fingerprint(&self, selection: &Selection) -> Result<u32> {
         let node_files = match &self.parts {
             Parts::NodeFiles(files) => &files[..],
             _ => &[],
         };
-        Origin::fingerprint(&self.identifying, node_files).context("cannot read the input")
+        Origin::fingerprint(&self.identifying, node_files, selection)
+            .context("cannot read the input")
     }
 
     /// Reads a shard's nodes, and stores their sums in `folder` for a merge.
@@ -56,7 +66,7 @@ impl Run {
                 command: self.command.clone(),
                 format: self.format.clone(),
                 nodes: self.nodes(),
-                fingerprint: self.fingerprint()?,
+                fingerprint: self.fingerprint(selection)?,
             },
             selection: selection.clone(),
             shard,

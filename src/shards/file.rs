@@ -52,9 +52,14 @@ fn version() -> String {
 }
 
 impl Origin {
-    /// Of the starts of the `sampled` files, and of the names and sizes of those and the `others`.
-    pub fn fingerprint(sampled: &[PathBuf], others: &[PathBuf]) -> io::Result<u32> {
+    /// Of the selection, the starts of the `sampled` files, and the names and sizes of all.
+    pub fn fingerprint(
+        sampled: &[PathBuf],
+        others: &[PathBuf],
+        selection: &Selection,
+    ) -> io::Result<u32> {
         let mut sum = CrcWriter::new(io::sink());
+        serde_json::to_writer(&mut sum, selection)?;
         for (index, path) in sampled.iter().chain(others).enumerate() {
             // What a pipe held is gone.
             let Some(about) = fs::metadata(path).ok().filter(|it| it.is_file()) else {
@@ -123,12 +128,12 @@ impl Header {
     /// Why the two cannot be merged.
     pub fn conflict(&self, other: &Self) -> Option<&'static str> {
         let (ours, theirs) = (&self.origin, &other.origin);
-        if (ours.fingerprint, ours.nodes) != (theirs.fingerprint, theirs.nodes) {
+        if self.selection != other.selection {
+            Some("was made with other flags")
+        } else if (ours.fingerprint, ours.nodes) != (theirs.fingerprint, theirs.nodes) {
             Some("is of another run, or of one that has grown since")
-        } else if self.shard.count != other.shard.count {
-            Some("is of another number of shards")
         } else {
-            (self.selection != other.selection).then_some("was made with other flags")
+            (self.shard.count != other.shard.count).then_some("is of another number of shards")
         }
     }
 

@@ -73,8 +73,21 @@ impl Shards {
     /// That with which they were made, which `asked` may repeat.
     pub fn selection(&self, asked: &Selection) -> Result<Selection> {
         let made = &self.0[0].1.selection;
+        match (made.by_rank, asked.by_rank) {
+            (true, false) => {
+                bail!("these shards are for `export`; make those of a report without --for-export")
+            }
+            (false, true) => {
+                bail!("these shards lack each rank's totals; make them with --for-export")
+            }
+            _ => {}
+        }
+        let whole = Selection {
+            by_rank: made.by_rank,
+            ..Selection::default()
+        };
         ensure!(
-            asked == made || *asked == Selection::default(),
+            asked == made || *asked == whole,
             "shards hold sums, which cannot be narrowed or fitted again; give --since, --until, \
              --region, --ranks and --fit-all-nodes where the shards are made"
         );

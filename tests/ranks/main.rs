@@ -5,6 +5,7 @@ mod cluster;
 mod job;
 mod many_nodes;
 mod node_file;
+mod sharded_exports;
 mod shards;
 mod studies;
 #[path = "../support/mod.rs"]

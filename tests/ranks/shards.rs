@@ -13,7 +13,7 @@ use crate::node_file::{MS, NodeFile};
 use crate::support::{RUN, Report, Scratch, assert_near, number, repository, succeed, text};
 use crate::waits::assert_true_waits;
 
-const SHARDS: &str = "shards";
+pub const SHARDS: &str = "shards";
 
 fn report(scratch: &Scratch, input: &str) -> Command {
     let mut command = scratch.ergscope();
@@ -27,7 +27,7 @@ fn store(scratch: &Scratch, shard: &str, folder: &str) -> Command {
     command
 }
 
-fn store_all(scratch: &Scratch, count: u32, flags: &[&str]) {
+pub fn store_all(scratch: &Scratch, count: u32, flags: &[&str]) {
     let _ = fs::remove_dir_all(scratch.path(SHARDS));
     for index in (0..count).rev() {
         succeed(store(scratch, &format!("{index}/{count}"), SHARDS).args(flags));

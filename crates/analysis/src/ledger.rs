@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use ergscope_model::PathId;
 use ergscope_model::summary::{PathTotals, RankTotals};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::cells::Placed;
 use crate::facts::{NodeFacts, add_to};
@@ -15,7 +16,7 @@ use crate::totals::{Renumbering, Totals};
 use crate::{Selection, TreeRow};
 
 /// What a rank has to itself in a path.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Entry {
     visits: u64,
     busy_ns: f64,
@@ -33,7 +34,7 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Rank {
     /// That of a process with this rank, before that of one without any.
     host: (bool, String),
@@ -41,7 +42,7 @@ struct Rank {
     entries: Vec<(PathId, Entry)>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     /// Of the node being read, by path, pool and rank.
     open: FxHashMap<(PathId, Option<usize>, u32), Entry>,

@@ -22,7 +22,6 @@ pub struct Selection {
     /// Fits every node of a large run, and not only a sample.
     pub fit_all_nodes: bool,
     /// Keeps each rank's totals, as an export of a profile needs, and looks for no wait states.
-    #[serde(skip)]
     pub by_rank: bool,
 }
 

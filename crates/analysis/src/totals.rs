@@ -54,8 +54,7 @@ pub struct Totals {
     /// The parent of the paths that came too late, once there are any.
     pub overflow: Option<PathId>,
     pub by_rank: RankTimes,
-    /// Only for an export, which is never made from shards.
-    #[serde(skip)]
+    /// Only for an export.
     pub ledger: Option<crate::ledger::Ledger>,
     pub accounts: Accounts,
     pub samples: SampleSums,

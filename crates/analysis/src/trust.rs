@@ -191,7 +191,7 @@ impl Doubts {
     pub fn only_some_nodes(&mut self, added: usize, nodes: usize) {
         let message = format!(
             "this covers {added} of the run's {nodes} nodes, and has no wait states; for the whole \
-             run, store each shard with -o DIR and report on DIR"
+             run, store each shard with `report --shard I/N -o DIR` and give DIR as the input"
         );
         self.warn(code::ONE_SHARD, message);
     }

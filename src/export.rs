@@ -4,7 +4,7 @@ mod destination;
 mod nodes;
 mod notes;
 mod shared_folder;
-mod staging;
+pub mod staging;
 mod summary;
 
 use std::path::PathBuf;

@@ -1,18 +1,17 @@
 //! A shard's file: a fixed line, a line of JSON, the nodes' sums in zstd, and a CRC-32 of all that.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ergscope_analysis::{SHARD_LAYOUT, Selection};
-use flate2::{Crc, CrcReader, CrcWriter};
+use flate2::{CrcReader, CrcWriter};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::Shard;
+use crate::export::staging::Staging;
 
 const MAGIC: &[u8] = b"ergscope-shard\n";
 const EXTENSION: &str = "ergshard";
@@ -21,6 +20,9 @@ const MAX_HEADER_BYTES: u64 = 80 << 20;
 /// So much of each of the input's files tells one run from another.
 const IDENTIFYING_BYTES: u64 = 64 << 10;
 const CRC_BYTES: u64 = 4;
+const UNFINISHED: &str = "shard";
+
+type Content = zstd::Encoder<'static, CrcWriter<BufWriter<File>>>;
 
 /// The run that a shard is of.
 #[derive(Clone, Serialize, Deserialize)]
@@ -173,7 +175,8 @@ fn check(file: &mut File) -> io::Result<(u64, bool)> {
 /// A shard's file, which appears only when it is finished.
 pub struct Saving {
     pub path: PathBuf,
-    pub content: zstd::Encoder<'static, CrcWriter<BufWriter<NamedTempFile>>>,
+    pub content: Content,
+    staging: Staging,
 }
 
 impl Saving {
@@ -201,20 +204,22 @@ impl Saving {
                 _ => {}
             }
         }
+        let writing = || format!("cannot write {path:?}");
+        let staging = Staging::new(folder).with_context(writing)?;
         let content =
-            Self::start(folder, header).with_context(|| format!("cannot write {path:?}"))?;
-        Ok(Self { path, content })
+            Self::start(&staging.path().join(UNFINISHED), header).with_context(writing)?;
+        Ok(Self {
+            path,
+            content,
+            staging,
+        })
     }
 
-    fn start(
-        folder: &Path,
-        content: &Header,
-    ) -> io::Result<zstd::Encoder<'static, CrcWriter<BufWriter<NamedTempFile>>>> {
-        let file = tempfile::Builder::new()
-            .prefix(".shard-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        let (mut out, version) = (CrcWriter::new(BufWriter::new(file)), version());
+    fn start(file: &Path, content: &Header) -> io::Result<Content> {
+        let (mut out, version) = (
+            CrcWriter::new(BufWriter::new(File::create(file)?)),
+            version(),
+        );
         out.write_all(MAGIC)?;
         serde_json::to_writer(&mut out, &Versioned { version, content })?;
         out.write_all(b"\n")?;
@@ -222,14 +227,17 @@ impl Saving {
     }
 
     pub fn finish(self) -> Result<()> {
-        let Self { path, content } = self;
+        let Self {
+            path,
+            content,
+            staging,
+        } = self;
         let finish = || -> io::Result<()> {
             let summed = content.finish()?;
-            let (sum, mut out) = (Crc::sum(summed.crc()), summed.into_inner());
+            let (sum, mut out) = (summed.crc().sum(), summed.into_inner());
             out.write_all(&sum.to_le_bytes())?;
-            let file = out.into_inner()?;
-            file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(|it| it.error)
+            out.into_inner()?.sync_all()?;
+            staging.uninterrupted(|folder| fs::rename(folder.join(UNFINISHED), &path))
         };
         finish().with_context(|| format!("cannot write {path:?}"))
     }

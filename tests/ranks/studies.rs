@@ -94,17 +94,6 @@ fn two_hundred_runs_give_speedups_by_size_and_ranks() {
     }
     assert!(!study["warnings"].to_string().contains("mixed_runs"));
 
-    println!(
-        "{}",
-        text(
-            &succeed(&mut report(
-                &scratch,
-                &runs[88..112],
-                &["--by", "size,ranks"]
-            ))
-            .stdout
-        )
-    );
     let shown = text(&succeed(&mut report(&scratch, &runs[..8], &[])).stdout);
     let shown = Vec::from_iter(shown.split_whitespace()).join(" ");
     for words in [

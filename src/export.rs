@@ -128,13 +128,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut job = Job {
         summary: &summary,
         each_node: &mut |each: &mut EachNode<'_>| nodes.give(each),
-        stem: destination.stem(),
+        stem: destination.as_ref().map_or("", Destination::stem),
         weight: weight.unwrap_or_default(),
         samples,
         left_out: Vec::new(),
     };
     let failed = || format!("cannot export to {output:?}");
-    if let Some(destination) = destination {
+    if let Some(destination) = &destination {
         destination.write(&mut job).with_context(failed)?;
     } else if let Some((folder, write)) = shared {
         folder.write(&mut job, write).with_context(failed)?;

@@ -152,7 +152,7 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     let scratch = Scratch::new();
     // The communicator has the ranks the other way round.
     let shared = "mpi.comm.list=01:0:0:0:0:0:0:0: mpi.msg.tag=7 mpi.msg.size=64";
-    for (rank, call, peer, start) in [(0, "MPI_Send", "dst=0", 600), (1, "MPI_Recv", "src=1", 100)]
+    for (rank, call, peer, start) in [(0, "MPI_Send", "dst=0", 998), (1, "MPI_Recv", "src=1", 100)]
     {
         let open = format!("mpi.rank={rank} mpi.function={call}");
         let records = thread(&[
@@ -171,7 +171,7 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     assert_eq!([&pair["from"], &pair["to"], &pair["bytes"]], [0, 1, 64]);
     let waits = read["mpi"]["waits"].as_array().unwrap();
     let late = waits.iter().find(|it| it["kind"] == "late_sender").unwrap();
-    assert_near(number(&late["seconds"]), 0.5, 1.0);
+    assert_near(number(&late["seconds"]), 0.9, 1.0);
 
     let readings =
         (0..=100).map(|it| format!("{},10\n", 1_700_000_000_000_000_000_u64 + it * 10_000_000));
@@ -182,7 +182,7 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     .unwrap();
     let read = report(&scratch, &["0.cali", "1.cali", "--sensor", "log.csv"]);
     assert_near(number(&read["energy"]["total_j"]), 10.0, 0.1);
-    assert_near(number(&read.region("MPI_Recv")["energy_j"]), 7.0, 2.0);
+    assert_near(number(&read.region("MPI_Recv")["energy_j"]), 9.0, 2.0);
 
     report(&scratch, &["1.cali"]).assert_warns("not_measured", &["1 of the run's 2 ranks"]);
     assert_refused(&scratch, &["1.cali", "1.cali"], &["holds rank 1"]);

@@ -1,5 +1,6 @@
 """Prints what the field's readers find in profiles: profiles.py "READER FILE..." ..."""
 
+import contextlib
 import json
 import math
 import sys
@@ -61,4 +62,6 @@ def pycubexr(file):
 # Importing Hatchet takes seconds, so one call answers several questions.
 questions = [question.split() for question in sys.argv[1:]]
 readers = {"hatchet": hatchet, "thicket": thicket, "pycubexr": pycubexr}
-print(json.dumps([readers[reader](*files) for reader, *files in questions]))
+with contextlib.redirect_stdout(sys.stderr):
+    answers = [readers[reader](*files) for reader, *files in questions]
+print(json.dumps(answers))

@@ -31,14 +31,11 @@ impl Nodes<'_> {
             let (mut timeline, analysis) = exporter.read(&mut node)?;
             timeline.index = indices.next().unwrap_or_default();
             summary::demangle(timeline.names.iter_mut());
-            match analysis {
-                Some(Ok(analysis)) => {
-                    self.notes.learn(&analysis);
-                    timeline.summary = Some(summary::of(analysis));
-                    is_any_selected = true;
-                }
-                Some(Err(empty)) => refusal = Some(empty),
-                None => {}
+            if let Some((analysis, empty)) = analysis {
+                self.notes.learn(&analysis);
+                timeline.summary = Some(summary::of(analysis));
+                is_any_selected |= empty.is_none();
+                refusal = empty;
             }
             each(&timeline)?;
             Ok(timeline.steps.check()?)

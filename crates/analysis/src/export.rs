@@ -8,8 +8,8 @@ use crate::part::Admitted;
 use crate::tape::Store;
 use crate::{Analysis, EmptySelection, NodeClock, Selection, Shortfall, timeline};
 
-/// A node's own analysis, unless it holds nothing of what is selected.
-pub type OwnAnalysis = Result<Analysis, EmptySelection>;
+/// A node's own analysis, and why it holds nothing of what is selected, if so.
+pub type OwnAnalysis = (Analysis, Option<EmptySelection>);
 
 /// Gives the [`Timeline`] of each node in turn.
 pub struct Exporter<'a> {
@@ -44,7 +44,9 @@ impl<'a> Exporter<'a> {
                 // The other nodes' ranks are not missing.
                 part.roster = Default::default();
             }
-            analysis = Some(part.finish(Store::default(), selection, false));
+            let empty = selection.check(&part.run, &part.totals).err();
+            let finished = part.finish(Store::default(), selection, true);
+            analysis = finished.ok().map(|analysis| (analysis, empty));
         }
         let shortfall = &mut self.shortfall;
         let timeline = timeline::read(source, &node.facts, selection, self.aligned, shortfall)?;

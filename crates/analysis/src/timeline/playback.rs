@@ -13,7 +13,9 @@ use super::threads::code;
 use super::{Tapes, work};
 use crate::tape::{Reader, Store};
 
-/// A launch may seem to come this long before its call.
+/// A launch's time is taken just before its call is entered, and the thread may be held up between.
+const EARLY_NS: u64 = 1_000_000_000;
+/// The two clocks may differ by this much.
 const SKEW_NS: u64 = 20_000;
 
 pub struct Playback {
@@ -44,6 +46,7 @@ impl Steps for Playback {
             event: None,
             following: None,
             launch: None,
+            later_launch: None,
             exchange: None,
             open: Vec::new(),
             unended: Vec::new(),
@@ -53,6 +56,7 @@ impl Steps for Playback {
         thread.event = thread.read_event(0);
         thread.following = thread.event.and_then(|it| thread.read_event(it.time_ns));
         thread.launch = thread.launches.changed([0; 3]);
+        thread.later_launch = thread.launch.and_then(|it| thread.launches.changed(it));
         thread.exchange = thread.read_exchange([0; 4]);
         Box::new(thread)
     }
@@ -88,10 +92,11 @@ struct Thread<'a> {
     steps: Reader<'a>,
     launches: Reader<'a>,
     exchanges: Reader<'a>,
-    /// The next of each tape.
+    /// The next one or two of each tape.
     event: Option<Event>,
     following: Option<Event>,
     launch: Option<[u64; 3]>,
+    later_launch: Option<[u64; 3]>,
     exchange: Option<([u64; 4], Exchange)>,
     /// Each with how many of `unended` came before it.
     open: Vec<(NameId, usize)>,
@@ -127,8 +132,9 @@ impl Thread<'_> {
     }
 
     fn take_launch(&mut self, is_due: impl Fn(u64) -> bool) -> Option<(u64, Launches)> {
-        let fields @ [time_ns, first, count] = self.launch.filter(|it| is_due(it[0]))?;
-        self.launch = self.launches.changed(fields);
+        let [time_ns, first, count] = self.launch.filter(|it| is_due(it[0]))?;
+        self.launch = self.later_launch;
+        self.later_launch = self.launch.and_then(|it| self.launches.changed(it));
         Some((time_ns, Launches { first, count }))
     }
 
@@ -146,9 +152,10 @@ impl Thread<'_> {
     /// Readies one thing that came before `until_ns` and has no call, if there is one. `call` is
     /// the region that opens then.
     #[inline]
-    fn pass_stray(&mut self, until_ns: u64, call: Option<NameId>, near_call_ns: u64) -> bool {
+    fn pass_stray(&mut self, until_ns: u64, call: Option<NameId>) -> bool {
         let exchange_ns = self.exchange.as_ref().map_or(u64::MAX, |it| it.0[0]);
-        let is_stray = |ns| ns < until_ns && ns + SKEW_NS < near_call_ns;
+        let has_call = self.is_launch_of_coming_call();
+        let is_stray = |ns| ns < until_ns && !has_call;
         if let Some((time_ns, work)) = self.take_launch(|ns| is_stray(ns) && ns <= exchange_ns) {
             self.ready.push_back((time_ns, Step::Launch(work)));
         } else if let Some((start_ns, end_ns, exchange)) = self.take_exchange(|start, end, name| {
@@ -158,6 +165,18 @@ impl Thread<'_> {
             (self.ready).push_back((end_ns, Step::ExchangeEnds(exchange)));
         }
         !self.ready.is_empty()
+    }
+
+    /// Whether the next launch is that of a call that opens with one of the next two events.
+    fn is_launch_of_coming_call(&self) -> bool {
+        let call = |event: Option<Event>| Some(event.filter(|it| self.is_gpu_call(it))?.time_ns);
+        let (call_ns, end_ns, early_ns) = match (call(self.event), call(self.following)) {
+            (Some(ns), _) => (ns, self.following.map_or(ns, |it| it.time_ns), EARLY_NS),
+            (None, Some(ns)) => (ns, ns, SKEW_NS),
+            (None, None) => return false,
+        };
+        self.launch.is_some_and(|it| it[0] + early_ns >= call_ns)
+            && (self.later_launch).is_none_or(|it| it[0] > call_ns.midpoint(end_ns))
     }
 
     #[inline]
@@ -190,15 +209,12 @@ impl Thread<'_> {
     /// Readies the next event with all that belongs to it, or a stray that comes before.
     fn advance(&mut self) {
         let Some(event) = self.event else {
-            self.pass_stray(u64::MAX, None, u64::MAX);
+            self.pass_stray(u64::MAX, None);
             return;
         };
         let Event { time_ns, name, .. } = event;
         if self.launch.is_some() || self.exchange.is_some() {
-            let mut near = [Some(event), self.following].into_iter().flatten();
-            let call_ns = near.find(|it| self.is_gpu_call(it)).map(|it| it.time_ns);
-            let call = event.enters().then_some(name);
-            if self.pass_stray(time_ns, call, call_ns.unwrap_or(u64::MAX)) {
+            if self.pass_stray(time_ns, event.enters().then_some(name)) {
                 return;
             }
         }

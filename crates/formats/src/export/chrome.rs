@@ -31,8 +31,7 @@ pub const WRITER: Writer = Writer {
 const HOUR_NS: u64 = 3_600_000_000_000;
 
 fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut metadata = job.summary.metadata.clone();
-    metadata.insert("command".into(), job.summary.command.join(" "));
+    let metadata = tracks::metadata(job.summary);
     write!(out, "{{\"displayTimeUnit\":\"ns\",\n\"traceEvents\":[")?;
     let mut file = File {
         out,

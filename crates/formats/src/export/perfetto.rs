@@ -38,10 +38,7 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
         earlier_flows: 0,
         last_flow: 0,
     };
-    let command = ("command".to_owned(), job.summary.command.join(" "));
-    for (key, value) in job.summary.metadata.clone().into_iter().chain([command]) {
-        trace.packets.metadata(&key, &value)?;
-    }
+    trace.packets.metadata(&tracks::metadata(job.summary))?;
     (job.each_node)(&mut |node| {
         tracks::note_gaps(node, &mut job.left_out);
         trace.node(node)

@@ -1,5 +1,8 @@
 //! The names and numbers of the tracks that Perfetto and Chrome's viewer show.
 
+use std::collections::BTreeMap;
+
+use ergscope_model::summary::Summary;
 use ergscope_model::timeline::{Gauge, Place, Power, Process, Timeline};
 use ergscope_model::{Kind, Quantity};
 use rustc_hash::FxHashSet;
@@ -52,6 +55,15 @@ impl Ids {
             pids,
         }
     }
+}
+
+/// The run's, with its command unless the program has used that key.
+pub fn metadata(summary: &Summary) -> BTreeMap<String, String> {
+    let command = ("command".to_owned(), summary.command.join(" "));
+    [command]
+        .into_iter()
+        .chain(summary.metadata.clone())
+        .collect()
 }
 
 pub fn process_name(process: &Process) -> String {

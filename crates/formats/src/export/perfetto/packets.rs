@@ -1,5 +1,6 @@
 //! The packets of a trace, and the numbers of their fields.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::protobuf::Message;
@@ -95,11 +96,13 @@ impl<'a> Packets<'a> {
     }
 
     /// Chrome's is the only metadata with free keys.
-    pub fn metadata(&mut self, key: &str, value: &str) -> io::Result<()> {
+    pub fn metadata(&mut self, pairs: &BTreeMap<String, String>) -> io::Result<()> {
         self.put(|it| {
             it.message(packet::CHROME_EVENTS, |it| {
-                it.message(field::METADATA, |it| {
-                    (it.text(field::METADATA_KEY, key)).text(field::METADATA_VALUE, value)
+                pairs.iter().fold(it, |it, (key, value)| {
+                    it.message(field::METADATA, |it| {
+                        (it.text(field::METADATA_KEY, key)).text(field::METADATA_VALUE, value)
+                    })
                 })
             })
         })

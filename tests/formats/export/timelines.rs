@@ -60,9 +60,24 @@ fn awkward_names_stay_as_they_are() {
     let input = awkward(&scratch);
     let report = report(&scratch, &input);
     for format in FORMATS {
-        let Some(found) = ask(&scratch, &input, format, &[REGIONS]) else {
+        let Some(mut found) = ask(&scratch, &input, format, &[REGIONS]) else {
             return;
         };
+        if format == "chrome" {
+            // Perfetto 52 leaves JSON's escapes in a name that has no quote.
+            for row in found[0].as_array_mut().unwrap() {
+                row["name"] = row["name"].as_str().unwrap().replace("\\\\", "\\").into();
+            }
+            let trace: Value =
+                serde_json::from_slice(&fs::read(scratch.path("trace")).unwrap()).unwrap();
+            let slices = rows(&trace["traceEvents"])
+                .iter()
+                .filter(|it| it["ph"] == "X");
+            assert_eq!(
+                Vec::from_iter(slices.map(|it| it["name"].as_str().unwrap())),
+                AWKWARD_NAMES
+            );
+        }
         assert_regions(rows(&found[0]), &report, &["visits", "inclusive_s"]);
     }
 }

@@ -102,7 +102,10 @@ impl Gathered {
         let (name, bytes) = (frame.name(work.name).0.into(), work.bytes);
         let shape = work.shape.map_or(0, |it| 1 + number(&mut self.shapes, it));
         let launch = work.launch.filter(|launch| {
-            !is_range && is_launch_selected && frame.within_ns.contains(&launch.time_ns)
+            !is_range
+                && is_launch_selected
+                && !frame.facts.lacks.launch_times
+                && frame.within_ns.contains(&launch.time_ns)
         });
         let Some(launch) = launch else {
             return (self.by_stream).push([stream, start, length, name, bytes, shape, 0, 0, 0, 0]);

@@ -13,8 +13,11 @@ mod job;
 mod node_file;
 
 mod caliper;
+mod chrome;
 mod corpus;
 mod cube;
 mod export;
 mod oracles;
 mod profiles;
+mod rocprofv3;
+mod traces;

@@ -7,15 +7,20 @@
 
 pub mod cali;
 mod caliper;
+mod chrome;
 mod cube;
 mod error;
 pub mod export;
 mod file;
 mod intervals;
+mod json;
 mod packed;
 mod readers;
 mod recording;
+mod rocprof;
 mod sensor_log;
+mod spans;
+mod sqlite;
 mod table;
 mod totals;
 

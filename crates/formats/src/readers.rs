@@ -15,6 +15,8 @@ static READERS: &[Reader] = &[
     crate::caliper::CALI,
     // JSON.
     crate::caliper::JSON_SPLIT,
+    crate::rocprof::READER,
+    crate::chrome::READER,
 ];
 
 /// One foreign format.

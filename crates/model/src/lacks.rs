@@ -17,6 +17,8 @@ pub struct Lacks {
     pub launch_times: bool,
     /// It breaks off.
     pub end: bool,
+    /// It does not say how many bytes some copies moved.
+    pub copy_sizes: bool,
     /// Its one process stands for the sum of so many ranks.
     pub merged_ranks: Option<u32>,
 }
@@ -27,6 +29,11 @@ impl Lacks {
         (count > 0 || !self.timeline).then_some(count)
     }
 
+    /// The bytes of some copies, if they are known.
+    pub fn copied(self, bytes: u64) -> Option<u64> {
+        self.count(bytes).filter(|&it| it > 0 || !self.copy_sizes)
+    }
+
     /// Adds what `other` lacks.
     pub fn merge(&mut self, other: Self) {
         self.timeline |= other.timeline;
@@ -34,6 +41,7 @@ impl Lacks {
         self.threads |= other.threads;
         self.messages |= other.messages;
         self.launch_times |= other.launch_times;
+        self.copy_sizes |= other.copy_sizes;
         self.merged_ranks = self.merged_ranks.max(other.merged_ranks);
     }
 }

@@ -80,7 +80,7 @@ impl<'a> Copies<'a> {
         Self {
             direction: &copies.direction,
             calls: lacks.count(copies.calls),
-            bytes: lacks.count(copies.bytes),
+            bytes: lacks.copied(copies.bytes),
             total_s: copies.total_s,
             bytes_per_s: copies.rate(),
         }
@@ -95,9 +95,10 @@ struct Calls {
 
 impl Calls {
     fn new(time: analysis::CallTime, lacks: Lacks) -> Self {
+        let are_traced = !lacks.timeline && !lacks.launch_times;
         Self {
-            calls: lacks.count(time.calls),
-            api_s: (time.total_s > 0.0 || !lacks.timeline).then_some(time.total_s),
+            calls: (time.calls > 0 || are_traced).then_some(time.calls),
+            api_s: (time.total_s > 0.0 || are_traced).then_some(time.total_s),
         }
     }
 }

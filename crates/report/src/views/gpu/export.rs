@@ -53,7 +53,7 @@ impl<'a> Line<'a> {
             self.kind.into(),
             self.calls.and_then(|it| lacks.count(it)).into(),
             self.total_s.into(),
-            self.bytes.and_then(|it| lacks.count(it)).into(),
+            self.bytes.and_then(|it| lacks.copied(it)).into(),
             self.queued_s.filter(|_| !lacks.launch_times).into(),
         ];
         let figures = figures.into_iter().chain(energy_cells(self.energy));
@@ -93,7 +93,9 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     }
     let queued_s = Some(gpu.queued_s);
     let line = Line { queued_s, ..blank };
-    if gpu.calls.launch != CallTime::default() || !blank.lacks.timeline {
+    if gpu.calls.launch != CallTime::default()
+        || !(blank.lacks.timeline || blank.lacks.launch_times)
+    {
         line.of("launch", gpu.calls.launch).write(sheet)?;
     }
     calls(blank, &gpu.calls, sheet)?;

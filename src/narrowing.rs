@@ -42,7 +42,7 @@ impl Narrowing {
             region: self.region,
             ranks: self.ranks,
             fit_all_nodes: self.fit_all_nodes,
-            by_rank: false,
+            ..Selection::default()
         })
     }
 }

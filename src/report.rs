@@ -83,6 +83,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } = arguments;
     let selection = Selection {
         by_rank: for_export,
+        without_waits: !(json || output.is_some() || matches!(view, View::Summary | View::Mpi)),
         ..narrowing.selection()?
     };
     let is_plain = view == View::Summary && sensors.is_empty() && shard.is_none();

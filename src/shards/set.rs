@@ -86,6 +86,10 @@ impl Shards {
             by_rank: made.by_rank,
             ..Selection::default()
         };
+        let asked = &Selection {
+            without_waits: false,
+            ..asked.clone()
+        };
         ensure!(
             asked == made || *asked == whole,
             "shards hold sums, which cannot be narrowed or fitted again; give --since, --until, \

@@ -131,6 +131,7 @@ pub fn read<S: Source>(
     let draw = || Gross::of(&meters, &held, grid);
     match &mut totals.ledger {
         Some(ledger) => ledger.end_node(facts, selection),
+        None if selection.without_waits => {}
         None => totals
             .waits
             .read(source, facts, selection, grid, draw, tapes)?,

@@ -23,6 +23,9 @@ pub struct Selection {
     pub fit_all_nodes: bool,
     /// Keeps each rank's totals, as an export of a profile needs, and looks for no wait states.
     pub by_rank: bool,
+    /// Looks for no wait states, which on a trace of MPI take longer than all the rest.
+    #[serde(skip)]
+    pub without_waits: bool,
 }
 
 /// A selection that holds nothing of the run.

@@ -18,6 +18,8 @@ mod corpus;
 mod cube;
 mod export;
 mod oracles;
+mod otf2_read;
+mod otf2_write;
 mod profiles;
 mod rocprofv3;
 mod traces;

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ergscope_model::mpi::{
-    Act, Collective, Exchange, Exchanges, Flow, Message, MpiFact, Pattern, Request, Route, Traffic,
-    Volume,
+    Act, Collective, Exchange, Exchanges, Message, MpiFact, Pattern, Request, Route, Traffic,
+    VOLUME_SPAN_NS, Volume,
 };
 use ergscope_model::{Clock, Fact, NameId, PathId, Paths};
 use ergscope_store::Packer;
@@ -16,9 +16,6 @@ use rustc_hash::FxHashMap;
 
 use crate::output::Output;
 use crate::records::Reader;
-
-/// A sum covers at most this long.
-const SPAN_NS: u64 = 100_000_000;
 
 /// The most channels on which a thread's unmeasured messages are counted.
 const MAX_CHANNELS: usize = 1 << 16;
@@ -80,49 +77,17 @@ impl Calls {
         let (process, ticks) = (exchange.process, exchange.start_ticks);
         if self.span.process != process || !self.span.ticks.contains(&ticks) {
             let time_ns = clock.boot_ns(ticks);
-            let number = time_ns / SPAN_NS;
+            let number = time_ns / VOLUME_SPAN_NS;
             self.span = Span {
                 process,
-                ticks: ticks..clock.ticks((number + 1).saturating_mul(SPAN_NS)),
+                ticks: ticks..clock.ticks((number + 1).saturating_mul(VOLUME_SPAN_NS)),
                 time_ns: *self.firsts.entry((process, number)).or_insert(time_ns),
             };
         }
-        let mut add = |flow, peer, bytes: u64| {
-            let route = Route {
-                process,
-                path: exchange.path,
-                flow,
-                size_bits: (u64::BITS - bytes.leading_zeros()) as u8,
-                peer,
-            };
+        exchange.routes(|route, bytes| {
             let (count, sum) = self.sums.entry((self.span.time_ns, route)).or_default();
             (*count, *sum) = (*count + 1, sum.saturating_add(bytes));
-        };
-        let (peer, flows) = match exchange.act {
-            Act::Send { message, .. } => return add(Flow::Sent, message.peer, message.bytes),
-            Act::Receive { message, .. } => return add(Flow::Received, None, message.bytes),
-            Act::Cancelled {
-                sent: Some(message),
-                ..
-            } => return add(Flow::Unsent, message.peer, message.bytes),
-            Act::Collective { collective, .. } => {
-                let (given, taken) = (collective.sent_bytes, collective.received_bytes);
-                (None, [(Flow::Given, given), (Flow::Taken, taken)])
-            }
-            Act::OneSided {
-                peer,
-                put_bytes,
-                got_bytes,
-            } => (peer, [(Flow::Put, put_bytes), (Flow::Got, got_bytes)]),
-            Act::File {
-                read_bytes: read,
-                written_bytes: written,
-            } => (None, [(Flow::Read, read), (Flow::Written, written)]),
-            _ => return,
-        };
-        for (flow, bytes) in flows.into_iter().filter(|&(_, bytes)| bytes > 0) {
-            add(flow, peer, bytes);
-        }
+        });
     }
 
     pub fn write(&mut self, packer: &mut Packer, output: &Output) {

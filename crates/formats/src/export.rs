@@ -22,6 +22,7 @@ pub static WRITERS: &[Writer] = &[
     // Timelines.
     perfetto::WRITER,
     chrome::WRITER,
+    crate::otf2::WRITER,
     // Profiles.
     cali::WRITER,
     split::WRITER,

@@ -14,6 +14,7 @@ pub mod export;
 mod file;
 mod intervals;
 mod json;
+mod otf2;
 mod packed;
 mod readers;
 mod recording;

@@ -10,6 +10,7 @@ const HEAD_BYTES: u64 = 64 << 10;
 /// The first that recognises a file reads it. Of a folder's formats, the first is read.
 static READERS: &[Reader] = &[
     // Binary formats.
+    crate::otf2::READER,
     crate::cube::READER,
     // Text with a fixed start.
     crate::caliper::CALI,

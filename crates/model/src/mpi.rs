@@ -2,9 +2,13 @@
 //!
 //! Ranks are those of `MPI_COMM_WORLD`.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{PathId, Paths};
+use crate::{Clock, PathId, Paths};
+
+/// A [`Volume`] covers at most this long.
+pub const VOLUME_SPAN_NS: u64 = 100_000_000;
 
 /// A step in the life of an MPI process, which is named by the id of its
 /// [`Fact::Process`](crate::Fact::Process).
@@ -38,6 +42,48 @@ pub struct Exchange {
     pub communicator: u64,
     /// What it did.
     pub act: Act,
+}
+
+impl Exchange {
+    /// Gives each way in which it moved bytes, and how many.
+    #[inline]
+    pub fn routes(&self, mut each: impl FnMut(Route, u64)) {
+        let mut add = |flow, peer, bytes: u64| {
+            let route = Route {
+                process: self.process,
+                path: self.path,
+                flow,
+                size_bits: (u64::BITS - bytes.leading_zeros()) as u8,
+                peer,
+            };
+            each(route, bytes);
+        };
+        let (peer, flows) = match self.act {
+            Act::Send { message, .. } => return add(Flow::Sent, message.peer, message.bytes),
+            Act::Receive { message, .. } => return add(Flow::Received, None, message.bytes),
+            Act::Cancelled {
+                sent: Some(message),
+                ..
+            } => return add(Flow::Unsent, message.peer, message.bytes),
+            Act::Collective { collective, .. } => {
+                let (given, taken) = (collective.sent_bytes, collective.received_bytes);
+                (None, [(Flow::Given, given), (Flow::Taken, taken)])
+            }
+            Act::OneSided {
+                peer,
+                put_bytes,
+                got_bytes,
+            } => (peer, [(Flow::Put, put_bytes), (Flow::Got, got_bytes)]),
+            Act::File {
+                read_bytes: read,
+                written_bytes: written,
+            } => (None, [(Flow::Read, read), (Flow::Written, written)]),
+            _ => return,
+        };
+        for (flow, bytes) in flows.into_iter().filter(|&(_, bytes)| bytes > 0) {
+            add(flow, peer, bytes);
+        }
+    }
 }
 
 /// An operation that outlasts the call that started it.
@@ -251,4 +297,28 @@ pub struct Traffic {
     pub paths: Paths,
     /// The sums.
     pub list: Vec<Volume>,
+}
+
+impl Traffic {
+    /// The sums of a batch, for a format that holds only the exchanges.
+    pub fn of(batch: &Exchanges, clock: &Clock) -> Self {
+        let mut sums = FxHashMap::<_, Volume>::default();
+        for exchange in &batch.list {
+            let time_ns = clock.boot_ns(exchange.start_ticks);
+            exchange.routes(|route, bytes| {
+                let sum = sums.entry((time_ns / VOLUME_SPAN_NS, route));
+                let sum = sum.or_insert(Volume {
+                    route,
+                    time_ns,
+                    count: 0,
+                    bytes: 0,
+                });
+                (sum.count, sum.bytes) = (sum.count + 1, sum.bytes.saturating_add(bytes));
+            });
+        }
+        Self {
+            paths: batch.paths.clone(),
+            list: sums.into_values().collect(),
+        }
+    }
 }

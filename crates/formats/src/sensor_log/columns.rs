@@ -8,7 +8,7 @@ use super::vendors;
 use crate::table::{Dimension, Numbers, Scale, Title};
 use crate::{Error, Table};
 
-const MEASURES: &[Dimension] = &[Dimension::Energy, Dimension::Power];
+pub(super) const MEASURES: &[Dimension] = &[Dimension::Energy, Dimension::Power];
 
 /// Readings are held in millionths of their unit.
 pub(super) const PER_COUNT: f64 = 1e-6;
@@ -70,7 +70,7 @@ pub(super) struct Column {
     pub number: Option<u32>,
 }
 
-fn speaks_of_energy(title: &Title) -> bool {
+pub(super) fn speaks_of_energy(title: &Title) -> bool {
     title.has(&["power", "pwr", "energy"])
 }
 
@@ -87,7 +87,7 @@ pub(crate) fn lacks_only_time(titles: &[Title]) -> bool {
     !has_time(titles) && names_values(titles)
 }
 
-fn part(title: &Title) -> Part {
+pub(super) fn part(title: &Title) -> Part {
     let node = [
         "node", "wall", "plug", "outlet", "mains", "pdu", "psu", "system", "psys", "platform",
         "craypm",
@@ -102,7 +102,7 @@ fn part(title: &Title) -> Part {
     }
 }
 
-fn role(title: &Title, dimension: Dimension) -> Option<Role> {
+pub(super) fn role(title: &Title, dimension: Dimension) -> Option<Role> {
     let is_extra = title.has(&[
         "min", "max", "minimum", "maximum", "peak", "default", "range", "per", "tdp",
     ]);

@@ -275,9 +275,14 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// The first GPU that ran kernels and is in no domain.
+    pub(super) fn unwatched(&self) -> Option<&'a String> {
+        self.unwatched_by(&self.domains).next()
+    }
+
     /// Says why some kernels have no joules.
     pub(super) fn warning(&self) -> Option<Warning> {
-        let device = self.unwatched_by(&self.domains).next()?;
+        let device = self.unwatched()?;
         let message = match self.gpus {
             0 => "no log is of a GPU, so the kernels have no joules; if one is, name its column \
                   gpu_w or gpu_j"

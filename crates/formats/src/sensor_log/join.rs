@@ -7,6 +7,7 @@ use ergscope_model::{
     Anchor, Domain, Fact, Kind, Reading, Samples, Sensor, Sink, Source, Status, Warning, code,
 };
 
+use super::BATCH;
 use super::domains::Layout;
 use super::log::{Log, check_series};
 use super::series::Series;
@@ -14,8 +15,6 @@ use crate::intervals::union;
 use crate::table::time::{in_words, is_on_epoch};
 use crate::{Error, Table};
 
-/// So many readings are passed on at a time.
-const BATCH: usize = 4096;
 /// Readings this far outside the run still help to fit a slow sensor's lag.
 const MARGIN_NS: u64 = 10_000_000_000;
 

@@ -27,13 +27,28 @@ pub(super) struct Series {
     pub last_value: u64,
 }
 
+/// How a series changes.
+pub(super) struct Trend {
+    /// Changes in no time.
+    at_once: u64,
+    pub falls: u64,
+    /// Whether its least step is a good part of all that it rose.
+    is_coarse: bool,
+    /// Between its first readings, sorted.
+    gaps_ns: Vec<u64>,
+}
+
 impl Series {
     pub(super) fn new(table: &Table, column: &Column) -> Self {
+        Self::named(column.title.clone(), table.name(), column.role, column.part)
+    }
+
+    pub(super) fn named(title: Title, file: String, role: Role, part: Part) -> Self {
         Self {
-            title: column.title.clone(),
-            file: table.name(),
-            role: column.role,
-            part: column.part,
+            title,
+            file,
+            role,
+            part,
             identity: Identity::default(),
             readings: Packed::default(),
             span_ns: None,
@@ -65,15 +80,17 @@ impl Series {
         });
         match value {
             Ok(value) if is_cut(value) => table.note_cut(row),
-            Ok(value) => {
-                self.readings.push([time_ns, value]);
-                self.span_ns = Some(union(self.span_ns.take(), &(time_ns..time_ns)));
-                self.last_value = value;
-            }
+            Ok(value) => self.push(time_ns, value),
             Err(why) if why == NoNumber::Missing || !self.role.gives_joules() => {}
             Err(why) => table.reject(row, index, why)?,
         }
         Ok(())
+    }
+
+    pub(super) fn push(&mut self, time_ns: u64, value: u64) {
+        self.readings.push([time_ns, value]);
+        self.span_ns = Some(union(self.span_ns.take(), &(time_ns..time_ns)));
+        self.last_value = value;
     }
 
     /// Adds the same column of a file that was written before or after this one's.
@@ -90,8 +107,8 @@ impl Series {
         self.changes > 0 || self.last_value > 0
     }
 
-    /// Counts the changes, and refuses readings that cannot be one sensor's.
-    pub(super) fn check(&mut self, table: &Table) -> Result<(), Error> {
+    /// Counts the changes, and finds the period.
+    pub(super) fn trend(&mut self) -> Trend {
         let (mut at_once, mut falls, mut least_step) = (0_u64, 0_u64, u64::MAX);
         let (mut gaps_ns, mut risen, mut last) = (Vec::new(), 0_u64, None);
         for [time_ns, value] in self.readings.sorted() {
@@ -109,7 +126,28 @@ impl Series {
         }
         gaps_ns.sort_unstable();
         self.period_ns = gaps_ns.get(gaps_ns.len() / 2).copied();
-        let is_common = |count: u64| count > 2 && 4 * count > self.changes;
+        Trend {
+            at_once,
+            falls,
+            is_coarse: least_step > risen / 100,
+            gaps_ns,
+        }
+    }
+
+    /// Whether so many are a good part of the changes.
+    pub(super) fn is_common(&self, count: u64) -> bool {
+        count > 2 && 4 * count > self.changes
+    }
+
+    /// Refuses readings that cannot be one sensor's.
+    pub(super) fn check(&mut self, table: &Table) -> Result<(), Error> {
+        let Trend {
+            at_once,
+            falls,
+            is_coarse,
+            gaps_ns,
+        } = self.trend();
+        let is_common = |count| self.is_common(count);
         let title = self.title.quoted();
         let is_unlabelled = vendors::is_nvidia_smi(table) && self.identity.number.is_none();
         if !self.role.gives_joules() {
@@ -129,8 +167,7 @@ impl Series {
                  power instead"
             )));
         }
-        if self.role == Role::Counter && self.title.has(&["wh", "kwh"]) && least_step > risen / 100
-        {
+        if self.role == Role::Counter && self.title.has(&["wh", "kwh"]) && is_coarse {
             self.role = Role::CoarseCounter;
         }
         Ok(())

@@ -25,13 +25,24 @@ pub(super) fn implied_unit(title: &Title, table: &Table) -> Option<(Dimension, S
         "max_power",
         "total_energy_consumption",
     ];
+    let is_amd_smi = title.is(AMD_SMI) && table.column(&["gpu"]).is_some();
+    papi_unit(title).or_else(|| measure(title, 6).filter(|_| is_amd_smi))
+}
+
+/// The unit of one of PAPI's events.
+pub(super) fn papi_unit(title: &Title) -> Option<(Dimension, Scale)> {
     let text = title.text.to_lowercase();
     let exponent = match title {
         _ if text.contains("rocm_smi:::") => 0,
         _ if text.contains("craypm:") => 6,
-        _ if title.is(AMD_SMI) && table.column(&["gpu"]).is_some() => 6,
+        _ if text.contains("nvml:::") => 3,
+        _ if text.contains("rapl:::") && title.has(&["energy"]) && !title.has(&["cnt"]) => -3,
         _ => return None,
     };
+    measure(title, exponent)
+}
+
+fn measure(title: &Title, exponent: i32) -> Option<(Dimension, Scale)> {
     let dimension = match title {
         _ if title.has(&["energy"]) => Dimension::Energy,
         _ if title.has(&["power"]) && !title.has(&["profile"]) => Dimension::Power,

@@ -275,10 +275,10 @@ fn files_without_ranks_are_numbered_by_name_however_many() {
 }
 
 #[test]
-fn a_power_log_gives_kernels_their_joules() {
+fn power_in_a_log_or_in_counters_gives_kernels_their_joules() {
     const BASE_S: u64 = 1_772_636_400;
     let watts = |second: u64| if (20..60).contains(&second) { 300 } else { 100 };
-    let events = [
+    let mut events = vec![
         span("user_annotation", "run", [0, 80_000_000], json!({})),
         span(
             "cuda_runtime",
@@ -299,11 +299,21 @@ fn a_power_log_gives_kernels_their_joules() {
     let rows = (0..=80).map(|second| format!("{},50,{}\n", BASE_S + second, watts(second)));
     let log = "time_s,gpu0_w,gpu1_w\n".to_owned() + &String::from_iter(rows);
     fs::write(scratch.path("power.csv"), log).unwrap();
+    events.extend((0..=80).map(|second| {
+        json!({"ph": "C", "name": "power", "pid": "meter", "ts": second * 1_000_000,
+               "args": {"gpu0_w": 50, "gpu1_w": watts(second)}})
+    }));
+    write(&scratch, "counters.json", &json!(events));
 
-    let report = report(&scratch, &["plain.json", "--sensor", "power.csv"]);
-    assert_near(number(&report["energy"]["total_j"]), 20_000.0, 0.01);
-    assert_near(number(&report.region("gemm")["energy_j"]), 12_000.0, 1.0);
-    assert_near(number(&report.region("run")["energy_j"]), 12_000.0, 1.0);
+    for inputs in [
+        &["plain.json", "--sensor", "power.csv"][..],
+        &["counters.json"],
+    ] {
+        let report = report(&scratch, inputs);
+        assert_near(number(&report["energy"]["total_j"]), 20_000.0, 0.01);
+        assert_near(number(&report.region("gemm")["energy_j"]), 12_000.0, 1.0);
+        assert_near(number(&report.region("run")["energy_j"]), 12_000.0, 1.0);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The processes of one node, as a recording.
 
 mod replay;
+mod sensors;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -13,6 +14,7 @@ use super::run::absolute;
 use super::{Names, Process, Trace};
 use crate::Error;
 use crate::intervals::{ONLY_DEVICE, union};
+use crate::sensor_log::Sensors;
 
 /// How a GPU's name starts if its number is not the one that the vendor's tools give it.
 pub(crate) const UNNUMBERED: &str = "agent:";
@@ -65,6 +67,7 @@ pub(super) struct Node {
     /// Those of `names` that ran work here.
     devices: BTreeSet<NameId>,
     span_ns: Range<u64>,
+    sensors: Sensors,
 }
 
 impl Node {
@@ -87,13 +90,16 @@ impl Node {
                 }
             }
         }
-        Ok(Self {
+        let mut node = Self {
             host,
             members,
             names,
             devices,
             span_ns: span_ns.unwrap_or_default(),
-        })
+            sensors: Sensors::default(),
+        };
+        node.sensors = node.find_sensors();
+        Ok(node)
     }
 
     fn traces(&self) -> impl Iterator<Item = &Trace> {
@@ -172,6 +178,7 @@ impl Source for Node {
             paused: false,
         });
         self.process_facts(each);
+        self.sensors.facts(each);
         each(Fact::Lacks(self.lacks()));
         for trace in self.traces() {
             for (key, value) in trace.metadata.clone() {
@@ -194,6 +201,7 @@ impl Source for Node {
             member.replay_work(id, sink);
             member.replay_threads(id, sink);
         }
+        self.sensors.replay(sink);
         Ok(())
     }
 

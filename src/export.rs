@@ -128,6 +128,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut job = Job {
         summary: &summary,
         each_node: &mut |each: &mut EachNode<'_>| nodes.give(each),
+        has_all_ranks: selection.ranks.is_none(),
         stem: destination.as_ref().map_or("", Destination::stem),
         weight: weight.unwrap_or_default(),
         samples,

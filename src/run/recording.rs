@@ -29,7 +29,7 @@ pub struct Recording {
 
 enum Role {
     /// The offer goes first, so that a folder that is taken back is empty.
-    Alone(Offer, NewRun),
+    Alone(Box<Offer>, NewRun),
     Rank(Launch),
 }
 
@@ -57,7 +57,10 @@ impl Recording {
                 let job = describe(run.folder().node_file(&job::host()), Company::Alone);
                 let joined = Collector::start(&job, None)?;
                 run.hold(job.file.as_ref());
-                (joined, Role::Alone(Offer::new(&job, run.folder()), run))
+                (
+                    joined,
+                    Role::Alone(Offer::new(&job, run.folder()).into(), run),
+                )
             }
             Some(launch) => {
                 // Ranks may spell one folder in several ways.

@@ -144,6 +144,23 @@ def mpi(trace):
     zero.mpi_recv(at(81), 1, world, 2, 100)
 
 
+def turns(trace):
+    """Rank 0 has two threads that take turns at four barriers. Rank 1 is always 10 ms late."""
+    paradigm, host = enums.Paradigm.MPI, trace.host("n0")
+    first, second = trace.process("p0", host), trace.process("p1", host)
+    lanes = [trace.lane("a", first), trace.lane("b", first), trace.lane("a", second)]
+    trace.world(paradigm, [lanes[0][0], lanes[2][0]])
+    world = trace.comm("MPI_COMM_WORLD", paradigm, [0, 1])
+    barrier = trace.region("MPI_Barrier", paradigm)
+    for turn in range(4):
+        for (_, out), ms in (lanes[turn % 2], 100 * turn), (lanes[2], 100 * turn + 10):
+            end = at(100 * turn + 11)
+            out.enter(at(ms), barrier)
+            out.mpi_collective_begin(at(ms))
+            out.mpi_collective_end(end, enums.CollectiveOp.BARRIER, world, 0xFFFFFFFF, 0, 0)
+            out.leave(end, barrier)
+
+
 def local(trace):
     """The thread's ids of `a` and `b` are swapped, and its clock runs at half the speed."""
     _, out = trace.lane("thread", trace.process("p", trace.host("n0")))
@@ -166,5 +183,5 @@ def local(trace):
 if __name__ == "__main__":
     case = sys.argv[1]
     with otf2.writer.open(case, timer_resolution=1000 * MS) as opened:
-        {"gpu": gpu, "mpi": mpi, "local": local}[case](Trace(opened))
+        {"gpu": gpu, "mpi": mpi, "turns": turns, "local": local}[case](Trace(opened))
     print(json.dumps(f"{case}/traces.otf2"))

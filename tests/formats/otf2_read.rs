@@ -135,6 +135,17 @@ fn messages_find_their_ranks_through_communicators_and_waits_are_found() {
 }
 
 #[test]
+fn threads_that_take_turns_at_collectives_meet_the_other_rank() {
+    let scratch = Scratch::new();
+    let Some(archive) = make(&scratch, "turns") else {
+        return;
+    };
+    let mpi = &report(&scratch, archive)["mpi"];
+    assert_eq!(mpi["matching"]["incomplete_collectives"], 0);
+    assert_near(number(&mpi["waits"][0]["seconds"]), 0.04, 0.5);
+}
+
+#[test]
 fn a_locations_tables_and_clock_offsets_apply_as_in_the_library() {
     let scratch = Scratch::new();
     let Some(archive) = make(&scratch, "local") else {

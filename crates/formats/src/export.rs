@@ -108,6 +108,8 @@ pub struct Job<'a> {
     pub summary: &'a Summary,
     /// Gives each node's timeline in turn. Each call reads the input again.
     pub each_node: &'a mut dyn FnMut(&mut EachNode<'_>) -> io::Result<()>,
+    /// False if `--ranks` has chosen some.
+    pub has_all_ranks: bool,
     /// For the names of a folder's entries.
     pub stem: &'a str,
     /// For folded stacks.

@@ -213,10 +213,9 @@ impl Thread<'_> {
             return;
         };
         let Event { time_ns, name, .. } = event;
-        if self.launch.is_some() || self.exchange.is_some() {
-            if self.pass_stray(time_ns, event.enters().then_some(name)) {
-                return;
-            }
+        let may_stray = self.launch.is_some() || self.exchange.is_some();
+        if may_stray && self.pass_stray(time_ns, event.enters().then_some(name)) {
+            return;
         }
         self.event = self.following;
         self.following = self.event.and_then(|it| self.read_event(it.time_ns));

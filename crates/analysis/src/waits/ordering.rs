@@ -200,7 +200,9 @@ impl Ordering {
             Act::Cancelled { sent, .. } => match self.places.remove(&request) {
                 None if sent.is_some() => Item::Lost,
                 known => {
-                    known.map(|(place, _)| *self.at(place) = Item::Nothing);
+                    if let Some((place, _)) = known {
+                        *self.at(place) = Item::Nothing;
+                    }
                     Item::Nothing
                 }
             },

@@ -68,7 +68,7 @@ fn write(job: &mut Job<'_>, folder: &Path) -> io::Result<()> {
     let mut archive = Archive {
         files,
         catalogue,
-        comms: Comms::new(job.summary.ranks),
+        comms: Comms::new(job.has_all_ranks.then_some(job.summary.ranks)),
         machine,
         span_ns: None,
         omitted: messages::Omitted::default(),
@@ -128,6 +128,8 @@ impl Archive {
             trace_id: FxBuildHasher.hash_one(&records),
             ..Anchor::default()
         };
-        std::fs::write(self.files.anchor(), anchor.to_bytes())
+        let mut file = std::fs::File::create_new(self.files.anchor())?;
+        io::Write::write_all(&mut file, &anchor.to_bytes())?;
+        file.sync_data()
     }
 }

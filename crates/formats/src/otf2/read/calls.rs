@@ -22,8 +22,32 @@ const MAX_REQUESTS: usize = 1 << 20;
 #[derive(Default)]
 pub struct Shared {
     last_request: u64,
-    /// By communicator: the collectives so far.
-    sequences: FxHashMap<u64, u32>,
+    /// By communicator: when all its collectives start, in order. Empty if one thread calls MPI.
+    starts: FxHashMap<u64, Vec<u64>>,
+    /// The collectives so far, by communicator and by the first number that they can have.
+    counts: FxHashMap<(u64, usize), u32>,
+}
+
+impl Shared {
+    /// For threads that take turns, given each collective's communicator and start.
+    pub fn among_threads(collectives: Vec<(u64, u64)>) -> Self {
+        let mut shared = Self::default();
+        for (communicator, ticks) in collectives {
+            shared.starts.entry(communicator).or_default().push(ticks);
+        }
+        shared.starts.values_mut().for_each(|it| it.sort_unstable());
+        shared
+    }
+
+    fn sequence(&mut self, communicator: u64, start_ticks: u64) -> u32 {
+        let starts = self.starts.get(&communicator).map_or(&[][..], |it| it);
+        let first = starts.partition_point(|&ticks| ticks < start_ticks);
+        if !starts.is_empty() && starts.get(first + 1) != Some(&start_ticks) {
+            return first as u32;
+        }
+        let count = self.counts.entry((communicator, first)).or_default();
+        (first as u32).wrapping_add(std::mem::replace(count, count.wrapping_add(1)))
+    }
 }
 
 struct Started {
@@ -134,9 +158,8 @@ impl<'a> Calls<'a> {
         // Collectives are numbered as they start, and are known only now.
         for exchange in &mut self.list {
             if let Act::Collective { collective, .. } = &mut exchange.act {
-                let count = self.shared.sequences.entry(exchange.communicator);
-                let count = count.or_default();
-                (collective.sequence, *count) = (*count, count.wrapping_add(1));
+                collective.sequence =
+                    (self.shared).sequence(exchange.communicator, exchange.start_ticks);
             }
         }
         std::mem::take(&mut self.list)

@@ -126,23 +126,31 @@ impl Definitions {
             definition::TREE_NODE => drop(self.tree.insert(it.id()?, tree_node(it)?)),
             definition::TREE_NODE_DOMAIN => {
                 let (node, domain) = (self.tree.get_mut(&it.id()?), it.byte()?);
-                node.map(|node| node.domains.push(domain));
+                if let Some(node) = node {
+                    node.domains.push(domain);
+                }
             }
             definition::TREE_NODE_PROPERTY => {
                 let (node, property) = (self.tree.get_mut(&it.id()?), property(it)?);
-                node.map(|node| node.properties.extend(property));
+                if let Some(node) = node {
+                    node.properties.extend(property);
+                }
             }
             definition::LOCATION_GROUP => {
                 self.location_groups.insert(it.id()?, location_group(it)?);
             }
             definition::LOCATION_GROUP_PROPERTY => {
                 let (group, property) = (self.location_groups.get_mut(&it.id()?), property(it)?);
-                group.map(|group| group.properties.extend(property));
+                if let Some(group) = group {
+                    group.properties.extend(property);
+                }
             }
             definition::LOCATION => drop(self.locations.insert(it.long()?, location(it)?)),
             definition::LOCATION_PROPERTY => {
                 let (location, property) = (self.locations.get_mut(&it.long()?), property(it)?);
-                location.map(|location| location.properties.extend(property));
+                if let Some(location) = location {
+                    location.properties.extend(property);
+                }
             }
             definition::REGION => drop(self.regions.insert(it.id()?, region(it)?)),
             definition::GROUP => {

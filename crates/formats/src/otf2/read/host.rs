@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use ergscope_model::mpi::{Exchanges, MpiFact};
+use ergscope_model::mpi::{Act, Exchanges, MpiFact};
 use ergscope_model::{
     Domain, Fact, Kind, Lacks, MAX_DEPTH, NameId, Sink, Source, Status, Warning, code,
 };
@@ -264,8 +264,20 @@ impl Source for Host {
 
     fn exchanges(&mut self, each: &mut dyn FnMut(Exchanges)) -> Result<(), Error> {
         for lanes in &self.survey.found {
-            let mut shared = Shared::default();
-            for found in lanes.iter().filter(|it| it.moves_data) {
+            let callers = || lanes.iter().filter(|it| it.moves_data);
+            let (mut collectives, are_several) = (Vec::new(), callers().count() > 1);
+            let mut note = |batch: Exchanges| {
+                let list = batch.list.iter();
+                let list = list.filter(|it| matches!(it.act, Act::Collective { .. }));
+                collectives.extend(list.map(|it| (it.communicator, it.start_ticks)));
+            };
+            for found in callers().filter(|_| are_several) {
+                let mut unshared = Shared::default();
+                let thread = Replay::new(&self.archive, found, &mut unshared);
+                check(thread.exchanges(&mut self.survey.names, &mut note))?;
+            }
+            let mut shared = Shared::among_threads(collectives);
+            for found in callers() {
                 let thread = Replay::new(&self.archive, found, &mut shared);
                 check(thread.exchanges(&mut self.survey.names, each))?;
             }

@@ -60,7 +60,9 @@ impl Chunks {
 
     fn finish(mut self) -> io::Result<()> {
         self.chunk.bytes(&[mark::END_OF_FILE, mark::END_OF_BUFFER]);
-        self.write()
+        self.write()?;
+        // A network file system may only now tell that it is full.
+        self.file.sync_data()
     }
 }
 

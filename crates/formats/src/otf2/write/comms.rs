@@ -24,8 +24,8 @@ enum Members {
 
 #[derive(Default)]
 pub struct Comms {
-    /// Those that are exported.
-    ranks: u64,
+    /// Unless only some are exported.
+    ranks: Option<u64>,
     pub has_mpi: bool,
     /// By rank: its location, and whether that communicates.
     world: BTreeMap<u32, (u64, bool)>,
@@ -39,7 +39,7 @@ pub struct Comms {
 }
 
 impl Comms {
-    pub fn new(ranks: u64) -> Self {
+    pub fn new(ranks: Option<u64>) -> Self {
         Self {
             ranks,
             ..Self::default()
@@ -73,7 +73,7 @@ impl Comms {
 
     /// For one of so many `members`.
     pub fn of_collective(&mut self, communicator: u64, members: u32) -> u32 {
-        self.id(communicator, u64::from(members) == self.ranks)
+        self.id(communicator, Some(members.into()) == self.ranks)
     }
 
     /// What a rank of the world is in a communicator, of which it becomes a member.

@@ -117,7 +117,9 @@ impl<'a> Lanes<'a> {
                     visits,
                     launches,
                 } => {
-                    launches.map(|work| self.launch(work, tid, &mut open));
+                    if let Some(work) = launches {
+                        self.launch(work, tid, &mut open);
+                    }
                     match visits {
                         1 => {}
                         0 => self.attribute(events, own::RESUMED, value::UINT64, 1),

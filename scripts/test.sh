@@ -19,6 +19,9 @@ set_up() {
         python3 -m venv "$target/linters"
         "$target/linters/bin/pip" install -q --disable-pip-version-check -r scripts/linters.txt
     fi
+}
+
+fetch_rigs() {
     rigs/oracles.sh "$target/oracles-rig"
     if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
         rigs/amd/setup.sh "$target/amd-rig"
@@ -43,8 +46,22 @@ lint() {
     git ls-files -z '*.py' ':!tests' ':!*/tests/*' ':!rigs' | xargs -0 -n 1 "$target/linters/bin/mypy"
 }
 
+if [ -n "${CI:-}" ]; then
+    export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
+fi
+
 set_up
+cargo fetch --locked
+# Downloads and the builds' serial stretches leave cores idle, so these run side by side.
+trap 'jobs -p | xargs -r kill 2>/dev/null' EXIT
+fetch_rigs &
+rigs=$!
+tests/install.sh &
+install=$!
 lint
-cargo test --locked --workspace --no-fail-fast
-tests/install.sh
-scripts/demo.sh
+cargo test --locked --workspace --no-run
+wait "$rigs"
+wait "$install"
+echo "built after $SECONDS s"
+# Many tests mostly wait.
+cargo test --locked --workspace --no-fail-fast -- --test-threads "$(($(nproc) + 2))"

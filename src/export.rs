@@ -1,6 +1,7 @@
 //! `ergscope export`: writes a run in another tool's format.
 
 mod destination;
+mod earlier;
 mod nodes;
 mod notes;
 mod shared_folder;
@@ -88,6 +89,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .then(|| Destination::new(&output, writer, force, &read))
         .transpose()?;
     let mut run = Run::open(&inputs, &sensors)?;
+    if let Some(destination) = &destination {
+        destination.spare(run.files())?;
+    }
     if let Some(shard) = shard {
         run.keep(shard)?;
     }

@@ -35,6 +35,7 @@ pub struct Run {
     kept: Option<Range<usize>>,
     /// Their contents tell it from other runs, and so do the node files' sizes.
     identifying: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     progress: Rc<Progress>,
 }
 
@@ -73,6 +74,12 @@ impl Run {
                 .flat_map(|it| &it.1)
                 .map(|it| it.path().to_owned()),
         );
+        let mut files = [&identifying[..], &shards].concat();
+        for anchor in &identifying {
+            if anchor.extension().is_some_and(|it| it == "otf2") {
+                files.extend(["def", ""].map(|it| anchor.with_extension(it)));
+            }
+        }
         let given = || paths.iter().map(|it| it.display().to_string()).collect();
         let (command, format, parts) = match (&folders[..], foreign) {
             ([], None) if !shards.is_empty() && intervals.is_empty() => {
@@ -115,12 +122,16 @@ impl Run {
                 paths.len()
             ),
         };
+        if let Parts::NodeFiles(nodes) = &parts {
+            files.extend_from_slice(nodes);
+        }
         let mut run = Self {
             command,
             format,
             parts,
             kept: None,
             identifying,
+            files,
             progress,
         };
         if !logs.is_empty() {
@@ -148,6 +159,11 @@ impl Run {
             Parts::Opened(nodes) => nodes.count(),
             Parts::Shards(shards) => shards.origin().nodes,
         }
+    }
+
+    /// The files that it is read from, and the folder of an OTF2 archive's events.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The program and its arguments, or else the paths that were given.

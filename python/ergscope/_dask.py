@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ def dask_frame(
 
     Any other input is first exported to the new folder ``parquet``, or else to a temporary one
     that lasts until Python exits. With ``shards``, so many tasks of Dask share that work. The
-    other keywords are those of ``load``.
+    other keywords are those of ``load``. What the export warns of or leaves out becomes a warning.
     """
     try:
         import dask.dataframe
@@ -49,9 +50,11 @@ def dask_frame(
     logs = [sensors] if isinstance(sensors, (str, os.PathLike)) else sensors
     options = narrowing(map(os.path.abspath, logs), since, until, region, ranks)
     inputs = [os.path.abspath(it) for it in (path, *more)]
+    _ensure_finished(path)
     if not all(os.path.isdir(os.path.join(path, it)) for it in ("nodes", table)):
         folder = os.path.abspath(parquet or _temporary_folder())
-        _export(executable, [f"--output={folder}", *options, "--", *inputs], shards)
+        for note in _export(executable, [f"--output={folder}", *options, "--", *inputs], shards):
+            warnings.warn(note, stacklevel=2)
     elif more or options or parquet or shards:
         raise LoadError(f"{os.fspath(path)} is exported already; give it alone, with table=")
     else:
@@ -64,6 +67,21 @@ def dask_frame(
     )
 
 
+def _ensure_finished(export: Path) -> None:
+    """Shards leave the mark ``run-FINGERPRINT-in-N``, and each its ``done-I``."""
+    folder = os.path.join(export, "_shards")
+    marks = set(os.listdir(folder)) if os.path.isdir(folder) else set()
+    for mark in marks:
+        count = mark.rpartition("-in-")[2]
+        if mark.startswith("run-") and count.isdecimal():
+            first = next((it for it in range(int(count)) if f"done-{it}" not in marks), None)
+            if first is not None:
+                raise LoadError(
+                    f"{os.fspath(export)} is not the whole run: shard {first}/{count} is not done; "
+                    "wait for it, or export that shard again"
+                )
+
+
 def _temporary_folder() -> str:
     import atexit
     import tempfile
@@ -73,14 +91,16 @@ def _temporary_folder() -> str:
     return folder.name
 
 
-def _export(executable: Path, arguments: list[Path], shards: int | None) -> None:
+def _export(executable: Path, arguments: list[Path], shards: int | None) -> list[str]:
+    """Gives each of the export's notes once."""
     import dask
 
     if os.path.dirname(executable):
         executable = os.path.abspath(executable)
     command = ["export", "--to=parquet"]
     if shards is None:
-        run(executable, [*command, *arguments])
+        results = [run(executable, [*command, *arguments])]
     else:
         parts = [[*command, f"--shard={it}/{shards}", *arguments] for it in range(shards)]
-        dask.compute(*(dask.delayed(run)(executable, part) for part in parts))
+        results = list(dask.compute(*(dask.delayed(run)(executable, part) for part in parts)))
+    return list(dict.fromkeys(line for _, said in results for line in said.splitlines()))

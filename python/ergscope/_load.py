@@ -76,8 +76,8 @@ def narrowing(
     return options
 
 
-def run(executable: Path, arguments: list[Path]) -> bytes:
-    """What the command prints."""
+def run(executable: Path, arguments: list[Path]) -> tuple[bytes, str]:
+    """What the command prints, and what it says on standard error."""
     import subprocess
 
     try:
@@ -87,10 +87,10 @@ def run(executable: Path, arguments: list[Path]) -> bytes:
             f"cannot run {os.fspath(executable)} ({error.strerror}); put the ergscope command "
             "on PATH, or give its path as executable="
         ) from None
+    said = done.stderr.decode(errors="replace").strip()
     if done.returncode != 0:
-        cause = done.stderr.decode(errors="replace").strip()
-        raise LoadError(cause or f"ergscope {arguments[0]} ended with status {done.returncode}")
-    return done.stdout
+        raise LoadError(said or f"ergscope {arguments[0]} ended with status {done.returncode}")
+    return done.stdout, said
 
 
 def load(
@@ -113,4 +113,5 @@ def load(
     if not find_spec("pandas"):
         raise LoadError("ergscope.load needs pandas; run `pip install pandas`")
     options = narrowing(sensors, since, until, region, ranks)
-    return Report(json.loads(run(executable, ["report", "--json", *options, "--", path, *more])))
+    printed, _ = run(executable, ["report", "--json", *options, "--", path, *more])
+    return Report(json.loads(printed))

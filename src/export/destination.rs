@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use ergscope_formats::export::{Job, Output, Writer};
 use ergscope_store::Folder;
 use flate2::Compression;
@@ -14,7 +14,7 @@ use flate2::write::GzEncoder;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::shared_folder::MARKS;
+use super::earlier;
 use super::staging::Staging;
 
 const DEFAULT_STEM: &str = "traces";
@@ -43,28 +43,30 @@ impl Destination {
     ) -> Result<Self> {
         let is_special = out.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
         let is_stream = is_special || out == Path::new("-") || out == Path::new("/dev/stdout");
+        let path = match is_stream {
+            true => out.to_owned(),
+            // A link stays, and what it points to is replaced.
+            false => out.canonicalize().or_else(|_| std::path::absolute(out))?,
+        };
         let stem = match writer.output {
             Output::File(_) => None,
             Output::Folder { entries, .. } => {
                 ensure!(!is_stream, "{} is a folder; give -o its name", writer.name);
-                let name = out.file_name().and_then(|name| name.to_str());
+                let name = path.file_name().and_then(|name| name.to_str());
                 let ending = entries[0].strip_prefix('*');
                 let stem = name
                     .zip(ending)
                     .and_then(|(name, it)| name.strip_suffix(it));
-                stem.filter(|stem| !stem.is_empty() && !out.is_dir())
+                stem.filter(|stem| !stem.is_empty() && !path.is_dir())
+                    .map(str::to_owned)
             }
         };
         let destination = Self {
             output: &writer.output,
-            path: match is_stream {
-                true => out.to_owned(),
-                // A link stays, and what it points to is replaced.
-                false => out.canonicalize().or_else(|_| std::path::absolute(out))?,
-            },
+            path,
             is_gzipped: out.extension().is_some_and(|it| it == "gz"),
             force,
-            stem: stem.map(str::to_owned),
+            stem,
             is_stream,
         };
         if !is_stream {
@@ -72,6 +74,20 @@ impl Destination {
             moves.try_for_each(|(_, place)| destination.check(&place, writer.name, inputs))?;
         }
         Ok(destination)
+    }
+
+    /// Refuses to replace any of the files that the inputs turned out to stand for.
+    pub fn spare(&self, read: &[PathBuf]) -> Result<()> {
+        for (_, place) in self.moves() {
+            if self.is_stream || !place.exists() {
+                continue;
+            }
+            let mut read = read.iter().filter_map(|it| it.canonicalize().ok());
+            if read.any(|it| it.starts_with(&place) || place.starts_with(&it)) {
+                return Err(is_an_input(&place));
+            }
+        }
+        Ok(())
     }
 
     pub fn stem(&self) -> &str {
@@ -102,10 +118,9 @@ impl Destination {
         };
         for input in inputs.iter().filter_map(|it| it.canonicalize().ok()) {
             let is_part = Folder::is_part(place) || self.stem.is_some();
-            ensure!(
-                !input.starts_with(place) && !(is_part && place.parent() == Some(&input)),
-                "{place:?} is an input, or holds one; give -o another name"
-            );
+            if input.starts_with(place) || is_part && place.parent() == Some(&input) {
+                return Err(is_an_input(place));
+            }
         }
         let is_folder = matches!(self.output, Output::Folder { .. });
         if found.is_dir() {
@@ -113,22 +128,25 @@ impl Destination {
                 is_folder,
                 "{place:?} is a folder; give -o the name of a file"
             );
-            let entries = fs::read_dir(place).with_context(|| format!("cannot read {place:?}"))?;
-            let names: Vec<_> = entries.flatten().map(|it| it.file_name()).collect();
-            if names.is_empty() {
+            let entries = fs::read_dir(place).with_context(|| format!("cannot read {place:?}"));
+            if entries?.next().is_none() {
                 return Ok(());
             }
-            let is_export = match self.stem {
-                Some(_) => self.path.is_file(),
-                None => names
-                    .iter()
-                    .all(|name| name == MARKS || self.entries().iter().any(|it| name == &**it)),
-            };
-            ensure!(
-                is_export,
-                "{place:?} holds other files than an export to {format}; give -o a new name"
-            );
         }
+        let is_replaceable = match self.output {
+            _ if self.stem.is_some() => {
+                place == self.path || earlier::is_of_archive(place, &self.path)
+            }
+            Output::Folder { entries, .. } if found.is_dir() => match entries[0].starts_with('*') {
+                true => earlier::is_archive(place, DEFAULT_STEM),
+                false => earlier::are_tables(place, entries),
+            },
+            _ => true,
+        };
+        ensure!(
+            is_replaceable,
+            "{place:?} is or holds other files than an export to {format}; give -o a new name"
+        );
         if !self.force {
             bail!("{place:?} exists; give -o another name, or replace it with --force");
         }
@@ -180,28 +198,85 @@ impl Destination {
         file.sync_data()
     }
 
+    /// After an error, the earlier export is back in its place.
     fn publish(&self, staging: &Path) -> Result<()> {
+        let mut renamed = Vec::new();
+        let Err(error) = self.swap(staging, &mut renamed) else {
+            return Ok(());
+        };
+        let mut undoing = renamed.into_iter().rev();
+        if undoing
+            .try_for_each(|(from, to)| fs::rename(to, from))
+            .is_err()
+        {
+            // Under another name, it is not removed.
+            let kept = staging.with_extension("kept");
+            if fs::rename(staging, &kept).is_ok() {
+                bail!("{error:#}; what could not be put back is in {kept:?}");
+            }
+        }
+        Err(error)
+    }
+
+    fn swap(&self, staging: &Path, renamed: &mut Vec<(PathBuf, PathBuf)>) -> Result<()> {
         let moves = self.moves();
         // Readers never find new entries under an old anchor.
         for (number, (new, place)) in moves.iter().enumerate().rev() {
             let is_renamed_over =
                 moves.len() == 1 && place.is_file() && staging.join(new).is_file();
             if self.force && !is_renamed_over && place.symlink_metadata().is_ok() {
-                fs::rename(place, staging.join(format!("old-{number}")))?;
+                let old = staging.join(format!("old-{number}"));
+                fs::rename(place, &old)?;
+                renamed.push((place.clone(), old));
             }
         }
         for (new, place) in moves {
             let new = staging.join(new);
-            if !self.force && new.is_file() {
-                match renameat_with(CWD, &new, CWD, &place, RenameFlags::NOREPLACE) {
-                    Ok(()) => continue,
-                    Err(Errno::EXIST) => bail!("{place:?} was made meanwhile; give another name"),
-                    // Not every file system can.
-                    Err(_) => {}
-                }
-            }
-            fs::rename(new, place)?;
+            self.put(&new, &place)?;
+            renamed.push((new, place));
         }
         Ok(())
+    }
+
+    fn put(&self, new: &Path, place: &Path) -> Result<()> {
+        if !self.force && new.is_file() {
+            match renameat_with(CWD, new, CWD, place, RenameFlags::NOREPLACE) {
+                Ok(()) => return Ok(()),
+                Err(Errno::EXIST) => bail!("{place:?} was made meanwhile; give another name"),
+                // Not every file system can.
+                Err(_) => {}
+            }
+        }
+        Ok(fs::rename(new, place)?)
+    }
+}
+
+fn is_an_input(place: &Path) -> anyhow::Error {
+    anyhow!("{place:?} is an input, or holds one; give -o another name")
+}
+
+#[cfg(test)]
+mod tests {
+    use ergscope_formats::export::WRITERS;
+
+    use super::*;
+
+    #[test]
+    fn a_rename_that_fails_puts_the_earlier_export_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name| folder.path().join(name);
+        // The new export lacks its last two entries.
+        fs::create_dir_all(at("staging/new/x")).unwrap();
+        fs::create_dir(at("x")).unwrap();
+        let earlier = ["x.otf2", "x.def", "x/0.evt"].map(at);
+        for file in &earlier {
+            fs::write(file, "earlier").unwrap();
+        }
+        let otf2 = WRITERS.iter().find(|it| it.name == "otf2").unwrap();
+        let destination = Destination::new(&earlier[0], otf2, true, &[]).unwrap();
+        assert!(destination.publish(&at("staging")).is_err());
+        for file in earlier {
+            assert_eq!(fs::read(file).unwrap(), b"earlier");
+        }
     }
 }

@@ -43,6 +43,9 @@ impl Nodes<'_> {
         if let Some(empty) = refusal.filter(|_| is_whole && !is_any_selected) {
             bail!(empty);
         }
+        if is_whole {
+            self.notes.put_first(exporter.missing());
+        }
         let found = exporter.shortfall;
         ensure!(
             found.has_events || !found.has_totals || self.selection.by_rank,

@@ -39,6 +39,17 @@ const CONTENTS: &[(Content, &str, Has)] = &[
     (Content::Metadata, "metadata", |it| {
         !it.run.metadata.is_empty()
     }),
+    (
+        Content::HotSpots,
+        "samples by source line and instruction",
+        |it| {
+            (it.source.as_ref())
+                .is_some_and(|it| !it.kernels.is_empty() || !it.functions.is_empty())
+        },
+    ),
+    (Content::Resources, "each process's memory and I/O", |it| {
+        !it.processes.is_empty()
+    }),
 ];
 
 /// These only concern joules by region.
@@ -53,6 +64,7 @@ const OF_THE_FIT: [&str; 4] = [
 pub struct Notes {
     present: Vec<Content>,
     has_intervals: bool,
+    has_shapes: bool,
     warnings: Vec<Warning>,
     more_warnings: u64,
     pub shortfall: Shortfall,
@@ -67,6 +79,7 @@ impl Notes {
         }
         let mut energies = analysis.regions.iter().filter_map(|row| row.energy);
         self.has_intervals |= energies.any(|joules| joules.interval.is_some());
+        self.has_shapes |= analysis.gpu.iter().any(|gpu| !gpu.shapes.is_empty());
         for warning in &analysis.trust.warnings {
             if warning.code == code::NO_SENSOR || self.warnings.contains(warning) {
                 continue;
@@ -76,6 +89,12 @@ impl Notes {
                 _ => self.warnings.push(warning.clone()),
             }
         }
+    }
+
+    /// For warnings about the whole run, which those of its nodes must not crowd out.
+    pub fn put_first(&mut self, mut warnings: Vec<Warning>) {
+        warnings.append(&mut self.warnings);
+        self.warnings = warnings;
     }
 
     /// `own` is what the writer itself left out.
@@ -96,6 +115,9 @@ impl Notes {
         let mut lost: Vec<_> = lost.map(|it| it.1.to_owned()).collect();
         if has_joules && self.has_intervals {
             lost.push("the joules' 95% intervals".into());
+        }
+        if self.has_shapes && writer.needs != Needs::Timelines {
+            lost.push("kernels' launch shapes".into());
         }
         lost.extend(self.of_timeline(writer).into_iter().flatten().chain(own));
         if !lost.is_empty() {

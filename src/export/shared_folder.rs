@@ -14,7 +14,8 @@ use crate::shards::Shard;
 
 /// Query engines pass over names that start like this.
 pub const MARKS: &str = "_shards";
-const RUN_MARK: &str = "run-";
+pub const RUN_MARK: &str = "run-";
+pub const DONE_MARK: &str = "done-";
 
 pub struct SharedFolder {
     path: PathBuf,
@@ -43,7 +44,7 @@ impl SharedFolder {
     }
 
     fn done_mark(&self) -> PathBuf {
-        let name = format!("done-{}", self.shard.index);
+        let name = format!("{DONE_MARK}{}", self.shard.index);
         self.path.join(MARKS).join(name)
     }
 

@@ -7,6 +7,7 @@ use std::{fs, io, ptr, thread};
 
 use tempfile::TempDir;
 
+pub const PREFIX: &str = ".ergscope-export-";
 const ENDING: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 /// What a signal has to remove.
@@ -23,9 +24,7 @@ impl Staging {
     pub fn new(parent: &Path) -> io::Result<Self> {
         watch_signals()?;
         let mut folder = folder();
-        let made = tempfile::Builder::new()
-            .prefix(".ergscope-export-")
-            .tempdir_in(parent)?;
+        let made = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
         *folder = Some(made.path().to_owned());
         Ok(Self(made))
     }

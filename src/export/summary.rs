@@ -40,6 +40,7 @@ pub fn of(mut analysis: Analysis) -> Summary {
         wall_s: run.wall(),
         total_j: analysis.energy.total_j,
         ranks: run.ranks,
+        are_ranks_merged: run.lacks.merged_ranks > Some(1),
         command: run.command,
         metadata: run.metadata,
         tree,

@@ -107,6 +107,22 @@ fn two_hundred_runs_give_speedups_by_size_and_ranks() {
 }
 
 #[test]
+fn one_rank_of_each_run_is_keyed_by_its_jobs_size() {
+    let (scratch, runs) = (Scratch::new(), ["two", "four"]);
+    write(&scratch, runs[0], 2, 1.0, &[]);
+    write(&scratch, runs[1], 4, 1.0, &[]);
+    let study = |key| Report::of(&mut report(&scratch, &runs, &[key, "--ranks=0", "--json"]));
+    let by_ranks = study("--by=ranks");
+    assert_eq!(by_ranks["groups"][0]["values"], json!(["2"]));
+    assert_eq!(by_ranks["groups"][1]["values"], json!(["4"]));
+    assert!(
+        study("--by=nodes")["warnings"]
+            .to_string()
+            .contains("mixed_runs")
+    );
+}
+
+#[test]
 fn odd_runs_are_named_and_spoil_no_row() {
     let scratch = Scratch::new();
     let key = "a \"key\" = é\\";

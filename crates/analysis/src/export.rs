@@ -1,10 +1,11 @@
 //! Reads a run's nodes for an export, one at a time.
 
-use ergscope_model::Source;
 use ergscope_model::timeline::Timeline;
+use ergscope_model::{Source, Warning};
 
 use crate::hosts::Hosts;
 use crate::part::Admitted;
+use crate::roster::Roster;
 use crate::tape::Store;
 use crate::{Analysis, EmptySelection, NodeClock, Selection, Shortfall, timeline};
 
@@ -16,6 +17,7 @@ pub struct Exporter<'a> {
     selection: &'a Selection,
     aligned: &'a [NodeClock],
     hosts: Option<Hosts>,
+    roster: Roster,
     /// Of the nodes so far.
     pub shortfall: Shortfall,
 }
@@ -27,8 +29,14 @@ impl<'a> Exporter<'a> {
             selection,
             aligned,
             hosts: (nodes > 1).then(Hosts::default),
+            roster: Roster::default(),
             shortfall: Shortfall::default(),
         }
+    }
+
+    /// Once every node is read: the lost nodes and ranks that no node's own analysis tells of.
+    pub fn missing(&self) -> Vec<Warning> {
+        self.roster.missing()
     }
 
     /// Reads the next node, and with [`Selection::by_rank`] also analyses it by itself.
@@ -42,7 +50,7 @@ impl<'a> Exporter<'a> {
             let mut part = node.read(source, selection, true, &mut Store::default())?;
             if self.hosts.is_some() {
                 // The other nodes' ranks are not missing.
-                part.roster = Default::default();
+                self.roster.merge(std::mem::take(&mut part.roster));
             }
             let empty = selection.check(&part.run, &part.totals).err();
             let finished = part.finish(Store::default(), selection, true);

@@ -183,7 +183,12 @@ impl Part {
         let mpi = mpi.finish(self.totals.names());
         self.run.complete = !self.unfinished && !self.domains.is_empty();
         self.doubts.extend(torch::warning(&self.run));
-        self.run.ranks = self.ranks.len().max(1) as u64;
+        let selected = self
+            .ranks
+            .iter()
+            .filter(|&&it| selection.has_rank(Some(it)));
+        self.run.ranks = selected.count().max(1) as u64;
+        self.run.unselected_ranks = (self.ranks.len() as u64).saturating_sub(self.run.ranks);
         if let Some(ranks) = self.run.lacks.merged_ranks {
             (self.run.ranks, self.run.processes) = (ranks.into(), ranks.into());
         }

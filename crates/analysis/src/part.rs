@@ -22,6 +22,7 @@ pub struct Part {
     pub run: Run,
     pub totals: Totals,
     pub doubts: Doubts,
+    /// Selected or not.
     pub ranks: BTreeSet<u32>,
     pub roster: Roster,
     /// Each node's name and domains.
@@ -91,7 +92,7 @@ impl Admitted {
         doubts.extend(node.warnings.into_iter().chain(source.damage()));
 
         let selected = (facts.processes.values()).filter(|it| selection.has_rank(it.rank));
-        let pids: BTreeSet<_> = selected.clone().map(|process| process.pid).collect();
+        let pids: BTreeSet<_> = selected.map(|process| process.pid).collect();
         let (exit_code, signal) = match facts.status() {
             Some(Status::Code(code)) => (Some(code), None),
             Some(Status::Signal(signal)) => (None, Some(signal)),
@@ -110,7 +111,7 @@ impl Admitted {
             lacks: facts.lacks,
             ..Run::default()
         };
-        part.ranks = selected.filter_map(|process| process.rank).collect();
+        part.ranks = facts.processes.values().filter_map(|it| it.rank).collect();
         processes::add(facts, selection, &mut part.processes);
         part.unfinished = !facts.is_complete() || facts.lacks.end;
         part.domains = vec![(self.name.clone(), node.domains)];
@@ -174,6 +175,7 @@ impl Run {
             command: _,
             complete: _,
             ranks: _,
+            unselected_ranks: _,
             threads: _,
             events: _,
         } = node;

@@ -63,6 +63,9 @@ pub struct Run {
     pub signal: Option<i32>,
     /// Ranks seen, or 1 without a launcher.
     pub ranks: u64,
+    /// The ranks that the selection leaves out.
+    #[serde(skip)]
+    pub unselected_ranks: u64,
     /// Processes seen.
     pub processes: u64,
     /// Threads that recorded something.

@@ -73,6 +73,8 @@ pub enum Content {
     Samples,
     Counters,
     Metadata,
+    HotSpots,
+    Resources,
 }
 
 /// Where a writer writes.

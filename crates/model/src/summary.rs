@@ -19,6 +19,8 @@ pub struct Summary {
     pub total_j: Option<f64>,
     /// How many ranks it has.
     pub ranks: u64,
+    /// The input has only sums over its ranks, so the one entry of `by_rank` is no rank's own.
+    pub are_ranks_merged: bool,
     /// Each path before its children, as in a report's tree. GPU work lies under its launcher.
     pub tree: Vec<CallPath>,
     /// By rising rank, for a writer that asks for them. They add up to `tree`.

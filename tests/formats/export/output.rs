@@ -126,3 +126,55 @@ fn a_signal_leaves_nothing_behind() {
     assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
     assert_eq!(listing(&scratch), before);
 }
+
+#[test]
+fn force_spares_files_that_only_have_an_exports_names() {
+    let scratch = Scratch::new();
+    let table = awkward(&scratch)[0];
+    export(&scratch, &[table], "otf2", "x.otf2");
+    export(&scratch, &[table], "parquet", "tables");
+    for (file, format, out) in [
+        ("a/traces/0.evt", "otf2", "a"),
+        ("x/notes", "otf2", "x.otf2"),
+        ("program", "otf2", "program.otf2"),
+        ("b/profile/notes", "parquet", "b"),
+        ("c/nodes", "parquet", "c"),
+        ("tables/nodes/node=node/notes", "parquet", "tables"),
+    ] {
+        let file = scratch.path(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, "kept").unwrap();
+        let message = refusal(&scratch, &[table, "--to", format, "-o", out, "--force"]);
+        assert!(message.contains("other files"), "{out}: {message}");
+        assert_eq!(fs::read(file).unwrap(), b"kept");
+    }
+}
+
+#[test]
+fn force_spares_what_is_read_but_was_not_named() {
+    let scratch = Scratch::new();
+    write_job(&scratch);
+    export(&scratch, &[RUN], "chrome", "traces/rank0.json");
+    export(&scratch, &[RUN], "otf2", "x.otf2");
+    for (input, out) in [
+        ("traces", "traces/rank0.json"),
+        ("run.erg/node-n00000.ergs", "run.erg/run.json"),
+        ("run.erg/run.json", "run.erg/node-n00001.ergs"),
+        ("x.otf2", "x.def"),
+    ] {
+        let message = refusal(&scratch, &[input, "--to=chrome", "-o", out, "--force"]);
+        assert!(message.contains("is an input"), "{out}: {message}");
+    }
+}
+
+#[test]
+fn an_archive_behind_a_link_keeps_its_name() {
+    let scratch = Scratch::new();
+    let table = awkward(&scratch)[0];
+    export(&scratch, &[table], "otf2", "runs/x.otf2");
+    std::os::unix::fs::symlink("runs/x.otf2", scratch.path("latest.otf2")).unwrap();
+    fs::write(scratch.path("runs/x.def"), "earlier").unwrap();
+    export(&scratch, &[table], "otf2", "latest.otf2");
+    assert_eq!(fs::read_dir(scratch.path("runs")).unwrap().count(), 3);
+    assert_ne!(fs::read(scratch.path("runs/x.def")).unwrap(), b"earlier");
+}

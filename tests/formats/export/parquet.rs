@@ -86,6 +86,67 @@ fn every_message_lies_in_its_call() {
     assert_eq!(found[0], json!(expected));
 }
 
+fn lose_a_node(scratch: &Scratch) {
+    let file = scratch.path("run.erg/node-n00000.ergs");
+    let mut writer = ergscope_store::Writer::reopen(&file).unwrap();
+    writer.fact(&ergscope_model::Fact::Files { count: 3 });
+    writer.flush().unwrap();
+    fs::remove_file(scratch.path("run.erg/node-n00001.ergs")).unwrap();
+}
+
+#[test]
+fn lost_nodes_and_launch_shapes_are_told() {
+    let scratch = Scratch::new();
+    write_job(&scratch);
+    assert!(!export(&scratch, &[RUN], "parquet", "out").contains("node files"));
+    lose_a_node(&scratch);
+    let notes = export(&scratch, &[RUN], "parquet", "out");
+    assert!(notes.contains("3 node files and now has 2"), "{notes}");
+
+    let kernel = json!({"traceEvents": [{
+        "ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 1, "dur": 5,
+        "args": {"device": 0, "stream": 7, "grid": [2, 1, 1], "block": [32, 1, 1]},
+    }]});
+    fs::write(scratch.path("kernel.json"), kernel.to_string()).unwrap();
+    for (format, is_lost) in [("parquet", true), ("chrome", false)] {
+        let notes = export(&scratch, &["kernel.json"], format, format);
+        assert_eq!(notes.contains("launch shapes"), is_lost, "{notes}");
+    }
+}
+
+#[test]
+fn merged_ranks_are_not_booked_to_rank_0() {
+    let scratch = Scratch::new();
+    write_job(&scratch);
+    export(&scratch, &[RUN], "cali", "merged.cali");
+    let notes = export(&scratch, &["merged.cali"], "parquet", "out");
+    assert!(notes.contains("least and greatest time"), "{notes}");
+    let ranks = "select distinct rank from profile";
+    if let Some(found) = ask(&scratch, &["merged.cali"], &[ranks]) {
+        assert_eq!(found[0], json!([{"rank": null}]));
+    }
+}
+
+#[test]
+fn dask_refuses_an_unfinished_export_and_passes_warnings_on() {
+    let (scratch, Some(oracles)) = (Scratch::new(), Oracles::find()) else {
+        return;
+    };
+    write_job(&scratch);
+    export(&scratch, &[RUN, "--shard=0/2"], "parquet", "half");
+    lose_a_node(&scratch);
+    let script = "import sys, ergscope; ergscope.dask_frame('run.erg', executable=sys.argv[1]); \
+                  ergscope.dask_frame('half')";
+    let output = oracles
+        .python(&scratch)
+        .args(["-c", script, ERGSCOPE])
+        .output();
+    let said = text(&output.unwrap().stderr);
+    for words in ["UserWarning", "node files", "shard 1/2 is not done"] {
+        assert!(said.contains(words), "{said}");
+    }
+}
+
 /// What the recipe under this heading leaves in these variables.
 fn follow(heading: &str, variables: &[&str]) -> Option<(Value, Report)> {
     let (scratch, oracles) = (Scratch::new(), Oracles::find()?);

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use ergscope_model::timeline::Timeline;
 
+use super::profile::lost_spread;
 use super::{Content, Job, Needs, Output, Writer};
 use table::{Layout, Table};
 
@@ -72,11 +73,16 @@ impl Partition<'_> {
 
 fn write(job: &mut Job<'_>, folder: &Path) -> io::Result<()> {
     let command = job.summary.command.join(" ");
+    let mut spread = None;
     (job.each_node)(&mut |node| {
+        let merged = node.summary.as_ref().filter(|it| it.are_ranks_merged);
+        spread = spread.take().or_else(|| lost_spread(&merged?.tree));
         let partition = Partition { folder, node };
         lanes::write(&partition)?;
         totals::write(&partition, &command)
-    })
+    })?;
+    job.left_out.extend(spread);
+    Ok(())
 }
 
 /// As Hive's partitions are.

@@ -64,8 +64,7 @@ impl<'a> Profile<'a> {
 
     /// For a format that has no place for the spread over ranks that it is not given.
     pub fn lost_spread(&self) -> Option<String> {
-        let has_spread = self.tree.iter().any(|it| it.rank_extremes_s.is_some());
-        (self.is_merged() && has_spread).then(|| "the least and greatest time of a rank".into())
+        lost_spread(&self.tree).filter(|_| self.is_merged())
     }
 
     /// Moves aside the keys that the format uses itself, and says so.
@@ -86,6 +85,12 @@ impl<'a> Profile<'a> {
         let is_any_lost = texts.any(|text| text.contains(&is_lost));
         is_any_lost.then(|| "control characters in names and metadata, which became U+FFFD".into())
     }
+}
+
+/// What is lost of a tree of merged ranks, where only its sums are written.
+pub fn lost_spread(tree: &[CallPath]) -> Option<String> {
+    let has_spread = tree.iter().any(|it| it.rank_extremes_s.is_some());
+    has_spread.then(|| "the least and greatest time of a rank".into())
 }
 
 fn sampled(summary: &Summary) -> Vec<CallPath> {

@@ -36,7 +36,7 @@ impl StudiedRun {
             ..row.clone()
         };
         let counts = [
-            Some(run.ranks),
+            Some(run.ranks + run.unselected_ranks),
             Some(nodes as u64),
             Some(run.processes),
             run.threads,

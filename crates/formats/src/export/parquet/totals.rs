@@ -147,7 +147,7 @@ fn profile(summary: &Summary, table: &mut Table) -> io::Result<()> {
             spelt += &path.name.text;
             ends.push(spelt.len());
             table.push(&[
-                rank.rank.into(),
+                (!summary.are_ranks_merged).then_some(rank.rank).into(),
                 Cell::Text(kind_name(path.name.kind)),
                 Cell::Text(&path.name.text),
                 Cell::Text(&spelt),

@@ -98,7 +98,8 @@ fn what_a_spot_profile_lacks_is_null_and_cannot_be_asked_for() {
     assert_refused(&scratch, &[file, "--ranks", "0"], &["27 ranks"]);
     assert_refused(&scratch, &[file, "--until", "1s"], &["no timeline"]);
     assert_refused(&scratch, &[file, "--sensor", "log.csv"], &["no timeline"]);
-    assert_refused(&scratch, &[file, file, "--view", "flat"], &["--by"]);
+    fs::copy(file, scratch.path("copy.cali")).unwrap();
+    assert_refused(&scratch, &[file, "copy.cali", "--view", "flat"], &["--by"]);
 }
 
 #[test]
@@ -185,7 +186,8 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     assert_near(number(&read.region("MPI_Recv")["energy_j"]), 9.0, 2.0);
 
     report(&scratch, &["1.cali"]).assert_warns("not_measured", &["1 of the run's 2 ranks"]);
-    assert_refused(&scratch, &["1.cali", "1.cali"], &["holds rank 1"]);
+    fs::copy(scratch.path("1.cali"), scratch.path("copy.cali")).unwrap();
+    assert_refused(&scratch, &["1.cali", "copy.cali"], &["holds rank 1"]);
 }
 
 #[test]
@@ -351,4 +353,83 @@ fn json_split_tells_of_a_guessed_unit_a_cut_and_damage() {
         "nodes": [{"label": "a"}], "data": [[0, 0.5], [0, 0.2"#,
     );
     assert_eq!(report(&scratch, &["p.json"]).seconds("a"), 0.5);
+}
+
+#[test]
+fn a_file_counts_once_and_ranks_by_order_are_told() {
+    let scratch = Scratch::new();
+    for name in ["a.cali", "b.cali"] {
+        write(&scratch, name, &["region=a sum#time.duration=1.5"], "");
+    }
+    let once = report(&scratch, &["a.cali", "./a.cali"]);
+    assert_eq!(once.seconds("a"), 1.5);
+    assert!(once.warnings("mixed_runs").is_empty());
+    report(&scratch, &["a.cali", "b.cali"]).assert_warns("mixed_runs", &["no rank", "--by"]);
+}
+
+#[test]
+fn power_in_a_trace_counts_once_for_each_host() {
+    let scratch = Scratch::new();
+    let values = "variorum.val.power_node_watts=200 depth=3";
+    let mut records = vec![(0, format!("event.begin#region=a {values}"))];
+    records.extend((1..100).map(|it| (it * 100, format!("region=a {values}"))));
+    records.push((10_000, format!("region=a event.end#region=a {values}")));
+    let records = thread(&Vec::from_iter(records.iter().map(|it| (it.0, &*it.1))));
+    for (rank, host) in ["hostname=n1", "hostname=n2", "hostname=n1", ""]
+        .iter()
+        .enumerate()
+    {
+        write(
+            &scratch,
+            &format!("{rank}.cali"),
+            &records,
+            &format!("mpi.rank={rank} {host}"),
+        );
+    }
+    let read = report(&scratch, &["0.cali", "1.cali", "2.cali"]);
+    assert_near(number(&read["energy"]["total_j"]), 4000.0, 1.0);
+    assert_eq!(read["run"]["metadata"]["ergscope.unread"], "depth");
+    report(&scratch, &["0.cali", "3.cali"]).assert_warns("no_sensor", &["hostname"]);
+}
+
+#[test]
+fn collectives_of_alternating_threads_are_matched_in_the_order_of_time() {
+    let scratch = Scratch::new();
+    let barriers = |times: &[(u64, u64)]| {
+        let records = times.iter().flat_map(|&(start, end)| {
+            [
+                (start, "event.begin#mpi.function=MPI_Barrier"),
+                (
+                    end - 1,
+                    "mpi.function=MPI_Barrier mpi.coll.type=1 mpi.comm.size=2",
+                ),
+                (
+                    end,
+                    "mpi.function=MPI_Barrier event.end#mpi.function=MPI_Barrier",
+                ),
+            ]
+        });
+        thread(&Vec::from_iter(records))
+    };
+    let globals = |rank| format!("mpi.rank={rank} mpi.world.size=2 starttime.sec=1700000000");
+    let [a, b, c] = [(100, 200), (300, 400), (500, 600)];
+    write(
+        &scratch,
+        "0.cali",
+        &[barriers(&[a, c]), barriers(&[b])].concat(),
+        &globals(0),
+    );
+    write(
+        &scratch,
+        "1.cali",
+        &barriers(&[(190, 200), (390, 400), (590, 600)]),
+        &globals(1),
+    );
+    let read = report(&scratch, &["0.cali", "1.cali"]);
+    let waits = read["mpi"]["waits"].as_array().unwrap();
+    assert_near(
+        waits.iter().map(|it| number(&it["seconds"])).sum(),
+        0.27,
+        5.0,
+    );
 }

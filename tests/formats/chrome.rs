@@ -417,3 +417,60 @@ fn damage_and_excess_are_refused_with_the_place() {
     write(&scratch, "empty.json", &json!({"traceEvents": []}));
     assert_refused(&scratch, &["empty.json"], &["empty.json", "no events"]);
 }
+
+#[test]
+fn the_windows_of_one_process_are_one_rank_and_take_a_log() {
+    for count in [3, 70] {
+        let scratch = Scratch::new();
+        fs::create_dir(scratch.path("traces")).unwrap();
+        for window in 0..count {
+            let trace = json!({"traceEvents": step(0), "baseTimeNanoseconds": window * 1_000_000});
+            write(&scratch, &format!("traces/{window}.json"), &trace);
+        }
+        let first = report(&scratch, &["traces", "--ranks", "0"]);
+        assert_eq!(first.visits("step"), count);
+        let rows = String::from_iter((0..=70).map(|ms| format!("{ms},100\n")));
+        fs::write(scratch.path("power.csv"), format!("time_ms,gpu0_w\n{rows}")).unwrap();
+        let joined = report(&scratch, &["traces", "--sensor", "power.csv"]);
+        assert_eq!(joined["run"]["ranks"], 1);
+        assert!(number(&joined["energy"]["total_j"]) > 0.0);
+    }
+}
+
+#[test]
+fn two_processes_of_one_rank_are_told() {
+    let scratch = Scratch::new();
+    for pid in [1, 2] {
+        let events = [json!({"ph": "X", "name": "a", "pid": pid, "ts": 1, "dur": 1})];
+        let trace = json!({"traceEvents": events, "distributedInfo": {"rank": 0}});
+        write(&scratch, &format!("{pid}.json"), &trace);
+    }
+    report(&scratch, &["1.json", "2.json"]).assert_warns("mixed_runs", &["rank 0", "--by"]);
+}
+
+#[test]
+fn a_kernel_at_0_is_left_out_only_if_all_else_is_far_later() {
+    let kernels = |starts: [u64; 2]| {
+        read(json!(starts.map(|us| span("kernel", "gemm", [us, 10], json!({})))).to_string())
+    };
+    let lost = kernels([0, 1_700_000_000_000_000]);
+    assert_near(number(&lost["run"]["wall_s"]), 10e-6, 1e-6);
+    lost.assert_warns("damaged_input", &["start at 0", "(1 in all)"]);
+    assert_eq!(
+        (lost.visits("gemm"), kernels([0, 20]).visits("gemm")),
+        (1, 2)
+    );
+}
+
+#[test]
+fn other_archives_and_databases_do_not_hide_a_folders_traces() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("traces")).unwrap();
+    write(&scratch, "traces/step.json", &json!(step(0)));
+    let mut tar = [0; 1024];
+    (tar[0], tar[156]) = (b'd', b'5');
+    tar[257..262].copy_from_slice(b"ustar");
+    fs::write(scratch.path("traces/code.tar"), tar).unwrap();
+    fs::write(scratch.path("traces/runs.db"), b"SQLite format 3\0").unwrap();
+    assert_eq!(report(&scratch, &["traces"]).visits("gemm"), 2);
+}

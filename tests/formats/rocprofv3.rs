@@ -266,3 +266,21 @@ fn damaged_and_foreign_files_are_refused_with_the_place() {
     fs::write(scratch.path("n1/7_results.db-wal"), "rows").unwrap();
     assert_refused(&scratch, &["n1/7_results.db"], &["wal_checkpoint"]);
 }
+
+#[test]
+fn lost_starts_and_mixed_boot_clocks_are_told() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("all")).unwrap();
+    for (pid, start_ns) in [(1, 1_000_000_000_000_u64), (2, 900_000_000_000_000)] {
+        let end_ns = start_ns + 1000;
+        let rows = format!(
+            "Kernel_Name,Agent_Id,Start_Timestamp,End_Timestamp\n\
+             gemm,1,0,{end_ns}\ngemm,1,{start_ns},{end_ns}\n"
+        );
+        fs::write(scratch.path(&format!("all/{pid}_kernel_trace.csv")), rows).unwrap();
+    }
+    let one = report(&scratch, &["all/1_kernel_trace.csv"]);
+    assert_near(number(&one["run"]["wall_s"]), 1e-6, 1e-6);
+    one.assert_warns("damaged_input", &["start at 0"]);
+    report(&scratch, &["all"]).assert_warns("clock_offset", &["several hosts"]);
+}

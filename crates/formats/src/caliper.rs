@@ -5,6 +5,7 @@ mod context;
 mod file;
 mod gpu;
 mod messages;
+mod power;
 mod split;
 mod table;
 mod threads;
@@ -14,9 +15,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ergscope_model::{Kind, Warning, code};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::totals::{About, CallTree, Totals, WORLD_SIZE};
+use crate::totals::{About, CallTree, Totals, UNREAD, WORLD_SIZE};
 use crate::{Error, InputFile, Nodes, Reader};
 use table::Table;
 use trace::Trace;
@@ -77,7 +78,10 @@ struct Contents {
 
 type Read = fn(&mut InputFile, &mut CallTree) -> Result<Contents, Error>;
 
-fn open(files: Vec<InputFile>, read: Read) -> Result<Box<dyn Nodes>, Error> {
+fn open(mut files: Vec<InputFile>, read: Read) -> Result<Box<dyn Nodes>, Error> {
+    let mut seen = FxHashSet::default();
+    files.retain(|it| seen.insert(it.path().canonicalize().unwrap_or(it.path().into())));
+    let mut unranked = 0;
     let (mut totals, mut traces) = (Totals::default(), Vec::new());
     let mut owners = Owners::default();
     let (first, is_alone) = (files[0].path().to_owned(), files.len() == 1);
@@ -90,10 +94,23 @@ fn open(files: Vec<InputFile>, read: Read) -> Result<Box<dyn Nodes>, Error> {
         }
         describe(&contents, path, &mut totals.about);
         let own_rank = globals.get(RANK).and_then(|rank| rank.parse().ok());
+        unranked += usize::from(
+            own_rank.is_none()
+                && !contents.table.names_ranks()
+                && !contents.trace.as_ref().is_some_and(Trace::names_ranks),
+        );
         let own_rank = own_rank.or((!is_alone).then_some(index));
         let ranks = match contents.trace {
             Some(mut trace) => {
                 trace.finish(own_rank, globals, path, &mut totals.about);
+                let unread = contents
+                    .table
+                    .unread_in_trace()
+                    .filter(|it| !trace.power.has(it));
+                let unread = Vec::from_iter(unread).join(", ");
+                if !unread.is_empty() {
+                    totals.about.metadata.insert(UNREAD.into(), unread);
+                }
                 let ranks = trace.ranks();
                 traces.push(trace);
                 ranks
@@ -110,6 +127,13 @@ fn open(files: Vec<InputFile>, read: Read) -> Result<Box<dyn Nodes>, Error> {
             return Err(Error::of_several_runs(path, "it sums up a whole run"));
         }
         owners.claim(ranks, path)?;
+    }
+    if unranked > 0 && !is_alone {
+        let message = format!(
+            "files that state no rank ({unranked} in all) are numbered in their order and summed as \
+             ranks of one run; if they are separate runs, compare them with --by"
+        );
+        (totals.about.warnings).push(Warning::new(code::MIXED_RUNS, message));
     }
     owners.check(&mut totals);
     match traces.is_empty() {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::cube::archive::is_any_tar;
+use crate::rocprof::is_any_database;
 use crate::{Error, InputFile, Recording};
 
 /// So much of a file is shown to [`Reader::recognises`].
@@ -62,26 +64,33 @@ impl Nodes for Vec<Recording> {
 impl Reader {
     /// The reader of a file; `None` for a table and for a file of no known format.
     pub fn recognise(file: &mut InputFile) -> Result<Option<&'static Self>, Error> {
-        Ok(Self::position(file)?.map(|position| &READERS[position]))
+        Ok(Self::position(&file.head(HEAD_BYTES)?).map(|position| &READERS[position]))
     }
 
-    fn position(file: &mut InputFile) -> Result<Option<usize>, Error> {
-        let head = file.head(HEAD_BYTES)?;
-        Ok(READERS.iter().position(|it| (it.recognises)(&head)))
+    fn position(head: &[u8]) -> Option<usize> {
+        READERS.iter().position(|it| (it.recognises)(head))
     }
 
     /// The files of one format in a folder, by name, or else those in the folders inside it.
+    /// Archives and databases that may be anything count only if there is nothing else.
     pub fn find_in(folder: &Path) -> Option<(&'static Self, Vec<PathBuf>)> {
         let own = entries(folder);
-        Self::best_of(&own).or_else(|| {
-            let inner = own.iter().filter(|it| it.is_dir());
-            Self::best_of(&Vec::from_iter(inner.flat_map(|it| entries(it))))
+        [false, true].into_iter().find_map(|takes_weak| {
+            Self::best_of(&own, takes_weak).or_else(|| {
+                let inner = own.iter().filter(|it| it.is_dir());
+                Self::best_of(
+                    &Vec::from_iter(inner.flat_map(|it| entries(it))),
+                    takes_weak,
+                )
+            })
         })
     }
 
-    fn best_of(paths: &[PathBuf]) -> Option<(&'static Self, Vec<PathBuf>)> {
+    fn best_of(paths: &[PathBuf], takes_weak: bool) -> Option<(&'static Self, Vec<PathBuf>)> {
         let known = paths.iter().filter(|it| it.is_file()).filter_map(|path| {
-            let position = Self::position(&mut InputFile::new(path)).ok()??;
+            let head = InputFile::new(path).head(HEAD_BYTES).ok()?;
+            let is_weak = is_any_tar(&head) || is_any_database(&head);
+            let position = Self::position(&head).filter(|_| takes_weak || !is_weak)?;
             Some((position, path))
         });
         let known: Vec<_> = known.collect();

@@ -45,6 +45,11 @@ impl Format {
     }
 }
 
+/// Whether it is a database in which none of rocpd's tables shows.
+pub(crate) fn is_any_database(head: &[u8]) -> bool {
+    head.starts_with(sqlite::MAGIC) && memchr::memmem::find(head, b"rocpd_").is_none()
+}
+
 /// The files with one prefix.
 struct Files(Vec<(Format, InputFile)>);
 

@@ -8,6 +8,7 @@ mod launches;
 mod names;
 mod nesting;
 mod node;
+mod ranks;
 mod run;
 
 use std::collections::BTreeMap;
@@ -114,6 +115,8 @@ pub(crate) struct Trace {
     pub origin_ns: i64,
     /// For the processes that state none of their own.
     pub host: Option<String>,
+    /// Whether its host is only the name of its folder.
+    pub is_host_guessed: bool,
     pub rank: Option<u32>,
     pub command: Option<Vec<String>>,
     pub metadata: BTreeMap<String, String>,
@@ -121,6 +124,8 @@ pub(crate) struct Trace {
     /// The file that breaks off, and where.
     pub cut: Option<(PathBuf, String)>,
     span_ns: Option<Range<i64>>,
+    /// The end of the GPU work that starts at 0, which is not yet in the span.
+    zero_work_end_ns: Option<i64>,
     links: Vec<Link>,
     shapes: Vec<Shape>,
     shape_ids: FxHashMap<Shape, u32>,
@@ -143,8 +148,38 @@ impl Trace {
         *span = span.start.min(start_ns)..span.end.max(end_ns);
     }
 
+    /// In place of [`Trace::cover`], for GPU work. [`Trace::settle_work`] must follow.
+    #[inline]
+    pub(crate) fn cover_work(&mut self, start_ns: i64, end_ns: i64) {
+        match start_ns {
+            0 => self.zero_work_end_ns = self.zero_work_end_ns.max(Some(end_ns)),
+            _ => self.cover(start_ns, end_ns),
+        }
+    }
+
+    /// A tracer writes 0 for a time that it lost. That shows if all else starts after `late_ns`.
+    pub(crate) fn settle_work(&mut self, late_ns: i64) {
+        let Some(end_ns) = self.zero_work_end_ns.take() else {
+            return;
+        };
+        if self.span_ns.as_ref().is_none_or(|it| it.start <= late_ns) {
+            return self.cover(0, end_ns);
+        }
+        let is_lost = |work: &mut Work| work.start_ns == 0 && work.device.is_some();
+        let processes = self.processes.iter_mut();
+        let count: usize = processes
+            .map(|it| it.work.extract_if(.., is_lost).count())
+            .sum();
+        let message = format!(
+            "GPU records that start at 0, long before all others ({count} in all), have lost \
+             their times and are left out"
+        );
+        self.warn(code::DAMAGED_INPUT, message);
+    }
+
     pub(crate) fn end_ns(&self) -> Option<i64> {
-        self.span_ns.as_ref().map(|span| span.end)
+        let end_ns = self.span_ns.as_ref().map(|span| span.end);
+        end_ns.max(self.zero_work_end_ns)
     }
 
     /// For a span that may have launched work, which then moved `bytes` unless it says otherwise.

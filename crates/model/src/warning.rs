@@ -51,7 +51,7 @@ pub mod code {
     pub const NODES_SAMPLED: &str = "nodes_sampled";
     /// The report is of one shard of the run's nodes.
     pub const ONE_SHARD: &str = "one_shard";
-    /// A row of a table over many runs averages runs whose metadata differ.
+    /// A table averages runs whose metadata differ, or files that may be of several runs are summed.
     pub const MIXED_RUNS: &str = "mixed_runs";
     /// An end did not match the innermost open region.
     pub const REGION_MISMATCH: &str = "region_mismatch";

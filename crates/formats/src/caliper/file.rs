@@ -69,7 +69,9 @@ impl Reading {
         }
         let rank = snapshot.number(Role::Rank)?;
         let ends_visit = ends_visit(&snapshot, tree);
-        self.trace.add(&snapshot, rank, ends_visit, tree)?;
+        if let Some(time_ns) = self.trace.add(&snapshot, rank, ends_visit, tree)? {
+            self.trace.power.add(record, nodes, time_ns);
+        }
         if self.trace.has_events() {
             return Ok(());
         }

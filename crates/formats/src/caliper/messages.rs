@@ -3,9 +3,7 @@
 
 use std::hash::BuildHasher;
 
-use ergscope_model::mpi::{
-    Act, Collective, Exchanges, Flow, Message, Pattern, Route, Traffic, Volume,
-};
+use ergscope_model::mpi::{Act, Collective, Message, Pattern};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::context::{Role, Snapshot};
@@ -93,37 +91,4 @@ fn members(list: &str) -> Vec<u32> {
     let bytes = Vec::from_iter(bytes);
     let words = bytes.chunks_exact(4).flat_map(<[u8; 4]>::try_from);
     words.map(u32::from_le_bytes).collect()
-}
-
-/// What a batch moved.
-pub(super) fn traffic(batch: Exchanges) -> Traffic {
-    let mut list = Vec::new();
-    for exchange in &batch.list {
-        let mut add = |flow, bytes: u64, peer| {
-            let route = Route {
-                process: exchange.process,
-                path: exchange.path,
-                flow,
-                size_bits: (u64::BITS - bytes.leading_zeros()) as u8,
-                peer,
-            };
-            list.push(Volume {
-                route,
-                time_ns: exchange.start_ticks,
-                count: 1,
-                bytes,
-            });
-        };
-        match exchange.act {
-            Act::Send { message, .. } => add(Flow::Sent, message.bytes, message.peer),
-            Act::Receive { message, .. } => add(Flow::Received, message.bytes, None),
-            Act::Collective { collective, .. } if collective.pattern != Pattern::Loose => {
-                add(Flow::Given, collective.sent_bytes, None);
-                add(Flow::Taken, collective.received_bytes, None);
-            }
-            _ => {}
-        }
-    }
-    let paths = batch.paths;
-    Traffic { paths, list }
 }

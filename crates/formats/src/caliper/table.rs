@@ -69,6 +69,21 @@ impl Table {
         (self.columns.iter()).any(|it| it.column.statistic != Statistic::Sum)
     }
 
+    pub(super) fn names_ranks(&self) -> bool {
+        self.rows.iter().any(|row| row.rank.is_some())
+    }
+
+    /// The titles of the numbers that a trace has no place for.
+    pub(super) fn unread_in_trace(&self) -> impl Iterator<Item = &str> {
+        let columns = self.columns.iter().map(|it| &it.column);
+        let columns =
+            columns.filter(|it| matches!(it.quantity, Quantity::Counter | Quantity::Joules));
+        self.unread
+            .iter()
+            .chain(columns.map(|it| &it.title))
+            .map(String::as_str)
+    }
+
     /// Whether these values are as they were measured, and no sums.
     pub(super) fn is_raw(&self, values: &[(usize, f64)]) -> bool {
         let mut columns = values.iter().map(|&(index, _)| &self.columns[index].column);

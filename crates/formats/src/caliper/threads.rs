@@ -135,6 +135,10 @@ impl Blocks {
         Ok(())
     }
 
+    pub(super) fn names_ranks(&self) -> bool {
+        self.list.iter().any(|block| block.rank.is_some())
+    }
+
     /// In the order in which they started.
     pub(super) fn into_threads(mut self) -> Vec<Thread> {
         self.list.sort_by_key(|block| block.first_ns);

@@ -5,12 +5,13 @@ mod nodes;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use ergscope_model::mpi::{Act, Exchange, Exchanges};
-use ergscope_model::{Event, Kind, Sink, Stint, Warning, code};
+use ergscope_model::mpi::{Act, Exchange, Exchanges, Traffic};
+use ergscope_model::{Clock, Event, Kind, Sink, Stint, Warning, code};
 use rustc_hash::FxHashMap;
 
 use super::context::{Role, Snapshot};
-use super::messages::{self, Communicators};
+use super::messages::Communicators;
+use super::power::Power;
 use super::threads::{BATCH, BatchPaths, Blocks, Cause, Played, Step, Thread};
 use super::{Globals, gpu};
 use crate::totals::{About, CallTree};
@@ -26,6 +27,7 @@ pub(super) struct Trace {
     blocks: Blocks,
     communicators: Communicators,
     work: gpu::Work,
+    pub power: Power,
     /// The rest is set at the end.
     threads: Vec<Thread>,
     host: Option<String>,
@@ -41,20 +43,26 @@ impl Trace {
         self.has_events
     }
 
+    /// Whether its records do. Asked before [`Trace::finish`].
+    pub(super) fn names_ranks(&self) -> bool {
+        self.blocks.names_ranks()
+    }
+
+    /// Gives the time of a record of the host.
     pub(super) fn add(
         &mut self,
         record: &Snapshot,
         rank: Option<u32>,
         ends_visit: bool,
         tree: &mut CallTree,
-    ) -> Result<(), String> {
+    ) -> Result<Option<u64>, String> {
         if record.text(Role::GpuStart).is_some() {
-            return self.work.add(record, rank, tree);
+            return self.work.add(record, rank, tree).map(|()| None);
         }
         let offset_us = record.number::<u64>(Role::OffsetUs)?;
         let offset_ns = record.number(Role::OffsetNs)?;
         let Some(time_ns) = offset_ns.or(offset_us.map(|us| us.saturating_mul(1000))) else {
-            return Ok(());
+            return Ok(None);
         };
         if time_ns > MAX_NS {
             return Err("its time is over a century from the start".into());
@@ -79,7 +87,8 @@ impl Trace {
                 None => Cause::Other,
             },
             said,
-        })
+        })?;
+        Ok(Some(time_ns))
     }
 
     pub(super) fn finish(
@@ -91,6 +100,7 @@ impl Trace {
     ) {
         self.threads = std::mem::take(&mut self.blocks).into_threads();
         self.rank = self.threads.iter().find_map(Thread::rank).or(own_rank);
+        self.power.finish(file);
         self.host = globals.get("hostname").cloned();
         let number = |key| globals.get(key).and_then(|it| it.parse::<u32>().ok());
         let [seconds, ns] = ["starttime.sec", "starttime.nsec"].map(number);
@@ -161,12 +171,36 @@ impl Trace {
         }
         let process = |named: Option<u32>| named.or(rank).unwrap_or(0);
         self.work.replay(start_ns, process, tree, sink);
-        self.exchanges(tree, &mut |batch| sink.traffic(messages::traffic(batch)));
+        // Ticks are nanoseconds, which is what a clock without anchors takes them for.
+        let clock = Clock::default();
+        self.exchanges(tree, &mut |batch| sink.traffic(Traffic::of(&batch, &clock)));
+    }
+
+    /// The times of the collectives on each process's communicators, with their threads, sorted.
+    /// Empty if one thread makes all calls, whose order is then that of time.
+    fn collectives(&mut self, tree: &CallTree) -> FxHashMap<(u32, u64), Vec<(u64, u32)>> {
+        let mut all = FxHashMap::<_, Vec<_>>::default();
+        if self.threads.iter().filter(|it| it.has_messages()).count() < 2 {
+            return all;
+        }
+        for (id, thread) in self.threads().filter(|it| it.1.has_messages()) {
+            thread.play(tree, |ns, played| {
+                if let Played::Said(said, _) = played
+                    && matches!(said.act, Act::Collective { .. })
+                {
+                    let calls = all.entry((id.process, said.communicator)).or_default();
+                    calls.push((ns, id.lane));
+                }
+            });
+        }
+        all.values_mut().for_each(|calls| calls.sort_unstable());
+        all
     }
 
     fn exchanges(&mut self, tree: &CallTree, each: &mut dyn FnMut(Exchanges)) {
-        let (start_ns, mut sequences) = (self.start_ns, FxHashMap::default());
+        let (start_ns, collectives) = (self.start_ns, self.collectives(tree));
         for (id, thread) in self.threads().filter(|it| it.1.has_messages()) {
+            let mut sequences = FxHashMap::default();
             let (mut paths, mut list) = (BatchPaths::default(), Vec::<Exchange>::new());
             // When each open region was entered, and the exchanges whose calls have not returned.
             let (mut entered, mut unfinished) = (Vec::new(), Vec::new());
@@ -190,9 +224,11 @@ impl Trace {
                     }
                     let mut act = said.act;
                     if let Act::Collective { collective, .. } = &mut act {
-                        let count = sequences
-                            .entry((id.process, said.communicator))
-                            .or_insert(0);
+                        let count = sequences.entry(said.communicator).or_insert(0);
+                        if let Some(calls) = collectives.get(&(id.process, said.communicator)) {
+                            let earlier = calls.partition_point(|&it| it < (ns, id.lane));
+                            *count = u32::max(*count, earlier as u32);
+                        }
                         (collective.sequence, *count) = (*count, u32::wrapping_add(*count, 1));
                     }
                     // Caliper notes MPI_Init, and calls that are filtered out, in no call.

@@ -14,6 +14,9 @@ use crate::table::index_in;
 /// Each series of a counter repeats the counter's name.
 const MAX_SERIES_BYTES: usize = 1 << 20;
 
+/// A trace that starts later does not count from its own start.
+const HOUR_NS: i64 = 3_600_000_000_000;
+
 pub(super) struct Events {
     trace: Trace,
     lanes: Lanes,
@@ -78,11 +81,11 @@ impl Events {
             }
             Meaning::Kernel => {
                 let name = self.trace.names.id(Kind::Kernel, &event.name.bytes())?;
-                self.gpu_work(event, name, start_ns, end_ns)?
+                return self.gpu_work(event, name, start_ns, end_ns);
             }
             Meaning::Copy(direction) => {
                 let name = self.trace.names.id(Kind::Copy, direction.as_bytes())?;
-                self.gpu_work(event, name, start_ns, end_ns)?
+                return self.gpu_work(event, name, start_ns, end_ns);
             }
             Meaning::Window => Place::Nowhere,
             Meaning::Nothing => return Ok(Place::Nowhere),
@@ -114,6 +117,7 @@ impl Events {
             },
             ..Work::default()
         };
+        self.trace.cover_work(start_ns, end_ns);
         self.add_work(event, work)
     }
 
@@ -220,6 +224,7 @@ impl Events {
 
     pub(super) fn finish(mut self) -> Trace {
         self.pairs.close(&mut self.trace);
+        self.trace.settle_work(HOUR_NS);
         self.trace
     }
 }

@@ -13,16 +13,26 @@ const BLOCK: usize = 512;
 const MAX_BYTES: u64 = 16 << 30;
 const MAX_ANCHOR_BYTES: u64 = 1 << 30;
 
-/// Whether its first member is one that Cube has.
+/// Whether it is Cube's, or a tar archive whose first member does not tell.
 pub(super) fn is_cube(head: &[u8]) -> bool {
-    let Some(header) = head.first_chunk::<BLOCK>().filter(|it| is_header(it)) else {
-        return false;
-    };
+    first_header(head).is_some_and(|header| names_cube(header, head) || header[156] > b'0')
+}
+
+/// Whether it is a tar archive in which nothing of Cube's shows.
+pub(crate) fn is_any_tar(head: &[u8]) -> bool {
+    first_header(head).is_some_and(|header| !names_cube(header, head))
+}
+
+fn first_header(head: &[u8]) -> Option<&[u8; BLOCK]> {
+    head.first_chunk().filter(|it| is_header(it))
+}
+
+fn names_cube(header: &[u8; BLOCK], head: &[u8]) -> bool {
     let name = name(header);
     let is_own = [".data", ".index", ".spec"]
         .iter()
         .any(|it| name.ends_with(it));
-    is_own || memchr::memmem::find(head, ANCHOR.as_bytes()).is_some() || header[156] > b'0'
+    is_own || memchr::memmem::find(head, ANCHOR.as_bytes()).is_some()
 }
 
 fn is_header(block: &[u8; BLOCK]) -> bool {

@@ -126,6 +126,7 @@ pub(super) fn read(files: Vec<(Content, &mut InputFile)>) -> Result<Vec<Trace>, 
                 .filter(|&it| it > 0)
                 .unwrap_or(pid);
             builder.process.host = host;
+            builder.trace.is_host_guessed = true;
         }
         builder.finish()
     };

@@ -12,6 +12,8 @@ use crate::spans::{self, Count, MAX_NS, MAX_THREADS, Process, Span, Thread, Trac
 
 /// Of one kernel.
 const MAX_COUNTERS: usize = 4096;
+/// No program runs sooner after a boot.
+const BOOTED_NS: i64 = 1_000_000_000;
 
 /// Takes agents first, and counters last.
 pub(super) struct Builder {
@@ -75,7 +77,6 @@ impl Builder {
             self.backwards += 1;
             return Ok(None);
         }
-        self.trace.cover(times.start_ns as i64, times.end_ns as i64);
         Ok(Some((times.start_ns as i64, times.end_ns as i64)))
     }
 
@@ -86,6 +87,7 @@ impl Builder {
         let Some((start_ns, end_ns)) = self.span_ns(call.times)? else {
             return Ok(());
         };
+        self.trace.cover(start_ns, end_ns);
         let name = (self.trace.names).id(kind, call.message.unwrap_or(call.function))?;
         if kind == Kind::Range {
             self.process.work.push(Work {
@@ -125,6 +127,7 @@ impl Builder {
         let Some((start_ns, end_ns)) = self.span_ns(dispatch.times)? else {
             return Ok(());
         };
+        self.trace.cover_work(start_ns, end_ns);
         let mut shape = dispatch.shape;
         shape.block = shape.block.filter(|block| !block.contains(&0));
         let sizes = shape.grid.zip(shape.block);
@@ -164,6 +167,7 @@ impl Builder {
         let Some((start_ns, end_ns)) = self.span_ns(copy.times)? else {
             return Ok(());
         };
+        self.trace.cover_work(start_ns, end_ns);
         let direction = spans::direction(direction.0, direction.1);
         let work = Work {
             start_ns,
@@ -235,6 +239,7 @@ impl Builder {
         }
         self.process.host = self.process.host.filter(|host| !host.is_empty());
         trace.processes.push(self.process);
+        trace.settle_work(BOOTED_NS);
         trace
     }
 }

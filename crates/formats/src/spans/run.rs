@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use ergscope_model::{Warning, code};
 
 use super::node::{Member, Node};
+use super::ranks::Ranks;
 use super::{Trace, file_name};
 use crate::table::time::is_on_epoch;
 use crate::{Error, Nodes, Recording};
 
 /// No node has more ranks with a GPU each. Of a larger run, one part at a time is in memory.
 const MAX_HELD: usize = 64;
+/// Processes of one job on one host are not further apart.
+const MAX_GAP_NS: i64 = 60_000_000_000;
 
 /// The files of one rank, or one file of several.
 pub(crate) trait Part: 'static {
@@ -34,24 +37,44 @@ pub(crate) fn in_natural_order(path: &Path) -> Vec<(usize, Vec<u8>)> {
 /// Parts that state no rank are numbered in the order given.
 pub(crate) fn open<P: Part>(mut parts: Vec<P>) -> Result<Box<dyn Nodes>, Error> {
     if parts.len() > MAX_HELD {
-        let ranks = Ranks::default();
-        return Ok(Box::new(OneByOne { parts, ranks }));
+        return Ok(Box::new(OneByOne {
+            parts,
+            ranks: Ranks::default(),
+            chosen: BTreeMap::new(),
+            is_one_node: false,
+            whole: None,
+        }));
     }
     let mut traces = Vec::new();
     for part in &mut parts {
         traces.append(&mut read(part)?);
     }
+    Ok(Box::new(hold::<P>(traces)?))
+}
+
+fn hold<P: Part>(mut traces: Vec<Trace>) -> Result<Held, Error> {
     if traces.iter().all(|trace| trace.span_ns.is_none()) {
         return Err(empty::<P>(&traces[0]));
     }
     leave_out_empty(&mut traces);
     let mut ranks = Ranks::default();
-    traces.iter().try_for_each(|trace| ranks.claim(trace))?;
+    traces.iter_mut().try_for_each(|trace| ranks.claim(trace))?;
     if traces.len() > 1 {
-        for (place, trace) in traces.iter_mut().enumerate() {
-            ranks.fill(trace, place);
+        let (mut place, mut next) = (0, 0);
+        for trace in &mut traces {
+            if !trace.states_rank() {
+                let new = ranks.free(next.max(place));
+                let rank = ranks.choose(trace, new);
+                trace.set_rank(rank);
+                if rank != new {
+                    continue;
+                }
+                next = new + 1;
+            }
+            place += 1;
         }
     }
+    doubt_guessed_hosts(&mut traces);
     let command = traces.iter().find_map(|trace| trace.command.clone());
     let groups = by_node(members(traces));
     let is_alone = groups.len() == 1;
@@ -61,7 +84,34 @@ pub(crate) fn open<P: Part>(mut parts: Vec<P>) -> Result<Box<dyn Nodes>, Error> 
         Node::new(host, members).map(Recording::new)
     });
     let nodes = nodes.collect::<Result<_, _>>()?;
-    Ok(Box::new(Held { nodes, command }))
+    Ok(Held { nodes, command })
+}
+
+/// The files of several hosts may have been copied into one folder. Each has its own boot clock.
+fn doubt_guessed_hosts(traces: &mut [Trace]) {
+    let mut hosts = BTreeMap::<_, Vec<_>>::new();
+    for trace in traces.iter_mut().filter(|it| it.is_host_guessed) {
+        if let Some((host, span)) = trace.processes[0].host.clone().zip(absolute(trace)) {
+            hosts.entry(host).or_default().push((span, trace));
+        }
+    }
+    for (host, mut traces) in hosts {
+        traces.sort_by_key(|it| it.0.start);
+        let mut end_ns = traces[0].0.end;
+        for (span, trace) in traces {
+            if span.start - end_ns > MAX_GAP_NS {
+                let message = format!(
+                    "it starts {} s after the processes before it in the folder {host:?} end, so \
+                     they may be of several hosts or runs, and the wall time wrong; give each host \
+                     a folder of its own",
+                    (span.start - end_ns) / 1_000_000_000
+                );
+                trace.warn(code::CLOCK_OFFSET, message);
+                break;
+            }
+            end_ns = end_ns.max(span.end);
+        }
+    }
 }
 
 /// At least one trace, each with at least one process.
@@ -130,47 +180,7 @@ pub(super) fn absolute(trace: &Trace) -> Option<Range<i64>> {
     Some(span.start + trace.origin_ns..span.end + trace.origin_ns)
 }
 
-/// For each rank: its files, with each one's process and time.
-#[derive(Default)]
-struct Ranks(BTreeMap<u32, Vec<(PathBuf, u32, Range<i64>)>>);
-
-impl Ranks {
-    /// A profiler with a schedule writes a file for each window of a process, but none overlap.
-    fn claim(&mut self, trace: &Trace) -> Result<(), Error> {
-        let span = absolute(trace).unwrap_or_default();
-        let ranks = trace
-            .processes
-            .iter()
-            .filter_map(|it| Some((it.rank?, it.pid)));
-        for (rank, pid) in BTreeMap::from_iter(ranks) {
-            let claims = self.0.entry(rank).or_default();
-            let twin = claims.iter().find(|(path, other_pid, other)| {
-                let overlaps = other.start < span.end && span.start < other.end;
-                overlaps && *other_pid == pid && *path != trace.path
-            });
-            if let Some((other, ..)) = twin {
-                let message = format!(
-                    "it and {} both hold rank {rank} at the same time; give only one of them",
-                    file_name(other)
-                );
-                return Err(Error::new(&trace.path, message));
-            }
-            claims.push((trace.path.clone(), pid, span.clone()));
-        }
-        Ok(())
-    }
-
-    fn fill(&mut self, trace: &mut Trace, place: usize) {
-        if trace.processes.iter().any(|it| it.rank.is_some()) {
-            return;
-        }
-        let is_free = |rank: &u32| !self.0.contains_key(rank);
-        let rank = (place as u32..).find(is_free).unwrap_or_default();
-        self.0.entry(rank).or_default();
-        (trace.processes.iter_mut()).for_each(|process| process.rank = Some(rank));
-    }
-}
-
+/// Files that name no host are already one node here, unless they show that they cannot be.
 struct Held {
     nodes: Vec<Recording>,
     command: Option<Vec<String>>,
@@ -190,22 +200,63 @@ impl Nodes for Held {
     }
 }
 
-/// Each part stands as a node.
+/// Each part stands as a node, unless a sensor log is given.
 struct OneByOne<P> {
     parts: Vec<P>,
     ranks: Ranks,
+    /// The ranks of the parts that state none, since a part may be read again.
+    chosen: BTreeMap<usize, u32>,
+    is_one_node: bool,
+    whole: Option<Recording>,
+}
+
+impl<P: Part> OneByOne<P> {
+    /// Stops at the first file of another host, so a large run is never held.
+    fn read_as_one(&mut self) -> Result<Recording, Error> {
+        const SEVERAL: &str = "its run has several nodes, and a sensor log is of one node; give \
+                               that node's files alone";
+        let mut traces = Vec::new();
+        for part in &mut self.parts {
+            let new = traces.len();
+            traces.append(&mut read(part)?);
+            if traces[new].processes[0].host != traces[0].processes[0].host {
+                return Err(Error::new(&traces[new].path, SEVERAL));
+            }
+        }
+        let first = traces[0].path.clone();
+        let nodes = <[_; 1]>::try_from(hold::<P>(traces)?.nodes);
+        nodes
+            .map(|[node]| node)
+            .map_err(|_| Error::new(&first, SEVERAL))
+    }
 }
 
 impl<P: Part> Nodes for OneByOne<P> {
     fn count(&self) -> usize {
-        self.parts.len()
+        if self.is_one_node {
+            1
+        } else {
+            self.parts.len()
+        }
+    }
+
+    fn assume_one_node(&mut self) {
+        self.is_one_node = true;
     }
 
     fn node(&mut self, index: usize) -> Result<Recording, Error> {
+        if self.is_one_node {
+            let whole = self.whole.take().map_or_else(|| self.read_as_one(), Ok)?;
+            return Ok(self.whole.insert(whole).clone());
+        }
         let mut traces = read(&mut self.parts[index])?;
         for trace in &mut traces {
             self.ranks.claim(trace)?;
-            Ranks::default().fill(trace, index);
+            if !trace.states_rank() {
+                let choose = || self.ranks.choose(trace, index as u32);
+                let rank = *self.chosen.entry(index).or_insert_with(choose);
+                trace.set_rank(rank);
+            }
         }
         let host = traces[0].processes[0].host.as_deref().unwrap_or("node");
         Node::new(Some(format!("{host}-{index}")), members(traces)).map(Recording::new)

@@ -1,4 +1,5 @@
-//! Event traces as recordings. Each file is a node, because each has a clock of its own.
+//! Event traces as recordings. Each file is a node, because each has a clock of its own,
+//! unless it shares a sensor with others.
 
 use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,9 +8,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ergscope_model::mpi::Exchanges;
-use ergscope_model::{Fact, Lacks, NameId, Sink, Source, Warning};
+use ergscope_model::{Fact, Lacks, NameId, Sink, Source, Warning, code};
 
 use super::{Thread, Trace};
+use crate::sensor_log::{Metrics, Sensors};
 use crate::totals::{About, CallTree};
 use crate::{Error, Nodes, Recording};
 
@@ -17,6 +19,8 @@ struct Run {
     tree: CallTree,
     about: About,
     traces: Vec<RefCell<Trace>>,
+    /// The traces of each node.
+    nodes: Vec<Range<usize>>,
     lacks: Lacks,
 }
 
@@ -25,6 +29,7 @@ struct Files {
     run: Rc<Run>,
     indices: Range<usize>,
     is_one_node: bool,
+    sensors: Sensors,
 }
 
 pub(in crate::caliper) fn into_nodes(
@@ -42,6 +47,7 @@ pub(in crate::caliper) fn into_nodes(
         trace.start_ns = trace.start_ns.max(earliest_ns) - about.epoch_ns;
     }
     traces.sort_by_key(|trace| trace.rank);
+    let nodes = group(&mut traces, &mut about);
     let lacks = Lacks {
         messages: !traces
             .iter()
@@ -53,13 +59,40 @@ pub(in crate::caliper) fn into_nodes(
     Box::new(Files {
         indices: 0..traces.len(),
         is_one_node: false,
+        sensors: Sensors::default(),
         run: Rc::new(Run {
             tree,
             about,
             traces: traces.into_iter().map(RefCell::new).collect(),
+            nodes,
             lacks,
         }),
     })
+}
+
+/// The ranks of a host read the same sensors, which must count once.
+fn group(traces: &mut [Trace], about: &mut About) -> Vec<Range<usize>> {
+    let mut has_power = traces.iter().any(|it| !it.power.is_empty());
+    if has_power && traces.len() > 1 && traces.iter().any(|it| it.host.is_none()) {
+        has_power = false;
+        traces
+            .iter_mut()
+            .for_each(|it| it.power = Default::default());
+        let message = "the files hold power or energy, which is left out because they do not all \
+                       name their hosts, so a sensor could count twice; record the global \
+                       hostname, or give one file";
+        (about.warnings).push(Warning::new(code::NO_SENSOR, message));
+    }
+    if has_power {
+        traces.sort_by(|a, b| a.host.cmp(&b.host));
+    }
+    let mut end = 0;
+    let nodes = traces.chunk_by(|a, b| has_power && a.host == b.host);
+    let range = |node: &[Trace]| {
+        end += node.len();
+        end - node.len()..end
+    };
+    nodes.map(range).collect()
 }
 
 impl Files {
@@ -75,19 +108,24 @@ impl Nodes for Files {
         if self.is_one_node {
             1
         } else {
-            self.indices.len()
+            self.run.nodes.len()
         }
     }
 
     fn node(&mut self, index: usize) -> Result<Recording, Error> {
-        Ok(Recording::new(Self {
+        let mut node = Self {
             run: Rc::clone(&self.run),
             indices: match self.is_one_node {
                 true => self.indices.clone(),
-                false => index..index + 1,
+                false => self.run.nodes[index].clone(),
             },
             is_one_node: true,
-        }))
+            sensors: Sensors::default(),
+        };
+        let mut metrics = Metrics::default();
+        (node.traces()).for_each(|it| it.power.pass_to(&mut metrics, it.start_ns));
+        node.sensors = metrics.finish(&[]);
+        Ok(Recording::new(node))
     }
 
     fn command(&self) -> Option<Vec<String>> {
@@ -107,6 +145,7 @@ impl Source for Files {
         let Run { tree, about, .. } = &*self.run;
         tree.facts(each);
         each(Fact::Lacks(self.run.lacks));
+        self.sensors.facts(each);
         let (mut start_ns, mut end_ns, mut host) = (u64::MAX, 0, None);
         let (mut ranks, mut left_open) = (Vec::new(), BTreeMap::<NameId, u64>::new());
         for trace in self.traces() {
@@ -132,6 +171,7 @@ impl Source for Files {
 
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Infallible> {
         (self.traces()).for_each(|mut trace| trace.replay(&self.run.tree, sink));
+        self.sensors.replay(sink);
         Ok(())
     }
 

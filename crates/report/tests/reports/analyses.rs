@@ -74,6 +74,7 @@ pub fn run_of(command: &[&str], wall_s: f64, paths: Vec<(usize, Row)>) -> Analys
             exit_code: Some(0),
             signal: None,
             ranks: 1,
+            unselected_ranks: 0,
             processes: 1,
             threads: Some(1),
             events,

@@ -194,7 +194,10 @@ fn the_binary_exports_no_entry_point_of_an_adapter() {
         nm.args(["-D", "--defined-only"]).arg(file).ends_with(0).0
     };
     let root = prefix(&mut config(&sandbox));
-    for (adapter, entry) in [("cupti", " InitializeInjection\n"), ("rocprofiler", " OnLoad\n")] {
+    for (adapter, entry) in [
+        ("cupti", " InitializeInjection\n"),
+        ("rocprofiler", " OnLoad\n"),
+    ] {
         assert_mentions(
             &exports(&root.join(format!("lib/libergscope_{adapter}.so"))),
             &[entry],

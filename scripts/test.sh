@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/needs.sh
 
 target=${CARGO_TARGET_DIR:-target}
+tracy=(--manifest-path bench/recording/tracy/Cargo.toml)
 
 set_up() {
     need_rust
@@ -33,12 +34,9 @@ fetch_rigs() {
     fi
 }
 
-lint() {
-    local tracy=(--manifest-path bench/recording/tracy/Cargo.toml)
+lint_texts() {
     cargo fmt --all --check
     cargo fmt "${tracy[@]}" --check
-    cargo clippy --locked --workspace --all-targets -- -D warnings
-    cargo clippy --locked "${tracy[@]}" --examples --target-dir "$target/tracy" -- -D warnings
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
     "$target/linters/bin/ruff" check .
     "$target/linters/bin/ruff" format --check .
@@ -52,13 +50,15 @@ fi
 
 set_up
 cargo fetch --locked
+lint_texts
 # Downloads and the builds' serial stretches leave cores idle, so these run side by side.
-trap 'jobs -p | xargs -r kill 2>/dev/null' EXIT
+trap wait EXIT
 fetch_rigs &
 rigs=$!
 tests/install.sh &
 install=$!
-lint
+cargo clippy --locked --workspace --all-targets -- -D warnings
+cargo clippy --locked "${tracy[@]}" --examples --target-dir "$target/tracy" -- -D warnings
 cargo test --locked --workspace --no-run
 wait "$rigs"
 wait "$install"

@@ -168,7 +168,8 @@ fn converted_and_resaved_tables_are_read() {
     let scratch = Scratch::new();
     let text = format!(
         "\u{feff}Guid,{}\r\n\
-         b,HIP_RUNTIME_API,hipMalloc,21,21,1,100,150\r\n\
+         b,HIP_RUNTIME_API,\" hipMalloc\u{a0}\",21,21,1,100.0,1.5E+2\r\n\
+         ,,,,,,,\r\n\
          a,MARKER_CORE_API,\"say \"\"hi\"\", twice\",20,20,1,100,200\r\n\
          a,MARKER_CORE_API,anywhere,20,0,2,150,400\r\n\
          a,MARKER_CONTROL_API,roctxProfilerPause,20,20,3,300,310\r\n\

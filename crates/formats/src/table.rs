@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use number::{NoNumber, is_missing};
+pub(crate) use number::{NoNumber, is_missing, respelt_whole};
 pub(crate) use numbers::Numbers;
 pub(crate) use row::Row;
 pub(crate) use time::Times;

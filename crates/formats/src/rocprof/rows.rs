@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::error::quoted;
+use crate::table::respelt_whole;
 use crate::{Error, InputFile, Stream};
 
 const MAX_ROW_BYTES: usize = 1 << 20;
@@ -68,6 +69,9 @@ impl Rows {
             lines: 1..1,
         };
         rows.read_line()?;
+        if rows.text.trim_ascii_end().contains(&b'\r') {
+            return Err(rows.error("ends in a carriage return alone; save it with LF or CRLF"));
+        }
         rows.titles = Titles::of(&rows.text);
         let free = ["kernel_name", "function", "name"].map(|it| rows.titles.column(it).0);
         rows.free = free.into_iter().flatten().next().unwrap_or(0);
@@ -114,7 +118,7 @@ impl Rows {
             self.text.clear();
             self.lines.start = self.lines.end;
             let mut has_end = self.read_line()?;
-            if self.text.trim_ascii().is_empty() {
+            if (self.text.iter()).all(|&it| it == b',' || it.is_ascii_whitespace()) {
                 match has_end {
                     true => continue,
                     false => break,
@@ -213,6 +217,7 @@ impl Rows {
     /// Another program that saves the file doubles every quote in a name.
     pub(super) fn name(&self, column: Column) -> Cow<'_, [u8]> {
         let name = self.bytes(column);
+        let name = str::from_utf8(name).map_or(name, |it| it.trim().as_bytes());
         let runs = || name.chunk_by(|a, b| a == b);
         let is_doubled =
             name.contains(&b'"') && runs().all(|it| it[0] != b'"' || it.len() % 2 == 0);
@@ -237,7 +242,9 @@ impl Rows {
         let Some(index) = column.0 else {
             return Ok(None);
         };
-        let number = str::from_utf8(part).ok().and_then(|it| it.parse().ok());
+        let respelt = |cell| respelt_whole(cell)?.to_string().parse().ok();
+        let cell = str::from_utf8(part).ok();
+        let number = cell.and_then(|it| it.parse().ok().or_else(|| respelt(it)));
         number.map(Some).ok_or_else(|| {
             let cell = quoted(&String::from_utf8_lossy(self.bytes(column)));
             let cure = match part.windows(2).any(|it| it.eq_ignore_ascii_case(b"e+")) {

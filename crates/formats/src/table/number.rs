@@ -196,6 +196,14 @@ impl<'a> Number<'a> {
     }
 }
 
+/// A whole number that was saved as `15.0` or `1.5E+1`, unless that has rounded it.
+pub(crate) fn respelt_whole(cell: &str) -> Option<u64> {
+    let number = Number::parse(cell, None).ok()?;
+    let divisor = 10_u128.checked_pow(number.exponent.min(0).unsigned_abs())?;
+    let is_exact = number.digits % divisor == 0 && !number.looks_rounded();
+    (number.scaled(Scale::tens(0))).filter(|_| is_exact && number.suffix.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

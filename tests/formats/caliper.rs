@@ -422,14 +422,14 @@ fn collectives_of_alternating_threads_are_matched_in_the_order_of_time() {
     write(
         &scratch,
         "1.cali",
-        &barriers(&[(190, 200), (390, 400), (590, 600)]),
+        &barriers(&[(198, 200), (398, 400), (598, 600)]),
         &globals(1),
     );
     let read = report(&scratch, &["0.cali", "1.cali"]);
     let waits = read["mpi"]["waits"].as_array().unwrap();
     assert_near(
         waits.iter().map(|it| number(&it["seconds"])).sum(),
-        0.27,
-        5.0,
+        0.294,
+        3.0,
     );
 }

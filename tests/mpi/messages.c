@@ -226,23 +226,30 @@ static MPI_Datatype doomed;
 
 static void *free_doomed(void *nothing) {
     MPI_Datatype other;
-    MPI_Probe(rank, 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, 1, 3, WORLD, MPI_STATUS_IGNORE);
     MPI_Type_free(&doomed);
-    MPI_Recv(in, 4096, MPI_INT, rank, 1, WORLD, MPI_STATUS_IGNORE);
     /* It is likely to get the same handle. */
     MPI_Type_contiguous(5, MPI_INT, &other);
-    MPI_Send(out, 0, MPI_INT, rank, 2, WORLD);
+    MPI_Send(out, 0, MPI_INT, 1, 4, WORLD);
     return nothing;
 }
 
-/* One thread frees the datatype of a call in which another is blocked. */
+/* On rank 0, one thread frees the datatype of a call in which another is blocked. Rank 1 keeps
+ * them in order, because MPICH can hang on messages between a rank's own threads. */
 static void threads_free(void) {
+    if (rank == 1) {
+        MPI_Recv(in, 4096, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(out, 0, MPI_INT, 0, 3, WORLD);
+        MPI_Recv(NULL, 0, MPI_INT, 0, 4, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(out, 0, MPI_INT, 0, 2, WORLD);
+        return;
+    }
     pthread_t id;
     MPI_Type_contiguous(3, MPI_INT, &doomed);
     MPI_Type_commit(&doomed);
     MPI_Datatype used = doomed;
     pthread_create(&id, NULL, free_doomed, NULL);
-    MPI_Sendrecv(out, 2, used, rank, 1, NULL, 0, MPI_INT, rank, 2, WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, 2, used, 1, 1, NULL, 0, MPI_INT, 1, 2, WORLD, MPI_STATUS_IGNORE);
     pthread_join(id, NULL);
 }
 

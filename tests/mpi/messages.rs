@@ -122,7 +122,7 @@ fn threads_can_call_at_once() {
         assert_eq!(Vec::from_iter(counts), [own, across, across, own]);
         assert_eq!(received(&report), sent(&report));
 
-        let report = mpi.measure(scratch, 1, &program, "threads_free");
+        let report = mpi.measure(scratch, 2, &program, "threads_free");
         report.assert_clean();
         assert_eq!(function(&report, "MPI_Sendrecv"), [1, 24, 0]);
     });

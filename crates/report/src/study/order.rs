@@ -20,10 +20,22 @@ fn of_values(a: &str, b: &str) -> Ordering {
     order.then_with(|| a.cmp(b))
 }
 
-/// Stretches of digits, which compare by their length first, and of other text.
-fn pieces(text: &str) -> impl Iterator<Item = (Option<usize>, &[u8])> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Piece<'a> {
+    Digits { count: usize, digits: &'a [u8] },
+    Other(&'a [u8]),
+}
+
+fn pieces(text: &str) -> impl Iterator<Item = Piece<'_>> {
     let pieces = (text.as_bytes()).chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    pieces.map(|piece| (piece[0].is_ascii_digit().then_some(piece.len()), piece))
+    pieces.map(|piece| {
+        if piece[0].is_ascii_digit() {
+            let (count, digits) = (piece.len(), piece);
+            Piece::Digits { count, digits }
+        } else {
+            Piece::Other(piece)
+        }
+    })
 }
 
 #[cfg(test)]

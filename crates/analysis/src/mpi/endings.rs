@@ -9,14 +9,17 @@ use serde::{Deserialize, Serialize};
 use crate::facts::{NodeFacts, add_ranks};
 use crate::roster;
 
+/// MPICH kills the others as soon as a dying rank's socket closes, and they can be gone before it
+/// is. So deaths this close together have no order.
+const TOGETHER_NS: i128 = 250_000_000;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Endings {
     /// By the code.
     aborted: BTreeMap<i32, BTreeSet<u32>>,
     exited: BTreeSet<u32>,
-    vanished: BTreeSet<u32>,
-    /// When the first of those were found gone, on the wall clock, and which they are.
-    first_vanished: Option<(i128, BTreeSet<u32>)>,
+    /// When each was found gone, on the wall clock.
+    vanished: BTreeMap<u32, i128>,
 }
 
 fn spelt(ranks: &BTreeSet<u32>) -> String {
@@ -59,21 +62,19 @@ impl Endings {
     pub fn merge(&mut self, other: Self) {
         add_ranks(&mut self.aborted, other.aborted);
         self.exited.extend(other.exited);
-        self.vanished.extend(other.vanished);
-        if let Some((time_ns, ranks)) = other.first_vanished {
-            ranks
-                .into_iter()
-                .for_each(|rank| self.vanish(rank, time_ns));
+        for (rank, time_ns) in other.vanished {
+            self.vanish(rank, time_ns);
         }
     }
 
     fn vanish(&mut self, rank: u32, time_ns: i128) {
-        self.vanished.insert(rank);
-        match &mut self.first_vanished {
-            Some((first_ns, _)) if *first_ns < time_ns => {}
-            Some((first_ns, ranks)) if *first_ns == time_ns => drop(ranks.insert(rank)),
-            first => *first = Some((time_ns, [rank].into())),
-        }
+        let earliest_ns = self.vanished.entry(rank).or_insert(time_ns);
+        *earliest_ns = time_ns.min(*earliest_ns);
+    }
+
+    fn vanished_by(&self, time_ns: i128) -> BTreeSet<u32> {
+        let gone = self.vanished.iter().filter(|(_, it)| **it <= time_ns);
+        gone.map(|(&rank, _)| rank).collect()
     }
 
     pub fn warning(&self) -> Option<Warning> {
@@ -87,17 +88,39 @@ impl Endings {
                 spelt(&self.exited)
             ));
         }
-        if let Some((_, first)) = &self.first_vanished {
+        if let Some(first_ns) = self.vanished.values().min() {
+            let first = self.vanished_by(first_ns.saturating_add(TOGETHER_NS));
             // The launcher kills the rest, so the first to go is the likely cause.
-            let is_cause = parts.is_empty() && *first != self.vanished;
-            let first = is_cause.then(|| format!(", {} first", spelt(first)));
+            let is_cause = parts.is_empty() && first.len() < self.vanished.len();
+            let first = is_cause.then(|| format!(", {} first", spelt(&first)));
             parts.push(format!(
                 "{} died before MPI_Finalize (killed or crashed){}",
-                spelt(&self.vanished),
+                spelt(&self.vanished.keys().copied().collect()),
                 first.unwrap_or_default()
             ));
         }
         let message = format!("{}; what was recorded until then is here", parts.join("; "));
         (!parts.is_empty()).then(|| Warning::new(code::INCOMPLETE, message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(deaths_ms: [i128; 2]) -> String {
+        let mut endings = Endings::default();
+        for (rank, time_ms) in (0..).zip(deaths_ms) {
+            let mut node = Endings::default();
+            node.vanish(rank, time_ms * 1_000_000);
+            endings.merge(node);
+        }
+        endings.warning().unwrap().message
+    }
+
+    #[test]
+    fn a_rank_is_named_as_the_first_only_with_a_clear_lead() {
+        assert!(message([1000, 0]).contains("rank 1 first"));
+        assert!(!message([0, 3]).contains("first"));
     }
 }

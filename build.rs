@@ -7,6 +7,8 @@
 mod embed;
 #[path = "build/libraries.rs"]
 mod libraries;
+#[path = "build/papi.rs"]
+mod papi;
 
 use std::path::PathBuf;
 
@@ -38,6 +40,22 @@ const LIBRARIES: &[Library] = &[
         "ergscope-adapter-openmp",
         Flavour::Freestanding,
     ),
+    Library::new("scorep", "ergscope-adapter-scorep", Flavour::Freestanding).linked_to_recorder(),
+    Library::new("adiak", "ergscope-adapter-adiak", Flavour::Hosted).linked_to_recorder(),
+    Library::new("papi", "ergscope-adapter-papi", Flavour::Hosted)
+        .soname("libpapi.so.7.2")
+        .aliases(&[
+            "libpapi.so.5",
+            "libpapi.so.5.7",
+            "libpapi.so.6.0",
+            "libpapi.so.7.0",
+            "libpapi.so.7.1",
+            "libpapi.so.7.3",
+        ]),
+    Library::new("caliper", "ergscope-adapter-caliper", Flavour::Hosted)
+        .linked_to_recorder()
+        .soname("libcaliper.so.2")
+        .aliases(&["libcaliper-mpi.so"]),
     Library::new("ergscope_cupti", "ergscope-adapter-cupti", Flavour::Hosted),
     Library::new(
         "ergscope_rocprofiler",
@@ -53,7 +71,14 @@ const LIBRARIES: &[Library] = &[
 
 /// Files under `build/templates`, by their place in the prefix.
 const TEMPLATES: &[&str] = &[
+    "lib/pkgconfig/adiak.pc",
+    "lib/cmake/adiak/adiak-config.cmake",
+    "lib/cmake/adiak/adiak-config-version.cmake",
+    "lib/pkgconfig/caliper.pc",
+    "share/cmake/caliper/caliper-config.cmake",
+    "share/cmake/caliper/caliper-config-version.cmake",
     "lib/pkgconfig/ergscope.pc",
+    "lib/pkgconfig/papi.pc",
     "lib/cmake/ergscope/ergscope-config.cmake",
     "lib/cmake/ergscope/ergscope-config-version.cmake",
 ];
@@ -66,7 +91,15 @@ fn main() -> Result<()> {
     for built in libraries::build(LIBRARIES, &package, &out)? {
         table.add_file("lib", &built)?;
     }
+    for library in LIBRARIES {
+        for name in library.other_names() {
+            table.add_link(&format!("lib/{name}"), &library.file())?;
+        }
+    }
     table.add_folder("include", &package.join("include"))?;
+    for header in papi::headers(&package, &out)? {
+        table.add_file("include", &header)?;
+    }
     table.add_folder("ergscope-python/ergscope", &package.join("python/ergscope"))?;
     table.add_folder("ergscope-torch", &package.join("python/torch-startup"))?;
     for place in TEMPLATES {

@@ -9,10 +9,11 @@ use anyhow::{Context, Result};
 
 use crate::watch;
 
-/// The rows of `FILES` in `src/prefix/contents.rs`.
+/// The rows of `FILES` and `LINKS` in `src/prefix/contents.rs`.
 #[derive(Default)]
 pub struct Table {
     rows: String,
+    links: String,
     hasher: DefaultHasher,
 }
 
@@ -23,18 +24,25 @@ impl Table {
         self.add(&place, source, "Verbatim(include_bytes!")
     }
 
-    /// Embeds every file of `source` in the prefix's `folder`.
+    /// Embeds every file under `source` in the prefix's `folder`.
     pub fn add_folder(&mut self, folder: &str, source: &Path) -> Result<()> {
         watch(source);
         let mut files: Vec<_> = fs::read_dir(source)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
             .with_context(|| format!("cannot list {}", source.display()))?;
         // Python leaves a `__pycache__` beside its sources.
-        files.retain(|path| path.is_file());
+        files.retain(|path| !path.ends_with("__pycache__"));
         files.sort();
-        files
-            .iter()
-            .try_for_each(|file| self.add_file(folder, file))
+        files.iter().try_for_each(|path| match path.is_dir() {
+            true => self.add_folder(&format!("{folder}/{}", file_name(path)?), path),
+            false => self.add_file(folder, path),
+        })
+    }
+
+    /// Has a symbolic link at `place` lead to `target`.
+    pub fn add_link(&mut self, place: &str, target: &str) -> Result<()> {
+        (place, target).hash(&mut self.hasher);
+        Ok(writeln!(self.links, "    ({place:?}, {target:?}),")?)
     }
 
     /// Embeds a text whose paths are filled in when it is unpacked to `place`.
@@ -44,13 +52,15 @@ impl Table {
         self.add(place, &source, "Template(include_str!")
     }
 
-    /// Writes the Rust source that defines `FILES` and `HASH`.
+    /// Writes the Rust source that defines `FILES`, `LINKS` and `HASH`.
     pub fn write(mut self, destination: &Path) -> Result<()> {
         // The templates mention the version.
         env!("CARGO_PKG_VERSION").hash(&mut self.hasher);
         let source = format!(
-            "const FILES: &[(&str, Content)] = &[\n{}];\nconst HASH: &str = \"{:016x}\";\n",
+            "const FILES: &[(&str, Content)] = &[\n{}];\n\
+             const LINKS: &[(&str, &str)] = &[\n{}];\nconst HASH: &str = \"{:016x}\";\n",
             self.rows,
+            self.links,
             self.hasher.finish()
         );
         fs::write(destination, source)

@@ -43,6 +43,9 @@ pub struct Library {
     name: &'static str,
     package: &'static str,
     flavour: Flavour,
+    needs_recorder: bool,
+    soname: Option<&'static str>,
+    aliases: &'static [&'static str],
 }
 
 impl Library {
@@ -51,7 +54,55 @@ impl Library {
             name,
             package,
             flavour,
+            needs_recorder: false,
+            soname: None,
+            aliases: &[],
         }
+    }
+
+    /// Has it load `libergscope.so` from its own folder. That must come earlier in the list.
+    pub const fn linked_to_recorder(mut self) -> Self {
+        self.needs_recorder = true;
+        self
+    }
+
+    /// The name by which programs that are linked with it ask for it.
+    pub const fn soname(mut self, soname: &'static str) -> Self {
+        self.soname = Some(soname);
+        self
+    }
+
+    /// Further file names that lead to it.
+    pub const fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    pub fn file(&self) -> String {
+        format!("lib{}.so", self.name)
+    }
+
+    pub fn other_names(&self) -> impl Iterator<Item = &str> {
+        let aliases = self.aliases.iter().copied();
+        let aliases = aliases.filter(|&alias| Some(alias) != self.soname);
+        self.soname.into_iter().chain(aliases)
+    }
+
+    fn link_flags(&self, recorder_folder: &Path) -> Vec<String> {
+        let soname = self.soname.map_or_else(|| self.file(), str::to_owned);
+        // nodelete: thread destructors and vendor callbacks outlive `dlclose`.
+        // now: lazy binding would take the loader's lock in signal handlers.
+        let mut flags = vec![
+            "-Wl,-z,nodelete,-z,defs,-z,now,--as-needed".to_owned(),
+            format!("-Wl,-soname,{soname}"),
+        ];
+        if self.needs_recorder {
+            flags.push("-Wl,-rpath,$ORIGIN,--push-state,--no-as-needed".to_owned());
+            flags.push(format!("{}/libergscope.so", recorder_folder.display()));
+            flags.push("-Wl,--pop-state".to_owned());
+        }
+        let for_rustc = |flag| format!("-Clink-arg={flag}");
+        flags.iter().map(for_rustc).collect()
     }
 
     fn stub_manifest(&self) -> Result<String> {
@@ -133,15 +184,13 @@ impl Workspace<'_> {
     }
 
     fn link(&self, library: &Library, out: &Path) -> Result<PathBuf> {
-        let file = format!("lib{}.so", library.name);
+        let file = library.file();
         let profile = library.flavour.profile();
+        let outputs = self.target_folder().join(&self.target);
         let status = self
             .cargo("rustc")
             .args(["--package", library.name, "--profile", profile, "--"])
-            // nodelete: thread destructors and vendor callbacks outlive `dlclose`.
-            // now: lazy binding would take the loader's lock in signal handlers.
-            .arg("-Clink-arg=-Wl,-z,nodelete,-z,defs,-z,now,--as-needed")
-            .arg(format!("-Clink-arg=-Wl,-soname,{file}"))
+            .args(library.link_flags(&outputs.join(Flavour::Freestanding.profile())))
             .status()
             .context("cannot start a nested cargo")?;
         ensure!(
@@ -150,8 +199,7 @@ impl Workspace<'_> {
             library.package
         );
 
-        let built = self.target_folder().join(&self.target).join(profile);
-        let built = built.join(&file);
+        let built = outputs.join(profile).join(&file);
         self.watch_sources(&built.with_extension("d"))?;
         let copy = out.join(&file);
         fs::copy(&built, &copy).with_context(|| format!("cannot copy {}", built.display()))?;

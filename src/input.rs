@@ -1,5 +1,6 @@
 //! Opens the inputs of the reading commands, whatever their format, as one [`Run`].
 
+mod excerpt;
 mod progress;
 mod sharding;
 mod sorting;
@@ -14,6 +15,8 @@ use ergscope_formats::{Intervals, Joined, Nodes, Recording, Span};
 use ergscope_model::{Warning, code};
 
 use crate::shards::Shards;
+use excerpt::Excerpt;
+pub use excerpt::{Processes, Wanted};
 pub use progress::Progress;
 use sorting::Sorted;
 
@@ -33,6 +36,8 @@ pub struct Run {
     parts: Parts,
     /// The nodes of one shard, if the others are passed over.
     kept: Option<Range<usize>>,
+    /// By node, if only some processes' part of it is read.
+    wanted: Vec<Processes>,
     /// Their contents tell it from other runs, and so do the node files' sizes.
     identifying: Vec<PathBuf>,
     files: Vec<PathBuf>,
@@ -130,6 +135,7 @@ impl Run {
             format,
             parts,
             kept: None,
+            wanted: Vec::new(),
             identifying,
             files,
             progress,
@@ -174,6 +180,7 @@ impl Run {
     /// Gives each node's recording, in order.
     pub fn each_node(&mut self, mut each: impl FnMut(Recording) -> Result<()>) -> Result<()> {
         let mut kept = self.kept();
+        let mut wanted = self.wanted.iter().skip(kept.start).cloned();
         let files = match &mut self.parts {
             Parts::NodeFiles(files) => &files[kept],
             Parts::Shards(_) => return self.ensure_has_nodes(),
@@ -188,7 +195,11 @@ impl Run {
                 progress.advance(offset.saturating_sub(reached));
                 reached = offset.max(reached);
             });
-            each(Recording::new(crate::code::Resolving::new(reader)))
+            let node = crate::code::Resolving::new(reader);
+            each(match wanted.next() {
+                Some(wanted) => Recording::new(Excerpt::new(node, wanted)?),
+                None => Recording::new(node),
+            })
         })
     }
 

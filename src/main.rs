@@ -1,8 +1,10 @@
 //! The `ergscope` command: parses the command line and hands over to one subcommand.
 
+mod caliper_output;
 mod cc;
 mod code;
 mod commands;
+mod compat;
 mod cpu_counters;
 mod export;
 mod input;
@@ -66,7 +68,7 @@ enum Command {
     Calibrate(commands::calibrate::Arguments),
     /// Print build flags, the prefix or the settings
     Config(commands::config::Arguments),
-    /// Print shell lines that put the headers and libraries on the search paths
+    /// Print shell lines that put the headers, libraries and stand-in commands on the search paths
     #[command(after_help = "Use it as: eval \"$(ergscope env)\"")]
     Env(commands::env::Arguments),
     /// Remove the unpacked libraries and leftovers; runs are kept
@@ -81,6 +83,10 @@ enum Command {
 fn main() -> ExitCode {
     if let Some(code) = run::helper_main() {
         return code;
+    }
+    if let Some(command) = compat::called_command() {
+        end_quietly_when_stdout_closes();
+        return command();
     }
     let is_run = std::env::args_os().nth(1).is_some_and(|word| word == "run");
     let failure = ExitCode::from(if is_run {

@@ -20,7 +20,7 @@ use ergscope_wire::gpu::PcSampling;
 
 pub use file::decode;
 use options::{Definition, OPTIONS};
-pub use values::{BareNumber, duration, expand_tilde};
+pub use values::{BareNumber, duration, expand_tilde, unwrap_variable};
 
 /// How much of a run is kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -218,12 +218,17 @@ impl Flags {
 
     /// Combines the flags with the variables, the file and the defaults, in that order.
     pub fn resolve(&self) -> Result<Settings> {
-        Ok(self.resolve_with_sources()?.0)
+        self.resolve_over(Settings::default())
+    }
+
+    /// Likewise, with other defaults.
+    pub fn resolve_over(&self, defaults: Settings) -> Result<Settings> {
+        Ok(self.resolve_with_sources(defaults)?.0)
     }
 
     /// Lists every option with its value and where that came from.
     pub fn explain(&self) -> Result<Vec<Explanation>> {
-        let (settings, sources) = self.resolve_with_sources()?;
+        let (settings, sources) = self.resolve_with_sources(Settings::default())?;
         let rows = OPTIONS.iter().zip(sources);
         Ok(rows
             .map(|(option, source)| Explanation {
@@ -235,10 +240,9 @@ impl Flags {
             .collect())
     }
 
-    fn resolve_with_sources(&self) -> Result<(Settings, Vec<Source>)> {
+    fn resolve_with_sources(&self, mut settings: Settings) -> Result<(Settings, Vec<Source>)> {
         warn_of_misspelt_variables();
         let file = file::load()?;
-        let mut settings = Settings::default();
         let mut sources = Vec::new();
         for option in OPTIONS {
             let given = self

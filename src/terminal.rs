@@ -6,8 +6,13 @@ use ergscope_symbols::columns::width;
 
 /// Prints `ergscope: MESSAGE` on stderr, in one write so that ranks do not interleave.
 pub fn note(message: &str) {
+    note_as("ergscope", message);
+}
+
+/// [`note`], for a command of another name.
+pub fn note_as(command: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(printable).collect();
-    let text = format!("ergscope: {}\n", lines.join("\n"));
+    let text = format!("{}: {}\n", printable(command), lines.join("\n"));
     // With stderr gone there is nobody left to tell.
     let _ = io::stderr().write_all(text.as_bytes());
 }

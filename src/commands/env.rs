@@ -10,10 +10,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::prefix::{Prefix, is_prefix_name};
+use crate::prefix::{Prefix, fortran, is_prefix_name};
 
 /// Each variable, with what follows the prefix in our entry.
 const SEARCH_PATHS: &[(&str, &str)] = &[
+    ("PATH", "/bin"),
     ("CPATH", "/include"),
     ("LIBRARY_PATH", "/lib"),
     ("LD_LIBRARY_PATH", "/lib"),
@@ -26,17 +27,26 @@ const SEARCH_PATHS: &[(&str, &str)] = &[
 /// with a colon, because an empty entry means the current folder.
 const WERE_EMPTY: &str = "ERGSCOPE_ENV_WERE_EMPTY";
 
+/// Starts the name of a variable that keeps what one of [`set_prefix`]'s held before.
+const EARLIER: &str = "ERGSCOPE_ENV_EARLIER_";
+
 /// The arguments of `env`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Take ergscope off the search paths
     #[arg(long)]
     undo: bool,
+    /// Also set INSTALL_DIR, for the scripts of the scorep-amd set-up
+    #[arg(long, conflicts_with = "undo")]
+    scorep_amd: bool,
 }
 
 /// Prints lines for a POSIX shell's `eval`.
 pub fn run(arguments: Arguments) -> Result<()> {
     let prefix = (!arguments.undo).then(Prefix::unpack).transpose()?;
+    if let Some(Err(cause)) = prefix.as_ref().map(fortran::install_caliper_module) {
+        crate::terminal::note(&format!("Caliper's Fortran module is missing: {cause:#}"));
+    }
     let mut script = Vec::new();
     let mut were_empty = Vec::new();
     for &(name, suffix) in SEARCH_PATHS {
@@ -58,7 +68,28 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } else if env::var_os(WERE_EMPTY).is_some() {
         script.extend(assignment(WERE_EMPTY, None));
     }
+    script.extend(set_prefix("PAPI_DIR", prefix.as_ref()));
+    if arguments.scorep_amd || arguments.undo {
+        script.extend(set_prefix("INSTALL_DIR", prefix.as_ref()));
+    }
     super::print(script)
+}
+
+/// Has a variable name the prefix, or without one hold again what it did before.
+fn set_prefix(name: &str, prefix: Option<&Prefix>) -> Vec<u8> {
+    let keeper = format!("{EARLIER}{name}");
+    let [now, kept] = [name, &keeper].map(|it| env::var_os(it).map(OsStringExt::into_vec));
+    let is_set = now.as_ref().is_some_and(|now| is_ours(now, ""));
+    let users = if is_set { &kept } else { &now }.as_deref();
+    let (value, keep) = match prefix {
+        Some(prefix) => (Some(prefix.root().as_os_str().as_bytes()), users),
+        None => (users, None),
+    };
+    let changes = [(name, &now, value), (&keeper, &kept, keep)].into_iter();
+    let changes = changes.filter(|(_, old, new)| old.as_deref() != *new);
+    changes
+        .flat_map(|(name, _, new)| assignment(name, new))
+        .collect()
 }
 
 /// The variable as it would be had `env` never been evaluated.

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use ergscope_wire::standalone::BINARY;
 
 /// Starts the name of every build's prefix.
 pub const FOLDER_STEM: &str = "prefix-";
@@ -40,9 +41,13 @@ pub fn folder_name() -> String {
 
 /// Fills the new folder `staged`, which will be renamed to `root`.
 pub fn write_all(staged: &Path, root: &Path) -> io::Result<()> {
-    FILES
-        .iter()
-        .try_for_each(|(place, content)| write(&staged.join(place), &content.bytes(root)))
+    for (place, content) in FILES {
+        write(&staged.join(place), &content.bytes(root))?;
+    }
+    links().try_for_each(|(place, target)| {
+        create_parent(&staged.join(&place))?;
+        symlink(target, staged.join(place))
+    })
 }
 
 /// Replaces each file that is missing or differs in any byte.
@@ -57,7 +62,35 @@ pub fn repair(root: &Path) -> Result<()> {
             replace(root, &path, &bytes).with_context(|| format!("cannot repair {place}"))?;
         }
     }
+    for (place, target) in links() {
+        let path = root.join(&place);
+        if std::fs::read_link(&path).ok() != Some(target.clone()) {
+            // Another copy of this build serves as well, in a prefix that cannot be written.
+            let linked = relink(root, &path, &target);
+            (linked.or_else(|cause| if path.exists() { Ok(()) } else { Err(cause) }))
+                .with_context(|| format!("cannot repair {place}"))?;
+        }
+    }
     Ok(())
+}
+
+/// Each symbolic link's place and target. Libraries and commands reach the binary through one,
+/// which follows it if it is moved.
+fn links() -> impl Iterator<Item = (String, PathBuf)> {
+    let aliases = (LINKS.iter()).map(|&(place, target)| (place.to_owned(), target.into()));
+    let commands = crate::compat::COMMANDS.iter().map(|it| it.name.to_owned());
+    let commands = commands.chain(crate::compat::scorep::wrapper::names());
+    let commands = commands.map(|name| (format!("bin/{name}"), Path::new("..").join(BINARY)));
+    let binary = std::env::current_exe().ok().filter(|path| path.exists());
+    (aliases.chain(commands)).chain(binary.map(|path| (BINARY.to_owned(), path)))
+}
+
+fn relink(root: &Path, path: &Path, target: &Path) -> io::Result<()> {
+    let scratch = super::scratch_folder(root)?;
+    let staged = scratch.path().join("link");
+    symlink(target, &staged)?;
+    create_parent(path)?;
+    std::fs::rename(staged, path)
 }
 
 fn holds(path: &Path, expected: &[u8]) -> io::Result<bool> {

@@ -37,8 +37,10 @@ pub fn main() -> io::Result<()> {
     let lobby = lobby.local_addr().is_ok().then_some(lobby);
     if let Some(node) = ergscope_collector::serve(Channel::new(socket.into()), lobby)? {
         // Whoever reads the run does what is left.
-        let _ = symbols::settle(node.file.as_ref());
-        let _ = recording::close_node(node.file.as_ref());
+        if !node.company.is_temporary() {
+            let _ = symbols::settle(node.file.as_ref());
+        }
+        let _ = recording::give_up_node(node.file.as_ref());
     }
     Ok(())
 }
@@ -83,8 +85,14 @@ impl Collector {
                 "the collector did not start in time; check that the run's folder can be written",
             )?
             .map_err(|cause| anyhow!(cause))?;
-        let (pid, file) = (None, welcome.file.clone().into());
-        Ok(Some((Self { pid, channel, file }, welcome)))
+        let collector = Self::over(channel, welcome.file.clone().into());
+        Ok(Some((collector, welcome)))
+    }
+
+    /// One that another process has started, and that writes `file`.
+    pub fn over(channel: Channel, file: PathBuf) -> Self {
+        let pid = None;
+        Self { pid, channel, file }
     }
 
     pub fn program_started(&mut self, pid: u32, rank: Option<u32>) {
@@ -95,6 +103,10 @@ impl Collector {
     /// The last to leave waits until the node's file is closed. The error says why it is not whole.
     pub fn leave(mut self, status: Status, time_ns: u64) -> Result<Farewell> {
         let _ = self.channel.send(&Notice::Ended(status, time_ns));
+        self.await_farewell()
+    }
+
+    pub fn await_farewell(mut self) -> Result<Farewell> {
         let written = |file: &PathBuf| file.metadata().map_or(0, |file| file.len());
         loop {
             let before = written(&self.file);

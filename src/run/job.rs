@@ -1,7 +1,9 @@
 //! Turns the settings into the collector's instructions.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use ergscope_collector::clock;
@@ -22,6 +24,34 @@ fn token() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }
 
+/// The only variables whose values go into a run, each list by precedence.
+const RECORDED_VARIABLES: [(&str, &[&str]); 2] = [
+    (
+        "ergscope.job_id",
+        &["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"],
+    ),
+    ("ergscope.cluster", &["SLURM_CLUSTER_NAME"]),
+];
+
+/// The batch job and the machine.
+fn surroundings() -> impl Iterator<Item = (&'static str, String)> {
+    let variable = |name: &&str| std::env::var(name).ok().filter(|it| !it.is_empty());
+    let of_job = RECORDED_VARIABLES.map(|(key, names)| (key, names.iter().find_map(variable)));
+    let kernel = rustix::system::uname().release().to_string_lossy().into();
+    let all = [("ergscope.kernel", Some(kernel)), ("ergscope.cpu", cpu())];
+    (of_job.into_iter().chain(all)).filter_map(|(key, value)| Some((key, value?)))
+}
+
+/// The first lines suffice, and the kernel is slow to make the rest.
+fn cpu() -> Option<String> {
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
+    let model = |line: String| {
+        let (_, model) = line.strip_prefix("model name")?.split_once(':')?;
+        Some(model.trim().to_owned())
+    };
+    lines.map_while(Result::ok).take(8).find_map(model)
+}
+
 /// Its file is yet to be chosen.
 pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) -> Job {
     let host = host();
@@ -37,7 +67,7 @@ pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) 
         ("host", host.clone()),
     ];
     let torch = settings.torch.then(|| ("ergscope.torch", "on".to_owned()));
-    let metadata = metadata.into_iter().chain(torch);
+    let metadata = metadata.into_iter().chain(torch).chain(surroundings());
     let filter = settings.filter.as_ref();
     let filter = filter.map(|path| ("ergscope.filter", path.display().to_string()));
     Job {

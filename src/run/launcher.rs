@@ -1,6 +1,7 @@
 //! The job that this `ergscope run` is one rank of, as its launcher's variables describe it.
 
-use std::ffi::CStr;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::{env, fs};
 
@@ -11,7 +12,7 @@ const MAX_ANCESTORS: usize = 32;
 
 pub struct Launch {
     pub rank: u32,
-    ranks: Option<u32>,
+    pub ranks: Option<u32>,
     /// How many ranks this node has, at the least.
     pub local_ranks: u32,
     /// The same for all ranks of one job, step and try.
@@ -24,12 +25,28 @@ pub struct Launch {
     job_name: Option<String>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
+/// A process's environment.
+pub struct Variables(BTreeMap<String, String>);
 
-fn number(name: &str) -> Option<u32> {
-    variable(name)?.parse().ok()
+impl Variables {
+    fn own() -> Self {
+        let text = |text: OsString| text.into_string().ok();
+        let pairs = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
+        Self(pairs.collect())
+    }
+
+    /// As it was started with: MPI changes them later.
+    pub fn of(pid: u32) -> Self {
+        let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let pairs = text.split('\0').filter_map(|entry| entry.split_once('='));
+        Self(pairs.map(|(name, it)| (name.into(), it.into())).collect())
+    }
+
+    /// An empty one counts as not set.
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).filter(|value| !value.is_empty()).cloned()
+    }
 }
 
 /// Equal in every process of one build.
@@ -69,7 +86,8 @@ fn identifying(launcher: Launcher) -> &'static [&'static str] {
     }
 }
 
-fn local_ranks(launcher: Launcher) -> Option<u32> {
+fn local_ranks(launcher: Launcher, variables: &Variables) -> Option<u32> {
+    let number = |name| variables.get(name)?.parse::<u32>().ok();
     match launcher {
         Launcher::Torchrun => number("LOCAL_WORLD_SIZE"),
         Launcher::OpenMpi => number("OMPI_COMM_WORLD_LOCAL_SIZE"),
@@ -78,7 +96,7 @@ fn local_ranks(launcher: Launcher) -> Option<u32> {
         Launcher::Flux => number("FLUX_JOB_SIZE")?.checked_div(number("FLUX_JOB_NNODES")?),
         Launcher::Slurm => tasks_on(
             number("SLURM_NODEID")?,
-            &variable("SLURM_STEP_TASKS_PER_NODE")?,
+            &variables.get("SLURM_STEP_TASKS_PER_NODE")?,
         ),
         Launcher::Pmi => number("PMI_LOCAL_SIZE"),
     }
@@ -107,8 +125,8 @@ struct Daemon {
 }
 
 impl Daemon {
-    /// The nearest ancestor that does not have the rank's variable.
-    fn find(rank_variable: &CStr) -> Option<Self> {
+    /// The first of `pid` and its ancestors that does not have the rank's variable.
+    fn find(rank_variable: &CStr, mut pid: u32) -> Option<Self> {
         let list = |pid: u32, file| -> Option<Vec<String>> {
             let text = fs::read(format!("/proc/{pid}/{file}")).ok()?;
             Some(
@@ -119,7 +137,6 @@ impl Daemon {
             )
         };
         let prefix = format!("{}=", rank_variable.to_string_lossy());
-        let mut pid = std::os::unix::process::parent_id();
         for _ in 0..MAX_ANCESTORS {
             let stat = list(pid, "stat")?.concat();
             let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
@@ -152,6 +169,16 @@ impl Daemon {
 impl Launch {
     /// `None` unless this may be one of several ranks.
     pub fn find() -> Option<Self> {
+        Self::find_in(&Variables::own(), std::os::unix::process::parent_id())
+    }
+
+    /// Likewise, for another process.
+    pub fn of(pid: u32) -> Option<Self> {
+        Self::find_in(&Variables::of(pid), pid)
+    }
+
+    fn find_in(variables: &Variables, ancestor: u32) -> Option<Self> {
+        let variable = |name: &str| variables.get(name);
         let placement = Placement::find(|name| variable(name.to_str().ok()?))?;
         let Placement {
             launcher,
@@ -162,7 +189,7 @@ impl Launch {
         if ranks == Some(1) {
             return None;
         }
-        let local_ranks = local_ranks(launcher).unwrap_or(1);
+        let local_ranks = local_ranks(launcher, variables).unwrap_or(1);
         let mut identity: Vec<_> = identifying(launcher)
             .iter()
             .map(|name| variable(name))
@@ -180,7 +207,7 @@ impl Launch {
             Launcher::Hydra | Launcher::OpenMpi | Launcher::Torchrun
         );
         let daemon = has_daemon
-            .then(|| Daemon::find(placement.variable))
+            .then(|| Daemon::find(placement.variable, ancestor))
             .flatten();
         identity.extend(daemon.iter().flat_map(Daemon::hydra_job).map(Some));
         let daemon = daemon.map(|daemon| format!("{} {}", daemon.pid, daemon.born));

@@ -27,7 +27,7 @@ pub fn join(key: &str, prepare: impl FnOnce() -> Result<Job>) -> Result<(Collect
                 return Collector::start(&job, Some(lobby)).inspect_err(|_| {
                     // The next rank tries afresh.
                     let _ = std::fs::remove_file(&job.file);
-                    let _ = recording::close_node(job.file.as_ref());
+                    let _ = recording::give_up_node(job.file.as_ref());
                 });
             }
             Err(cause) if cause.kind() == ErrorKind::AddrInUse => {}

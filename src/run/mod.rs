@@ -4,6 +4,7 @@ mod amd;
 mod collector;
 mod cpu;
 mod environment;
+mod errand;
 mod folder;
 mod helper;
 mod job;
@@ -44,6 +45,7 @@ const MAX_SUMMARISED_NODES: usize = 256;
 pub fn helper_main() -> Option<ExitCode> {
     let result = match std::env::args_os().next()?.to_str()? {
         collector::NAME => collector::main(),
+        errand::NAME => errand::main(),
         symbols::NAME => symbols::main(),
         remote::NAME => remote::main().map_err(io::Error::other),
         witness::NAME => witness::main(),

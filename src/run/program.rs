@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -95,6 +96,19 @@ impl Program {
             Ok(path) => Ok(Self { path, words }),
             Err(cause) => Err(Unstartable { name, cause }),
         }
+    }
+
+    /// The one that the process `pid` runs.
+    pub fn running(pid: u32) -> io::Result<Self> {
+        let line = std::fs::read(format!("/proc/{pid}/cmdline"))?;
+        let words = line
+            .strip_suffix(&[0])
+            .unwrap_or(&line)
+            .split(|&it| it == 0);
+        Ok(Self {
+            path: std::fs::read_link(format!("/proc/{pid}/exe"))?,
+            words: words.map(|word| OsStr::from_bytes(word).into()).collect(),
+        })
     }
 
     /// Its file's name.

@@ -16,7 +16,7 @@ use super::folder::{self, NewRun};
 use super::launcher::{Launch, digest};
 use super::program::Program;
 use super::remote::{self, Offer};
-use super::{job, lobby, open_mpi, symbols};
+use super::{errand, job, lobby, open_mpi, symbols};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -159,15 +159,7 @@ impl Closing {
                 Some(run.folder().clone())
             }
             Role::Rank(launch) => {
-                let files = || {
-                    Some(
-                        Folder::open(self.file.parent()?)
-                            .ok()?
-                            .node_files()
-                            .ok()?
-                            .len(),
-                    )
-                };
+                let files = || count_node_files(&self.file);
                 let lacks_nodes = || launch.nodes().is_none_or(|nodes| files() < Some(nodes));
                 while Instant::now() < self.gathered && lacks_nodes() {
                     std::thread::sleep(Duration::from_millis(50));
@@ -199,4 +191,17 @@ pub fn close_node(file: &Path) -> Result<Option<Folder>> {
         .unwrap_or(path);
     let folder = Folder::open(path)?;
     Ok(folder.close_node_file(file).then_some(folder))
+}
+
+/// [`close_node`] with no program left to report to, so that a temporary run goes.
+pub fn give_up_node(file: &Path) -> Result<()> {
+    if close_node(file)?.is_some() {
+        errand::remove_temporary(file);
+    }
+    Ok(())
+}
+
+/// Of the run that `file` is in.
+pub fn count_node_files(file: &Path) -> Option<usize> {
+    Some(Folder::open(file.parent()?).ok()?.node_files().ok()?.len())
 }

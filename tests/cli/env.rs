@@ -13,7 +13,7 @@ fn env_is_idempotent_and_undo_is_exact() {
     let script = r#"
         env | sort >before
         eval "$(ergscope env --undo)"; env | sort >needlessly-undone
-        eval "$(ergscope env)"; env | sort >once
+        eval "$(ergscope env --scorep-amd)"; env | sort >once
         eval "$(ergscope env)"; env | sort >twice
         eval "$(ergscope env --undo)"; env | sort >undone"#;
     let awkward = b"/it's  $(touch ran) `touch ran` \"\\\n\xff*";
@@ -24,6 +24,7 @@ fn env_is_idempotent_and_undo_is_exact() {
             .args(["-euc", script])
             .env("CPATH", OsStr::from_bytes(awkward))
             .env("LIBRARY_PATH", "")
+            .env("INSTALL_DIR", "/opt/mine")
             .env("PKG_CONFIG_PATH", ":/a::/b:")
             .env("CMAKE_PREFIX_PATH", ":")
             .stdout_text();

@@ -178,12 +178,9 @@ impl<'a, V: Visitor> Cells<'a, V> {
 
     /// The process's rank, if that is selected.
     fn rank(&self, process: u32) -> Option<u32> {
-        let rank = self
-            .facts
-            .processes
-            .get(&process)
-            .and_then(|process| process.rank);
-        self.selection.has_rank(rank).then_some(rank.unwrap_or(0))
+        let process = self.facts.processes.get(&process);
+        let rank = process.and_then(|process| process.rank).unwrap_or(0);
+        self.selection.has_process(process).then_some(rank)
     }
 
     fn visit(&mut self, profile: &Profile) {

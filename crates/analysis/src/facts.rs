@@ -27,6 +27,7 @@ pub struct Process {
     /// The times at which it paused or resumed, in turn.
     pub switches: Vec<u64>,
     pub is_replaced: bool,
+    pub is_left_out: bool,
     pub ending: Option<Ending>,
     pub resources: Option<Resources>,
 }
@@ -49,6 +50,8 @@ pub struct NodeFacts {
     pub clock: Clock,
     pub domains: Vec<Domain>,
     pub sensors: Vec<Sensor>,
+    /// By sensor; empty in a run of an earlier release.
+    pub papi_names: Vec<Vec<String>>,
     names: Vec<Option<(Kind, Box<str>)>>,
     pub code: CodeMap,
     pub mpi: Vec<MpiFact>,
@@ -112,6 +115,7 @@ impl NodeFacts {
             }
             Fact::Anchor(anchor) => self.clock.push(anchor),
             Fact::Domain(domain) if self.domains.len() < MAX_SENSORS => self.domains.push(domain),
+            Fact::PapiNames { names } => self.papi_names = names,
             Fact::Sensor(sensor) if self.sensors.len() < MAX_SENSORS => self.sensors.push(sensor),
             Fact::Name { id, kind, text } if id.0 < NameId::LIMIT => {
                 let index = id.0 as usize;
@@ -149,12 +153,14 @@ impl NodeFacts {
                     recording: false,
                     switches: Vec::new(),
                     is_replaced: false,
+                    is_left_out: false,
                     ending: None,
                     resources: None,
                 };
                 self.processes.insert(id, process);
             }
             Fact::Recording { process } => self.update(process, |process| process.recording = true),
+            Fact::LeftOut { process } => self.update(process, |it| it.is_left_out = true),
             Fact::Switch {
                 process,
                 time_ns,

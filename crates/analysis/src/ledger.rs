@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BinaryHeap};
 
-use ergscope_model::PathId;
-use ergscope_model::summary::{PathTotals, RankTotals};
+use ergscope_model::summary::{PathMetric, PathTotals, RankTotals};
+use ergscope_model::{NameId, PathId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,11 @@ pub struct Ledger {
     open: FxHashMap<(PathId, Option<usize>, u32), Entry>,
     bills_j: FxHashMap<(PathId, Option<usize>), f64>,
     ranks: BTreeMap<u32, Rank>,
+    /// Of the node being read, by metric, rank and path.
+    #[serde(skip)]
+    open_growth: BTreeMap<(NameId, u32, PathId), f64>,
+    #[serde(default)]
+    growth: BTreeMap<String, Vec<(u32, PathId, f64)>>,
 }
 
 impl Ledger {
@@ -60,6 +65,10 @@ impl Ledger {
     /// Joules that a profile which was read gives for this rank.
     pub fn state(&mut self, path: PathId, rank: u32, joules: f64) {
         self.open.entry((path, None, rank)).or_default().joules += joules;
+    }
+
+    pub fn grow(&mut self, metric: NameId, rank: u32, path: PathId, by: f64) {
+        *self.open_growth.entry((metric, rank, path)).or_default() += by;
     }
 
     pub fn bill(&mut self, path: PathId, pool: usize, joules: f64) {
@@ -82,8 +91,13 @@ impl Ledger {
             }
         }
         self.bills_j.clear();
-        let ranks = facts.processes.values().filter_map(|process| process.rank);
-        for rank in ranks.filter(|&rank| selection.has_rank(Some(rank))) {
+        for ((metric, rank, path), sum) in std::mem::take(&mut self.open_growth) {
+            if let Some((_, name)) = facts.name(metric) {
+                (self.growth.entry(name.to_owned()).or_default()).push((rank, path, sum));
+            }
+        }
+        let selected = (facts.processes.values()).filter(|it| selection.has_process(Some(it)));
+        for rank in selected.filter_map(|process| process.rank) {
             self.ranks.entry(rank).or_default().host = (true, facts.host.clone());
         }
     }
@@ -97,6 +111,20 @@ impl Ledger {
             let entries = entries.into_iter().map(|(path, it)| (ids.path(path), it));
             rank.entries.extend(entries);
         }
+        for (name, sums) in node.growth {
+            let sums = sums.into_iter().map(|it| (it.0, ids.path(it.1), it.2));
+            self.growth.entry(name).or_default().extend(sums);
+        }
+    }
+
+    pub fn path_metrics(&self, totals: &Totals, outline: &Outline) -> Vec<PathMetric> {
+        let rows = rows_by_path(totals, outline);
+        let placed = |&(rank, path, sum): &(_, PathId, _)| Some((rank, rows[path.index()]?, sum));
+        let metrics = self.growth.iter().map(|(name, sums)| PathMetric {
+            name: name.clone(),
+            sums: sums.iter().filter_map(placed).collect(),
+        });
+        metrics.filter(|it| !it.sums.is_empty()).collect()
     }
 
     pub fn finish(self, totals: &Totals, outline: &Outline, tree: &[TreeRow]) -> Vec<RankTotals> {

@@ -91,7 +91,7 @@ impl Admitted {
         ));
         doubts.extend(node.warnings.into_iter().chain(source.damage()));
 
-        let selected = (facts.processes.values()).filter(|it| selection.has_rank(it.rank));
+        let selected = (facts.processes.values()).filter(|it| selection.has_process(Some(it)));
         let pids: BTreeSet<_> = selected.map(|process| process.pid).collect();
         let (exit_code, signal) = match facts.status() {
             Some(Status::Code(code)) => (Some(code), None),
@@ -111,7 +111,8 @@ impl Admitted {
             lacks: facts.lacks,
             ..Run::default()
         };
-        part.ranks = facts.processes.values().filter_map(|it| it.rank).collect();
+        let present = facts.processes.values().filter(|it| !it.is_left_out);
+        part.ranks = present.filter_map(|it| it.rank).collect();
         processes::add(facts, selection, &mut part.processes);
         part.unfinished = !facts.is_complete() || facts.lacks.end;
         part.domains = vec![(self.name.clone(), node.domains)];

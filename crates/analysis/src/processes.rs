@@ -39,7 +39,7 @@ pub fn add(facts: &NodeFacts, selection: &Selection, list: &mut Vec<ProcessUse>)
             earlier_peaks.insert(process.pid, peak_bytes);
         } else if let Some(resources) = process
             .resources
-            .filter(|_| selection.has_rank(process.rank))
+            .filter(|_| selection.has_process(Some(process)))
         {
             list.push(ProcessUse {
                 host: facts.host.clone(),

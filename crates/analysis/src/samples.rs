@@ -115,30 +115,32 @@ impl Node<'_> {
     ) {
         add_to(&mut sums.lost, batch.lost);
         let regions = self.regions(&batch.paths, sums);
-        let mut shares: FxHashMap<(PathId, PathId), Share> = FxHashMap::default();
+        let mut shares: FxHashMap<(PathId, PathId, Option<u32>), Share> = FxHashMap::default();
         for (sample, seconds) in self.within(batch) {
             let process = sample.process.and_then(|id| self.facts.processes.get(&id));
             let Region::Selected(region) = regions[sample.path.index()] else {
                 continue;
             };
-            if !self.selection.has_rank(process.and_then(|it| it.rank)) {
+            let rank = process.and_then(|it| it.rank);
+            if !self.selection.has_process(process) {
                 continue;
             }
+            let rank = self.selection.samples_by_rank.then(|| rank.unwrap_or(0));
             let watts = prices.and_then(|prices| prices.watts_at(sample.time_ns));
-            let share = shares.entry((region, sample.stack)).or_default();
+            let share = shares.entry((region, sample.stack, rank)).or_default();
             share.add(&Share::of_sample(seconds, watts));
             sums.searched += u64::from(sample.reach == Reach::Searched);
             sums.cut += u64::from(sample.reach == Reach::Cut);
         }
         let mut named = vec![None; batch.places.len()];
         let mut stack = Vec::new();
-        for ((region, leaf), share) in shares {
+        for ((region, leaf, rank), share) in shares {
             stack.clear();
             for place in batch.stacks.names_outward(leaf).map(|it| it.0 as usize) {
                 let name = || sums.functions.at(batch.places[place], &self.facts.code);
                 stack.extend_from_slice(named[place].get_or_insert_with(name));
             }
-            sums.add(region, &stack, &share);
+            sums.add(region, &stack, rank, &share);
             if let Some(place) = batch.stacks.names_outward(leaf).next() {
                 let place = batch.places[place.0 as usize];
                 leaves.entry(place).or_default().add(&share);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Run;
+use crate::facts::Process;
 use crate::totals::Totals;
 
 /// Narrows an analysis. The default takes everything.
@@ -26,6 +27,9 @@ pub struct Selection {
     /// Looks for no wait states, which on a trace of MPI take longer than all the rest.
     #[serde(skip)]
     pub without_waits: bool,
+    /// Keeps each rank's part of the sampled stacks, which shards do not hold.
+    #[serde(skip)]
+    pub samples_by_rank: bool,
 }
 
 /// A selection that holds nothing of the run.
@@ -50,6 +54,11 @@ impl Selection {
         self.ranks
             .as_ref()
             .is_none_or(|ranks| ranks.iter().any(|ranks| ranks.contains(&rank)))
+    }
+
+    /// `None` stands for a process that the run does not know.
+    pub(crate) fn has_process(&self, process: Option<&Process>) -> bool {
+        !process.is_some_and(|it| it.is_left_out) && self.has_rank(process.and_then(|it| it.rank))
     }
 
     /// The selected times of a program that started at `start_ns`. An end that is not given is open.

@@ -70,10 +70,10 @@ impl SourceSums {
         detail: &Detail,
         in_region: bool,
     ) {
-        let rank = facts.processes.get(&detail.process).and_then(|it| it.rank);
+        let is_selected = selection.has_process(facts.processes.get(&detail.process));
         let within_ns = selection.within_ns(facts.start().time_ns);
         let samples = detail.values.sum as u64;
-        if samples == 0 || !within_ns.contains(&detail.time_ns) || !selection.has_rank(rank) {
+        if samples == 0 || !within_ns.contains(&detail.time_ns) || !is_selected {
             return;
         }
         if let Subject::PcSamplesLost { .. } = detail.subject {

@@ -6,6 +6,7 @@
 
 mod playback;
 mod power;
+mod series;
 mod sorter;
 mod threads;
 mod work;
@@ -13,15 +14,18 @@ mod work;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ergscope_model::timeline::{Lane, Name, Process, Timeline};
+use ergscope_model::timeline::{Lane, Name, Process, Series, Timeline};
 use ergscope_model::{
-    Activities, Event, Kind, NameId, Paths, Profile, Reading, Sink, Source, Stint,
+    Activities, Event, Kind, NameId, Paths, Profile, Reading, Sensor, Sink, Source, Stint,
 };
 
 use crate::Selection;
 use crate::facts::NodeFacts;
 use crate::tape::{Store, Tape};
 use crate::waits::NodeClock;
+
+/// Gives the series, as yet empty, that are wanted of a sensor with these names in PAPI.
+pub type WantedSeries<'a> = &'a dyn Fn(&Sensor, &[String]) -> Vec<Series>;
 
 /// What a timeline shows otherwise than a report does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,7 +73,7 @@ impl Frame<'_> {
 
     fn has_process(&self, process: u32) -> bool {
         let process = self.facts.processes.get(&process);
-        self.selection.has_rank(process.and_then(|it| it.rank))
+        self.selection.has_process(process)
     }
 
     /// Whether a region of this name is selected wherever it lies.
@@ -138,6 +142,7 @@ pub fn read<S: Source>(
     facts: &NodeFacts,
     selection: &Selection,
     aligned: &[NodeClock],
+    wanted: WantedSeries<'_>,
     shortfall: &mut Shortfall,
 ) -> Result<Timeline, S::Error> {
     let names = names(facts);
@@ -157,7 +162,7 @@ pub fn read<S: Source>(
         store: Store::default(),
         threads: threads::Threads::default(),
         work: work::Gathered::default(),
-        sensors: power::Sensors::new(frame),
+        sensors: power::Sensors::new(frame, wanted),
         shortfall,
     };
     // Without two anchors, ticks have no length.
@@ -178,7 +183,7 @@ pub fn read<S: Source>(
     });
     let mut lanes: Vec<_> = lanes.collect();
     lanes.sort_by_key(|lane| lane.0);
-    let (domains, gauges) = pass.sensors.finish(frame);
+    let (domains, gauges, series) = pass.sensors.finish(frame);
     let named = Some(facts.host.as_str()).filter(|host| !host.is_empty());
     Ok(Timeline {
         index: 0,
@@ -188,6 +193,7 @@ pub fn read<S: Source>(
         lanes: lanes.iter().map(|lane| lane.0).collect(),
         domains,
         gauges,
+        series,
         summary: None,
         steps: Box::new(playback::Playback {
             store,

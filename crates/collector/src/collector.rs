@@ -6,18 +6,19 @@ use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::time::Duration;
 
-use ergscope_model::{Ending, Fact, Status, Warning, code};
+use ergscope_model::{Anchor, Ending, Fact, Status, Warning, code};
 use ergscope_store::Writer;
 use ergscope_wire::hello::{BOOT_CLOCK, COUNTER_CLOCK, NO_RANK, letter_when};
 use rustc_hash::FxHashSet;
 
 use crate::batch::Detail;
 use crate::clock::{Timekeeper, boot_ns};
-use crate::control::{Closed, Company, Job, Welcome};
+use crate::control::{Closed, Company, Job, Welcome, Written};
 use crate::door::{Arrival, Door};
 use crate::exits::Hold;
 use crate::guest::Guest;
 use crate::lane::Horizon;
+use crate::libraries::Libraries;
 use crate::life::Life;
 use crate::names::{NodeNames, readable};
 use crate::output::Output;
@@ -44,6 +45,7 @@ pub struct Collector {
     power: Power,
     sampling: Sampling,
     names: NodeNames,
+    libraries: Libraries,
     workers: Workers,
     guests: Vec<Guest>,
     arrivals: u32,
@@ -137,6 +139,7 @@ impl Collector {
             power,
             sampling,
             names,
+            libraries: Libraries::default(),
             workers,
             guests: Vec::new(),
             arrivals: 0,
@@ -158,6 +161,9 @@ impl Collector {
 
     pub fn program_started(&mut self, pid: u32) {
         self.programs.push(pid);
+        if self.has_met(pid) {
+            self.libraries.look_at(pid, &self.output);
+        }
     }
 
     /// Names a rank that failed, because the node's status is only that of the first.
@@ -165,6 +171,10 @@ impl Collector {
         if let (Some(rank), Status::Signal(signal)) = (rank, status) {
             self.output.fact(Fact::RankKilled { rank, signal });
         }
+    }
+
+    pub fn is_standalone(&self) -> bool {
+        matches!(self.job.company, Company::Standalone { .. })
     }
 
     pub fn has_met(&self, pid: u32) -> bool {
@@ -234,6 +244,9 @@ impl Collector {
         }: Arrival,
     ) {
         self.met.insert(pid);
+        if self.programs.contains(&pid) || hello.rank != NO_RANK {
+            self.libraries.look_at(pid, &self.output);
+        }
         for earlier in self
             .guests
             .iter_mut()
@@ -294,15 +307,50 @@ impl Collector {
             Horizon::Settled(self.time.clock.ticks(now.boot_ns.saturating_sub(SETTLE_NS)));
         let busy = self.drain(if due { settled } else { Horizon::Sealed });
         if due {
-            self.flushed_ns = now.boot_ns;
-            self.output.fact(Fact::Anchor(now));
-            self.workers.write(&self.output);
-            self.sampling.write(&self.output);
-            self.power.write(&self.output);
             // A failure is kept, and told at the end.
-            let _ = self.output.flush();
+            let _ = self.write(now);
         }
         busy
+    }
+
+    fn write(&mut self, now: Anchor) -> Closed {
+        self.flushed_ns = now.boot_ns;
+        self.output.fact(Fact::Anchor(now));
+        self.workers.write(&self.output);
+        self.sampling.write(&self.output);
+        self.power.write(&self.output);
+        for guest in &mut self.guests {
+            if guest.is_due_for_a_look() {
+                self.libraries.look_at(guest.life.pid(), &self.output);
+            }
+        }
+        self.output.flush()
+    }
+
+    /// Writes the events up to `time_ns`, and has the sensors read past it.
+    pub fn settle(&mut self, time_ns: u64) {
+        let now = self.time.anchor();
+        self.power.ask_for(now.boot_ns);
+        let ticks = self.time.clock.ticks(time_ns.min(now.boot_ns));
+        self.drain(Horizon::Settled(ticks));
+        let _ = self.write(now);
+    }
+
+    pub fn has_readings_past(&self, time_ns: u64) -> bool {
+        self.power.has_reached(time_ns)
+    }
+
+    /// Writes the readings that [`Self::settle`] asked for.
+    pub fn written(&mut self, pid: u32) -> Written {
+        self.power.write(&self.output);
+        let is_asker = |guest: &&Guest| guest.life.pid() == pid && !guest.has_ended();
+        let file = &self.job.file;
+        Written {
+            file: std::path::absolute(file).map_or_else(|_| file.clone(), Into::into),
+            process: self.guests.iter().find(is_asker).map(|guest| guest.id),
+            company: self.job.company,
+            closed: self.output.flush(),
+        }
     }
 
     fn drain(&mut self, horizon: Horizon) -> bool {

@@ -69,6 +69,20 @@ pub enum Company {
     Ranks(u32),
     /// None: it runs on another node, and its launcher has started ranks here.
     Remote,
+    /// Programs that each asked for it themselves.
+    Standalone {
+        /// How many of the job's ranks this node has, at the least; `None` without a launcher.
+        ranks: Option<u32>,
+        /// Whether the run is removed at the end.
+        is_temporary: bool,
+    },
+}
+
+impl Company {
+    /// Whether the run is removed at the end.
+    pub fn is_temporary(self) -> bool {
+        matches!(self, Self::Standalone { is_temporary, .. } if is_temporary)
+    }
 }
 
 /// How long after a job's first rank the others are still waited for.
@@ -86,6 +100,34 @@ pub enum Notice {
     },
     /// It ended in this way, at this `CLOCK_BOOTTIME`.
     Ended(Status, u64),
+}
+
+/// What a helper of the process `pid` asks at the collector's desk, as of `time_ns`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant's line describes its fields")]
+pub enum Wish {
+    /// To write all up to then. The answer is a [`Written`].
+    Write { pid: u32, time_ns: u64 },
+    /// To note that a program of [`Company::Standalone`] exits. The answer is a [`Farewell`].
+    Leave { pid: u32, time_ns: u64, code: i32 },
+}
+
+/// The name of the socket for [`Wish`]es, beside this door.
+pub fn desk_of(door: &str) -> String {
+    format!("{door}-desk")
+}
+
+/// Where a process's data lies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Written {
+    /// The node's file, by its absolute path.
+    pub file: OsString,
+    /// The id of its [`Fact::Process`](ergscope_model::Fact::Process), unless it is not measured.
+    pub process: Option<u32>,
+    /// Who shares the collector.
+    pub company: Company,
+    /// Why the file is not whole, if so.
+    pub closed: Closed,
 }
 
 /// What leads a program to the collector.

@@ -37,6 +37,8 @@ pub struct Guest {
     horizon: Horizon,
     ending: Option<Ending>,
     recording: bool,
+    /// How often the file was written since it began to record.
+    writes: u32,
     /// Records read whose cost is not yet in the run.
     records: u64,
     /// When its throttled functions were last sampled.
@@ -69,6 +71,7 @@ impl Guest {
             horizon: Horizon::Sealed,
             ending: None,
             recording: false,
+            writes: 0,
             records: 0,
             sampled_ticks: None,
             told: Told::default(),
@@ -78,6 +81,12 @@ impl Guest {
     /// Has the process wait at its exit.
     pub fn hold_exit(&mut self) {
         self.hold = Some(Hold::new(Arc::clone(&self.mapping)));
+    }
+
+    /// To be asked at each write. Programs load their libraries early, so it is ever rarer.
+    pub fn is_due_for_a_look(&mut self) -> bool {
+        self.writes = self.writes.saturating_add(self.recording.into());
+        [1, 8, 64, 512].contains(&self.writes)
     }
 
     pub fn has_ended(&self) -> bool {

@@ -109,6 +109,18 @@ impl Members {
         }
     }
 
+    /// A program that has no `ergscope run` tells of its own exit.
+    pub fn leave(&mut self, pid: u32, code: i32, time_ns: u64, mut channel: Channel) {
+        let is_its = |member: &Member| member.program.as_ref().map(Life::pid) == Some(pid);
+        match self.active.iter().position(is_its) {
+            Some(index) => {
+                self.active.remove(index);
+                self.end(Some(Status::Code(code)), time_ns, Some(channel));
+            }
+            None => drop(channel.send(&Farewell::OthersGoOn)),
+        }
+    }
+
     fn end(&mut self, status: Option<Status>, time_ns: u64, channel: Option<Channel>) {
         if self.status == SUCCESS || self.status.is_none() && status != SUCCESS {
             self.status = status;
@@ -121,9 +133,13 @@ impl Members {
     /// Once nobody is left or expected. Whoever comes later starts a collector of their own.
     pub fn outcome(&mut self, collector: &mut Collector) -> Option<Outcome> {
         let (is_over, time_ns) = match self.company {
-            Company::Alone => (true, self.ended_ns),
+            Company::Alone | Company::Standalone { ranks: None, .. } => (true, self.ended_ns),
             // A launcher must hear of a failure at once.
-            Company::Ranks(expected) => {
+            Company::Ranks(expected)
+            | Company::Standalone {
+                ranks: Some(expected),
+                ..
+            } => {
                 let has_gathered = self.joined >= expected || boot_ns() >= self.gathered_ns;
                 (has_gathered || self.status != SUCCESS, self.ended_ns)
             }
@@ -148,7 +164,8 @@ impl Member {
             match channel.receive(Duration::ZERO) {
                 Ok(Some(Notice::Started { pid, rank })) => {
                     collector.program_started(pid);
-                    peer.inspect(|&peer| collector.count_cpu_time_of(peer));
+                    let root = peer.filter(|_| !collector.is_standalone());
+                    collector.count_cpu_time_of(root.unwrap_or(pid));
                     (self.program, self.rank) = (Some(Life::watch(pid)), rank);
                 }
                 Ok(Some(Notice::Ended(status, time_ns))) => {

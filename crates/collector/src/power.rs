@@ -1,5 +1,6 @@
 //! Carries readings from the sensors' threads to the node's file, and the CPU time with them.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::process::parent_id;
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ergscope_model::{Fact, Reading, Warning, code};
+use ergscope_model::{Domain, Fact, Reading, Warning, code};
 use ergscope_sensors::{CpuTime, Polling, Seen, Survey};
 use ergscope_store::Packer;
 
@@ -41,10 +42,14 @@ impl Power {
         let sensors = survey.sensors();
         let waiting = Arc::new(Mutex::new(Vec::new()));
         let count = sensors.len();
-        let domains = survey.domains().into_iter().map(Fact::Domain);
+        let domains = survey.domains();
+        let domains = (gpus(&domains).into_iter()).chain(domains.into_iter().map(Fact::Domain));
         let warnings = survey.warnings().into_iter().map(Fact::Warning);
         for fact in domains
             .chain(sensors.into_iter().map(Fact::Sensor))
+            .chain((count > 0).then(|| Fact::PapiNames {
+                names: survey.papi_names(),
+            }))
             .chain(warnings)
         {
             output.fact(fact);
@@ -74,6 +79,15 @@ impl Power {
         }
     }
 
+    /// Has every sensor give a reading at or after `time_ns`, as at the end.
+    pub fn ask_for(&self, time_ns: u64) {
+        self.polling.iter().for_each(|it| it.ask_for(time_ns));
+    }
+
+    pub fn has_reached(&self, time_ns: u64) -> bool {
+        self.polling.iter().all(|it| it.has_reached(time_ns))
+    }
+
     pub fn write(&mut self, output: &Output) {
         self.cpu_times.try_iter().for_each(|fact| output.fact(fact));
         let mut readings = vec![Vec::new(); self.sensors];
@@ -98,6 +112,23 @@ impl Power {
         }
         self.write(output);
     }
+}
+
+/// The metadata that names the node's GPUs, as in `4 x AMD Instinct MI300A`.
+fn gpus(domains: &[Domain]) -> Option<Fact> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for domain in domains.iter().filter(|it| !it.devices.is_empty()) {
+        *counts.entry(&domain.description).or_default() += 1;
+    }
+    let kinds = Vec::from_iter(
+        counts
+            .iter()
+            .map(|(kind, count)| format!("{count} x {kind}")),
+    );
+    (!kinds.is_empty()).then(|| Fact::Metadata {
+        key: "ergscope.gpus".to_owned(),
+        value: kinds.join("; "),
+    })
 }
 
 /// The sensors that the job asks for. It is an error if it names some and none is here.

@@ -71,9 +71,9 @@ impl Sampling {
         let Some(plan) = job.sampling else {
             return Ok(Self::default());
         };
-        // A remote node's collector has no `ergscope run` above it, and adopts every rank.
+        // A collector with no `ergscope run` above it adopts every rank.
         let parent = match job.company {
-            Company::Remote => std::process::id(),
+            Company::Remote | Company::Standalone { .. } => std::process::id(),
             _ => std::os::unix::process::parent_id(),
         };
         let sampler = match Sampler::start(plan, parent, uses_counter) {

@@ -11,6 +11,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::collector::Collector;
 use crate::control::{Channel, Company, Farewell, Job, Ready};
+use crate::desk::Desk;
 use crate::exits::Hold;
 use crate::members::{Members, Outcome};
 
@@ -29,6 +30,8 @@ const IDLE_SLEEP: Timespec = Timespec {
 pub struct Unattended {
     /// The file.
     pub file: OsString,
+    /// Who shared the collector.
+    pub company: Company,
     /// The node's last processes, which wait until these are dropped.
     _holds: Vec<Hold>,
 }
@@ -41,13 +44,15 @@ pub fn serve(mut channel: Channel, lobby: Option<UnixListener>) -> io::Result<Op
         .ok_or(io::ErrorKind::TimedOut)?;
     take_room();
     let (file, company) = (job.file.clone(), job.company);
-    let mut collector = match Collector::start(job) {
-        Ok(collector) => collector,
+    let started = Desk::open(&job.door).and_then(|desk| Ok((desk, Collector::start(job)?)));
+    let (mut desk, mut collector) = match started {
+        Ok(started) => started,
         Err(cause) => return channel.send(&Ready::Err(cause.to_string())).map(|()| None),
     };
     let mut members = Members::new(company, lobby);
     members.welcome(channel, &collector);
-    let outcome = follow_programs(&mut collector, &mut members);
+    let outcome = follow_programs(&mut collector, &mut members, &mut desk);
+    drop(desk);
     let holds = collector.take_holds();
     let farewell = Farewell::Closed(collector.finish(outcome.time_ns, outcome.status));
     let is_attended = outcome
@@ -56,6 +61,7 @@ pub fn serve(mut channel: Channel, lobby: Option<UnixListener>) -> io::Result<Op
     Ok(
         (!is_attended && company != Company::Alone).then_some(Unattended {
             file,
+            company,
             _holds: holds,
         }),
     )
@@ -76,11 +82,12 @@ fn take_room() {
     );
 }
 
-fn follow_programs(collector: &mut Collector, members: &mut Members) -> Outcome {
+fn follow_programs(collector: &mut Collector, members: &mut Members, desk: &mut Desk) -> Outcome {
     let mut busy = false;
     loop {
         let of_members = members.descriptors().count();
         let mut watched: Vec<_> = (members.descriptors().chain(collector.descriptors()))
+            .chain([desk.descriptor()])
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
             .collect();
         // After an error, nothing counts as ready, and the round goes ahead as after a timeout.
@@ -89,11 +96,13 @@ fn follow_programs(collector: &mut Collector, members: &mut Members) -> Outcome 
             Some(if busy { &BUSY_SLEEP } else { &IDLE_SLEEP }),
         );
         let mut ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let has_callers = ready.pop() == Some(true);
         collector.meet(ready.drain(of_members..));
         members.listen(ready.into_iter(), collector);
+        desk.serve(has_callers, collector, members);
         if let Some(outcome) = members.outcome(collector) {
             return outcome;
         }
-        busy = collector.round();
+        busy = collector.round() || desk.is_busy();
     }
 }

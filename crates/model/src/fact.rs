@@ -28,6 +28,8 @@ pub enum Fact {
     Domain(Domain),
     /// A sensor. Readings refer to sensors by their order.
     Sensor(Sensor),
+    /// By sensor: the names of PAPI's events that stand for it.
+    PapiNames { names: Vec<Vec<String>> },
     /// What a name's id stands for.
     Name {
         id: NameId,
@@ -53,6 +55,8 @@ pub enum Fact {
     },
     /// A process has recorded something, or paused or resumed.
     Recording { process: u32 },
+    /// A process is no part of what is reported, but takes its share of the sensors.
+    LeftOut { process: u32 },
     /// A process pauses or resumes.
     Switch {
         process: u32,

@@ -34,7 +34,11 @@ static API: Api = Api {
     metadata,
     warn,
     dropped,
+    observe: crate::observer::observe,
+    report: crate::observer::report,
+    series: crate::observer::series,
     is_paused,
+    before_delivery: crate::standalone::before_delivery,
 };
 
 const _: EntryPoint = ergscope_adapter_api;

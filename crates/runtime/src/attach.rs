@@ -10,7 +10,7 @@ use ergscope_wire::pool::{Layout, Pool, Size};
 use crate::process::Process;
 use crate::sys::{self, Descriptor};
 
-pub use node::await_release;
+pub use node::{adopts_orphans, await_release};
 
 /// How long to wait while the collector's queue of new processes is full.
 const CONNECT_PATIENCE_NS: u64 = 1_000_000_000;

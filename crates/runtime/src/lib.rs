@@ -3,6 +3,7 @@
 //! It is a guest. It takes no lock, never calls `malloc`, holds no descriptor but
 //! those of `--counters`, starts no thread, keeps `errno` and has no path that panics.
 //! So it may be called from signal handlers and after `fork`, and needs only libc.
+//! Only `standalone`, which other tools' adapters call, is freer.
 //!
 //! [`api`] holds the exports. Each thread writes through its `Lane` into the
 //! pool of the process's `Session`.
@@ -25,11 +26,14 @@ mod markers;
 mod moves;
 mod mpi;
 mod names;
+mod observer;
 mod pause;
 mod process;
 mod regions;
 mod resources;
+mod scopes;
 mod session;
+mod standalone;
 mod sys;
 mod text;
 mod thread;

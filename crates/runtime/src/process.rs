@@ -1,6 +1,7 @@
 //! What is set up once a program, and inherited by `fork`.
 
 use core::cell::UnsafeCell;
+use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -12,13 +13,17 @@ use ergscope_wire::pool::Layout;
 use crate::functions::{self, Throttle};
 use crate::names::Names;
 use crate::pause::Pause;
-use crate::session::{self, Slot};
-use crate::{sys, thread};
+use crate::session::{self, Session, Slot};
+use crate::{standalone, sys, thread};
 
 /// The settings and tables of a measured program.
 pub struct Process {
     pub collector: libc::sockaddr_un,
     pub collector_len: libc::socklen_t,
+    /// The id of the process that started the collector for itself.
+    pub owner: Option<u32>,
+    /// Whether measuring began in mid-run, when regions may have been open.
+    pub is_late: bool,
     pub uses_counter: bool,
     pub layout: Layout,
     pub names: Names,
@@ -42,32 +47,45 @@ struct Shared(UnsafeCell<MaybeUninit<Process>>);
 unsafe impl Sync for Shared {}
 
 static STATE: AtomicU8 = AtomicU8::new(UNKNOWN);
+/// For adapters. The recorder itself would reach an exported variable only through a pointer.
+#[unsafe(export_name = "ergscope_is_unmeasured")]
+static IS_UNMEASURED: AtomicU8 = AtomicU8::new(0);
 static PROCESS: Shared = Shared(UnsafeCell::new(MaybeUninit::uninit()));
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = on_load;
+static ON_LOAD: extern "C" fn(c_int, *const *const c_char) = on_load;
 
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = on_exit;
 
 /// Attaches at once, so that the collector learns of an `exec` and of programs without regions.
-extern "C" fn on_load() {
-    session::current();
+extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
+    match session::current() {
+        // SAFETY: glibc gives constructors the program's arguments.
+        Some(_) => unsafe { standalone::replace_library(argv) },
+        None => standalone::note_load(),
+    }
 }
 
 extern "C" fn on_exit() {
     if let Some(process) = Process::get()
         && let Some(session) = process.session.attached()
+        && !standalone::put_off_exit(process)
     {
-        thread::record_counts(session);
-        let header = session.pool.header();
-        crate::resources::leave_in(header);
-        header.exit_ticks.store(process.now(), Relaxed);
-        functions::await_names(session);
-        crate::attach::await_release(header);
+        leave(session);
     }
+}
+
+/// Tells the collector of the exit.
+pub fn leave(session: &Session) {
+    thread::record_counts(session);
+    let header = session.pool.header();
+    crate::resources::leave_in(header);
+    header.exit_ticks.store(session.process.now(), Relaxed);
+    functions::await_names(session);
+    crate::attach::await_release(header);
 }
 
 extern "C" fn on_fork_in_child() {
@@ -86,7 +104,7 @@ impl Process {
     /// `None` when not measured. Another library's constructor may get here before ours.
     #[inline]
     pub fn get() -> Option<&'static Self> {
-        let measured = STATE.load(Acquire) == MEASURED || start();
+        let measured = STATE.load(Acquire) == MEASURED || !is_unmeasured() && start(UNKNOWN);
         // SAFETY: `MEASURED` is only stored after the value was written.
         measured.then(|| unsafe { (*PROCESS.0.get()).assume_init_ref() })
     }
@@ -99,13 +117,25 @@ impl Process {
         }
     }
 
-    fn from_environment() -> Option<Self> {
+    /// The name of the collector's socket.
+    pub fn door(&self) -> &[u8] {
+        let end = self.collector_len as usize - size_of::<libc::sa_family_t>();
+        let name = self.collector.sun_path.get(1..end).unwrap_or_default();
+        // SAFETY: a `c_char` is a byte.
+        unsafe { core::slice::from_raw_parts(name.as_ptr().cast(), name.len()) }
+    }
+
+    fn from_environment(is_late: bool) -> Option<Self> {
         // SAFETY: the call only reads the auxiliary vector.
         if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
             return None;
         }
         let value = sys::variable(VARIABLE)?;
         let (clock, socket) = value.split_first()?;
+        let owner = standalone::owner_of(socket).map(|owner| owner.pid);
+        if owner.is_some_and(|owner| owner != sys::pid()) {
+            return None;
+        }
         let mut collector = libc::sockaddr_un {
             sun_family: libc::AF_UNIX as libc::sa_family_t,
             sun_path: [0; 108],
@@ -127,6 +157,8 @@ impl Process {
         Some(Self {
             collector,
             collector_len: (size_of::<libc::sa_family_t>() + 1 + socket.len()) as libc::socklen_t,
+            owner,
+            is_late,
             uses_counter: clock.eq_ignore_ascii_case(&COUNTER_CLOCK),
             layout,
             names: Names::new(layout)?,
@@ -143,25 +175,30 @@ impl Process {
     }
 }
 
+/// Reads the variables again, in a process that was not measured.
+pub fn start_late() {
+    start(UNMEASURED);
+    session::current();
+}
+
 #[cold]
-fn start() -> bool {
-    if is_unmeasured() {
-        return false;
-    }
+fn start(from: u8) -> bool {
     let _errno = sys::SavedErrno::new();
     let _signals = sys::BlockedSignals::new();
     // A caller that comes while this is under way is not kept waiting: it may be a
     // function of the program's, such as its own `mmap`, that we called ourselves.
-    if let Err(state) = STATE.compare_exchange(UNKNOWN, STARTING, Acquire, Acquire) {
+    if let Err(state) = STATE.compare_exchange(from, STARTING, Acquire, Acquire) {
         return state == MEASURED;
     }
-    let Some(process) = Process::from_environment() else {
+    let Some(process) = Process::from_environment(from == UNMEASURED) else {
+        IS_UNMEASURED.store(1, Relaxed);
         STATE.store(UNMEASURED, Release);
         return false;
     };
     // SAFETY: only the winner of the exchange gets here, and nobody reads before the store.
     unsafe { (*PROCESS.0.get()).write(process) };
     STATE.store(MEASURED, Release);
+    IS_UNMEASURED.store(0, Release);
     true
 }
 

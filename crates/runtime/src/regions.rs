@@ -81,7 +81,7 @@ impl Lane {
             let entry = session.process.names.entry(name);
             entry.is_some_and(|entry| entry.is(NameKind::Function))
         };
-        if self.close(name, is_function).is_none() {
+        if self.close(name, is_function).is_none() && !session.process.is_late {
             self.append(Op::EndedNothing, name, empty());
         }
     }

@@ -66,6 +66,10 @@ impl Slot {
         self.attacher.store(0, Relaxed);
     }
 
+    pub fn is_forked(&self) -> bool {
+        self.owner.load(Relaxed) != 0
+    }
+
     pub fn start_epoch(&self) {
         static EPOCHS: AtomicU32 = AtomicU32::new(0);
         self.epoch.store(EPOCHS.fetch_add(1, Relaxed) + 1, Release);

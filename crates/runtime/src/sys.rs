@@ -3,7 +3,7 @@
 //! Calls that libc makes cancellation points go through `syscall`, so that
 //! `pthread_cancel` never unwinds through the recorder.
 
-use core::ffi::{CStr, c_int};
+use core::ffi::{CStr, c_char, c_int};
 use core::ptr::{NonNull, null_mut};
 use core::sync::atomic::AtomicU8;
 
@@ -157,6 +157,53 @@ pub fn variable(name: &CStr) -> Option<&'static [u8]> {
     unsafe {
         let value = libc::getenv(name.as_ptr());
         (!value.is_null()).then(|| CStr::from_ptr(value).to_bytes())
+    }
+}
+
+/// The `NAME=VALUE` entries of a text in which each ends in NUL.
+pub fn entries(text: &'static [u8]) -> impl Iterator<Item = &'static [u8]> + Clone {
+    let parts = text.split_inclusive(|&byte| byte == 0);
+    parts.filter_map(|entry| entry.strip_suffix(&[0]))
+}
+
+/// An environment for another program.
+pub struct Variables {
+    list: NonNull<*const c_char>,
+    bytes: usize,
+}
+
+impl Variables {
+    /// This process's entries that are kept, and the [`entries`] of `more`.
+    pub fn new(is_kept: impl Fn(&'static [u8]) -> bool, more: &'static [u8]) -> Option<Self> {
+        unsafe extern "C" {
+            static environ: *const *const c_char;
+        }
+        // SAFETY: `environ` is null, or a list that ends in null, and each entry ends in NUL.
+        let entry = |at| unsafe {
+            let entry = NonNull::new(environ.cast_mut())?.add(at).read();
+            (!entry.is_null()).then(|| CStr::from_ptr(entry).to_bytes())
+        };
+        let own = (0..).map_while(entry).filter(|entry| is_kept(entry));
+        let all = own.chain(entries(more));
+        let count = all.clone().count();
+        let bytes = (count + 1) * size_of::<usize>();
+        let list = map_private(bytes)?.cast::<*const c_char>();
+        for (at, entry) in all.take(count).enumerate() {
+            // SAFETY: there is room for them all and a null, which is the mapping's zeros.
+            unsafe { list.add(at).write(entry.as_ptr().cast()) };
+        }
+        Some(Self { list, bytes })
+    }
+
+    pub fn list(&self) -> *const *const c_char {
+        self.list.as_ptr()
+    }
+}
+
+impl Drop for Variables {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and this is its last use.
+        unsafe { libc::munmap(self.list.as_ptr().cast(), self.bytes) };
     }
 }
 

@@ -3,6 +3,8 @@
 mod alarm;
 mod channel;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::thread::{self, Thread};
@@ -31,6 +33,9 @@ struct Shared {
     /// Taken away at the end, so that a thread that was stuck cannot speak later.
     sink: RwLock<Option<Sink>>,
     end_ns: OnceLock<u64>,
+    /// The time that readings are wanted up to, and by thread the last such that it has reached.
+    asked_for_ns: AtomicU64,
+    reached_ns: Vec<AtomicU64>,
 }
 
 /// Sensors being read. Dropping it stops them as [`finish`](Self::finish) does.
@@ -51,12 +56,15 @@ impl Polling {
         let shared = Arc::new(Shared {
             sink: RwLock::new(Some(sink)),
             end_ns: OnceLock::new(),
+            asked_for_ns: AtomicU64::new(0),
+            reached_ns: lanes.iter().map(|_| AtomicU64::new(0)).collect(),
         });
         let (is_starting, starting) = mpsc::channel();
         let (is_running, running) = mpsc::channel();
         let mut threads = Vec::new();
-        for (name, channels) in lanes {
+        for (number, (name, channels)) in lanes.into_iter().enumerate() {
             let lane = Lane {
+                number,
                 shared: Arc::clone(&shared),
                 channels,
                 asked_ns: period
@@ -83,6 +91,17 @@ impl Polling {
         }
     }
 
+    /// Asks for readings that reach past `time_ns`, as [`finish`](Self::finish) would give.
+    pub fn ask_for(&self, time_ns: u64) {
+        self.shared.asked_for_ns.fetch_max(time_ns, Release);
+    }
+
+    /// Whether the sink has had those.
+    pub fn has_reached(&self, time_ns: u64) -> bool {
+        let mut lanes = self.shared.reached_ns.iter();
+        lanes.all(|reached_ns| reached_ns.load(Acquire) >= time_ns)
+    }
+
     /// Waits, for a quarter of a second at most, for each moving counter to move once more,
     /// and passes on the last readings. The sink is dropped before this returns.
     pub fn finish(self) {}
@@ -100,6 +119,7 @@ impl Drop for Polling {
 
 /// The sensors of one thread.
 struct Lane {
+    number: usize,
     shared: Arc<Shared>,
     channels: Vec<Channel>,
     asked_ns: u64,
@@ -121,6 +141,7 @@ impl Lane {
             }
             if self.is_starting.is_none() {
                 self.poll_those_due(Stage::Running);
+                self.answer();
             } else {
                 self.poll_those_due(Stage::Starting);
                 if self.channels.iter().all(|c| c.has_started(start_ns)) {
@@ -133,11 +154,23 @@ impl Lane {
         self.channels.iter_mut().for_each(Channel::make_due);
         while !self.channels.is_empty() {
             self.poll_those_due(Stage::Finishing);
-            for channel in self.channels.extract_if(.., |c| c.has_finished(end_ns)) {
+            for mut channel in self.channels.extract_if(.., |c| c.has_finished(end_ns)) {
                 self.shared
-                    .pass_on(channel.index, channel.held_back().as_slice());
+                    .pass_on(channel.index, channel.take_held_back().as_slice());
             }
             self.rest();
+        }
+    }
+
+    fn answer(&mut self) {
+        let time_ns = self.shared.asked_for_ns.load(Acquire);
+        let reached_ns = &self.shared.reached_ns[self.number];
+        let has_reached = |channel: &Channel| channel.has_finished(time_ns);
+        if reached_ns.load(Acquire) < time_ns && self.channels.iter().all(has_reached) {
+            for channel in &mut self.channels {
+                (self.shared).pass_on(channel.index, channel.take_held_back().as_slice());
+            }
+            reached_ns.store(time_ns, Release);
         }
     }
 

@@ -155,6 +155,24 @@ impl<'a> Text<'a> {
     }
 }
 
+/// One value of a [`NameKind::Metric`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Observed {
+    /// The metric.
+    pub name: u32,
+    /// The value.
+    pub value: f64,
+    /// What it adds to the sum of the thread's innermost region; NaN if it has no such sum.
+    pub growth: f64,
+}
+
+/// The most values that an [`Observer`] can give at once.
+pub const MAX_OBSERVED: usize = 64;
+
+/// Reads the calling thread's metrics, and returns how many it has.
+pub type Observer = extern "C" fn(values: &mut [Observed; MAX_OBSERVED]) -> usize;
+
 /// What the recorder offers to adapters.
 #[repr(C)]
 pub struct Api {
@@ -209,8 +227,17 @@ pub struct Api {
     pub warn: extern "C" fn(code: Text<'_>, message: Text<'_>),
     /// Counts records that the vendor or the adapter lost.
     pub dropped: extern "C" fn(records: u64),
+    /// Has the process's one observer called before each enter and exit, or no longer.
+    pub observe: extern "C" fn(observer: Option<Observer>),
+    /// Records a value, now.
+    pub report: extern "C" fn(observed: &Observed),
+    /// Records a metric's past values. `values` points to `len` pairs of rising [`Api::ticks`] and
+    /// the bits of a double.
+    pub series: unsafe extern "C" fn(name: u32, values: *const [u64; 2], len: usize),
     /// Whether the process waits for `ergscope_resume`.
     pub is_paused: extern "C" fn() -> bool,
+    /// Has `hook` hand over the records that the adapter holds, before a tool writes in mid-run.
+    pub before_delivery: extern "C" fn(hook: extern "C" fn()),
 }
 
 /// What `run --separate` asks of the GPU adapters. Times are on `CLOCK_BOOTTIME`.

@@ -38,6 +38,8 @@ pub enum Subject {
     },
     /// How many samples were lost.
     PcSamplesLost { device: u32 },
+    /// What a metric grew by in the innermost region.
+    Growth { metric: u32 },
 }
 
 /// One value.
@@ -83,6 +85,7 @@ impl Subject {
                 offset,
             } => (4, [device, kernel, function, stall], [code, offset]),
             Self::PcSamplesLost { device } => (5, [device, 0, 0, 0], [0; 2]),
+            Self::Growth { metric } => (6, [metric, 0, 0, 0], [0; 2]),
         }
     }
 
@@ -108,6 +111,7 @@ impl Subject {
                 offset,
             },
             (5, [device, ..], _) => Self::PcSamplesLost { device },
+            (6, [metric, ..], _) => Self::Growth { metric },
             _ => return None,
         })
     }

@@ -20,4 +20,6 @@ pub mod pool;
 pub mod record;
 pub mod resources;
 pub mod rocm;
+pub mod scorep;
 pub mod stacks;
+pub mod standalone;

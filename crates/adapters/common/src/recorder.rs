@@ -52,12 +52,17 @@ impl Recorder {
         Some(recorder)
     }
 
-    pub(crate) fn find() -> Option<Self> {
+    /// The recorder, if this process is measured now.
+    pub fn find() -> Option<Self> {
         // SAFETY: the name ends in NUL.
         let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, ENTRY_POINT.as_ptr()) };
         // SAFETY: the symbol has this type by contract, and null is `None`.
         let entry: Option<EntryPoint> = unsafe { std::mem::transmute(address) };
         entry?(VERSION).map(Self)
+    }
+
+    pub(crate) fn before_delivery(self, hook: extern "C" fn()) {
+        (self.0.before_delivery)(hook);
     }
 
     /// The id of a name.

@@ -7,9 +7,11 @@
     clippy::unwrap_used
 )]
 
+pub mod direct;
 mod name;
 mod process;
 mod recorder;
+pub mod standalone;
 
 pub use name::{Name, narrow};
 pub use process::{find, loaded, look_up, symbol, variable};

@@ -36,6 +36,11 @@ impl Recorder {
         entry?(VERSION).map(Self)
     }
 
+    /// The whole table, for what only one adapter needs.
+    pub fn table(self) -> &'static Api {
+        self.0
+    }
+
     /// The id of a name.
     pub fn define(self, kind: NameKind, name: &[u8]) -> u32 {
         (self.0.define)(kind, Text::new(name))
@@ -127,8 +132,12 @@ impl Recorder {
 
     /// Tells the reader what is missing from the run, and the cure.
     pub fn not_measured(self, message: &[&[u8]]) {
-        let message = Name::of(message);
-        (self.0.warn)(Text::new(b"not_measured"), Text::new(message.bytes()));
+        self.warn(b"not_measured", message);
+    }
+
+    /// Adds a warning under one of the report's codes.
+    pub fn warn(self, code: &[u8], message: &[&[u8]]) {
+        (self.0.warn)(Text::new(code), Text::new(Name::of(message).bytes()));
     }
 
     /// Gives a thread its name in the metadata.

@@ -122,7 +122,7 @@ impl<'a> Node<'a> {
         let is_whole = selection.region.is_none();
         let is_selected = |process: &u32| {
             let process = self.facts.processes.get(process);
-            selection.has_rank(process.and_then(|process| process.rank))
+            selection.has_process(process)
         };
         let mut idle = Vec::new();
         for (device, (occupancy, mut processes)) in self.occupancy {

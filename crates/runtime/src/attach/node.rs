@@ -1,6 +1,6 @@
 //! A rank on another node than `ergscope run` starts that node's collector, and sees it out.
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::c_int;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicI32};
@@ -30,7 +30,7 @@ pub fn reach_collector<T>(connect: impl Fn() -> Option<T>) -> Option<T> {
 }
 
 /// The collector would become such a process's child, and each could wait for the other.
-fn adopts_orphans() -> bool {
+pub fn adopts_orphans() -> bool {
     let mut is_subreaper: c_int = 0;
     // SAFETY: the kernel writes one integer.
     unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper) };
@@ -42,35 +42,22 @@ fn start_collector() -> bool {
     let (Some(_), Some(binary)) = (placement(), sys::variable(BINARY_VARIABLE)) else {
         return false;
     };
-    unsafe extern "C" {
-        static environ: *const *mut c_char;
-    }
-    // SAFETY: there is a variable, so `environ` is a list that ends in null. Each entry ends in
-    // NUL, and so does a value. The copy has room for them all and a null, which is its zeros.
+    let Some(variables) = sys::Variables::new(|entry| !entry.starts_with(b"LD_PRELOAD="), &[])
+    else {
+        return false;
+    };
+    let (mut child, arguments) = (0, [NODE_HELPER.as_ptr().cast_mut(), null_mut()]);
+    let (path, none) = (binary.as_ptr().cast(), core::ptr::null());
+    // SAFETY: a variable's value ends in NUL, and both lists in null.
     unsafe {
-        let entries = (0..)
-            .map(|at| *environ.add(at))
-            .take_while(|entry| !entry.is_null());
-        let bytes = (entries.clone().count() + 1) * size_of::<usize>();
-        let Some(copy) = sys::map_private(bytes).map(|copy| copy.cast::<*mut c_char>()) else {
-            return false;
-        };
-        let is_kept =
-            |&entry: &*mut c_char| !CStr::from_ptr(entry).to_bytes().starts_with(b"LD_PRELOAD=");
-        for (at, entry) in entries.filter(is_kept).enumerate() {
-            copy.add(at).write(entry);
-        }
-        let (mut child, arguments) = (0, [NODE_HELPER.as_ptr().cast_mut(), null_mut()]);
-        let (path, none) = (binary.as_ptr().cast(), core::ptr::null());
         let failure = libc::posix_spawn(
             &mut child,
             path,
             none,
             none.cast(),
             arguments.as_ptr(),
-            copy.as_ptr(),
+            variables.list().cast(),
         );
-        libc::munmap(copy.as_ptr().cast(), bytes);
         // Signals are blocked. Where SIGCHLD is ignored this fails, but only once the child is gone.
         failure == 0
             && (libc::waitpid(child, null_mut(), 0) == child || sys::errno() == libc::ECHILD)

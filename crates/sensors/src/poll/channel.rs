@@ -123,8 +123,9 @@ impl Channel {
     }
 
     /// The last reading, if it was held back as a repeat.
-    pub fn held_back(&self) -> Option<Reading> {
+    pub fn take_held_back(&mut self) -> Option<Reading> {
         let (latest, passed) = self.latest?;
+        self.latest = Some((latest, latest));
         (latest != passed).then_some(latest)
     }
 }

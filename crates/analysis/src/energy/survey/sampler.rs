@@ -60,7 +60,8 @@ impl Candidate {
             hardware,
             names: names.collect(),
             is_wanted: !facts.domains.is_empty()
-                && processes.any(|process| process.recording && selection.has_rank(process.rank)),
+                && processes
+                    .any(|process| process.recording && selection.has_process(Some(process))),
             is_separated: facts.has_kind(Kind::Added) || facts.has_kind(Kind::Repeat),
         }
     }

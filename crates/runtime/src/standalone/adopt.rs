@@ -1,0 +1,111 @@
+//! Gives a process the variables and libraries that `ergscope run` would have started it with.
+
+use core::ffi::{CStr, c_char, c_int, c_void};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
+use super::errand::{PathBuffer, own_file};
+use crate::{process, sys};
+
+const OWN_PROGRAM: &CStr = c"/proc/self/exe";
+const PRELOAD: &[u8] = b"LD_PRELOAD=";
+
+/// How many objects had been loaded when the recorder's constructor ran.
+static LOADED_AT_FIRST: AtomicU64 = AtomicU64::new(0);
+
+fn objects_loaded() -> u64 {
+    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, to: *mut c_void) -> c_int {
+        // SAFETY: the loader passes its description, and our own argument.
+        unsafe { to.cast::<u64>().write((*info).dlpi_adds) };
+        1
+    }
+    let mut count = 0_u64;
+    // SAFETY: the callback writes one `u64`.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
+    count
+}
+
+/// From the recorder's constructor, in a process that is not measured.
+pub fn note_load() {
+    LOADED_AT_FIRST.store(objects_loaded(), Relaxed);
+}
+
+/// In a constructor: whether `main` is yet to come, and `execve` would lead back here.
+pub fn can_start_again() -> bool {
+    let preloaded = sys::variable(c"LD_PRELOAD").unwrap_or_default();
+    let is_under_valgrind = preloaded.windows(9).any(|word| word == b"vgpreload");
+    // SAFETY: the names end in NUL, and the program's handle needs no closing.
+    let (is_linked, has_loader) = unsafe {
+        // What `dlopen` loads joins the program's scope only after its constructors.
+        let program = libc::dlopen(core::ptr::null(), libc::RTLD_LAZY);
+        let found = libc::dlsym(program, c"ergscope_tool_start".as_ptr());
+        libc::dlerror();
+        // Where the loader was run as the program, it has taken its own arguments away.
+        (!found.is_null(), libc::getauxval(libc::AT_BASE) != 0)
+    };
+    let is_first_load = objects_loaded() == LOADED_AT_FIRST.load(Relaxed);
+    is_linked && is_first_load && has_loader && !is_under_valgrind
+}
+
+fn identity(path: *const c_char) -> Option<(u64, u64)> {
+    // SAFETY: zeros are a valid `stat`, and callers pass text that ends in NUL.
+    unsafe {
+        let mut file: libc::stat = core::mem::zeroed();
+        (libc::stat(path, &mut file) == 0).then_some((file.st_dev, file.st_ino))
+    }
+}
+
+/// The path that the program was started by keeps its name in `ps`, but may be a script's.
+fn program_path(buffer: &mut PathBuffer) -> *const c_char {
+    // SAFETY: the kernel's text lasts, and `readlink` leaves the buffer's last zero.
+    let candidates = unsafe {
+        let (start, len) = (buffer.as_mut_ptr().cast(), buffer.len() - 1);
+        libc::readlink(OWN_PROGRAM.as_ptr(), start, len);
+        let given = libc::getauxval(libc::AT_EXECFN) as usize;
+        [
+            core::ptr::with_exposed_provenance(given),
+            start.cast_const(),
+        ]
+    };
+    let own = identity(OWN_PROGRAM.as_ptr());
+    let is_own = |&path: &*const c_char| !path.is_null() && identity(path) == own;
+    (candidates.into_iter().find(is_own)).unwrap_or(OWN_PROGRAM.as_ptr())
+}
+
+/// Returns only if that fails.
+///
+/// # Safety
+///
+/// `argv` is the program's.
+pub unsafe fn start_again(variables: &'static [u8], argv: *const *const c_char) {
+    let name = |entry: &'static [u8]| entry.split(|&byte| byte == b'=').next();
+    let is_kept = |old| sys::entries(variables).all(|new| name(new) != name(old));
+    if let Some(all) = sys::Variables::new(is_kept, variables) {
+        let mut buffer = [0; _];
+        let path = program_path(&mut buffer);
+        // SAFETY: the path ends in NUL, and both lists in null.
+        unsafe { libc::syscall(libc::SYS_execve, path, argv, all.list()) };
+    }
+}
+
+/// In mid-run. The libraries come last, since they look for a recorder that is at work.
+pub fn carry_on(variables: &'static [u8]) {
+    for entry in sys::entries(variables).filter(|entry| !entry.starts_with(PRELOAD)) {
+        // SAFETY: a NUL follows the entry, which is writable and lasts.
+        unsafe { libc::putenv(entry.as_ptr().cast_mut().cast()) };
+    }
+    process::start_late();
+    let libraries = sys::entries(variables).filter_map(|entry| entry.strip_prefix(PRELOAD));
+    // The recorder may itself have been loaded privately.
+    let own = own_file().map(|file| file.as_ptr());
+    for file in own
+        .into_iter()
+        .chain(libraries.map(|it| it.as_ptr().cast()))
+    {
+        // SAFETY: each is one path that ends in NUL, of a library of ours.
+        unsafe {
+            libc::dlopen(file, libc::RTLD_NOW | libc::RTLD_GLOBAL);
+            libc::dlerror();
+        }
+    }
+}

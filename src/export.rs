@@ -6,14 +6,14 @@ mod nodes;
 mod notes;
 mod shared_folder;
 pub mod staging;
-mod summary;
+pub mod summary;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ergscope_analysis::Selection;
+use ergscope_analysis::{Analysis, Selection, WantedSeries};
 use ergscope_formats::export::{EachNode, Job, Needs, Output, WRITERS, Weight, Writer};
 use ergscope_model::summary::Summary;
 
@@ -106,47 +106,76 @@ pub fn run(arguments: Arguments) -> Result<()> {
     });
     let shared = shared.transpose()?;
 
-    let (mut notes, mut clocks) = (Notes::default(), Vec::new());
-    let mut summary = Summary {
-        command: run.command().to_vec(),
-        ..Summary::default()
-    };
-    if writer.needs != Needs::Nodes {
-        let mut analysis = run.analyse(selection)?;
-        notes.learn(&analysis);
-        clocks.extend(
-            analysis
-                .waits
-                .take()
-                .into_iter()
-                .flat_map(|it| it.clocks.nodes),
-        );
-        summary = summary::of(analysis);
-    }
-    let mut nodes = nodes::Nodes {
-        run: &mut run,
+    let order = Order {
+        writer,
         selection,
-        clocks: &clocks,
-        notes: &mut notes,
-    };
-    let mut job = Job {
-        summary: &summary,
-        each_node: &mut |each: &mut EachNode<'_>| nodes.give(each),
-        has_all_ranks: selection.ranks.is_none(),
+        series: &|_, _| Vec::new(),
         stem: destination.as_ref().map_or("", Destination::stem),
-        weight: weight.unwrap_or_default(),
-        samples,
-        left_out: Vec::new(),
     };
-    let failed = || format!("cannot export to {output:?}");
-    if let Some(destination) = &destination {
-        destination.write(&mut job).with_context(failed)?;
-    } else if let Some((folder, write)) = shared {
-        folder.write(&mut job, write).with_context(failed)?;
-    }
-    let left_out = job.left_out;
+    let write = |job: &mut Job<'_>| {
+        (job.weight, job.samples) = (weight.unwrap_or_default(), samples);
+        let written = match (&destination, shared) {
+            (Some(destination), _) => destination.write(job),
+            (None, Some((folder, write))) => folder.write(job, write),
+            (None, None) => Ok(()),
+        };
+        written.with_context(|| format!("cannot export to {output:?}"))
+    };
+    let (notes, left_out) = order.carry_out(&mut run, |_| {}, write)?;
     notes.tell(writer, left_out);
     Ok(())
+}
+
+/// One export of a run that is open.
+pub struct Order<'a> {
+    pub writer: &'static Writer,
+    /// By rank, unless the writer needs timelines.
+    pub selection: &'a Selection,
+    pub series: WantedSeries<'a>,
+    pub stem: &'a str,
+}
+
+impl Order<'_> {
+    /// `look` sees the analysis before `write` is given the job. Returns what is to be told.
+    pub fn carry_out(
+        &self,
+        run: &mut Run,
+        look: impl FnOnce(&mut Analysis),
+        write: impl FnOnce(&mut Job<'_>) -> Result<()>,
+    ) -> Result<(Notes, Vec<String>)> {
+        let (mut notes, mut clocks) = (Notes::default(), Vec::new());
+        let mut summary = Summary {
+            command: run.command().to_vec(),
+            ..Summary::default()
+        };
+        if self.writer.needs != Needs::Nodes {
+            let mut analysis = run.analyse(self.selection)?;
+            look(&mut analysis);
+            notes.learn(&analysis);
+            let waits = analysis.waits.take();
+            clocks.extend(waits.into_iter().flat_map(|it| it.clocks.nodes));
+            summary = summary::of(analysis);
+        }
+        let mut nodes = nodes::Nodes {
+            run,
+            selection: self.selection,
+            clocks: &clocks,
+            series: self.series,
+            notes: &mut notes,
+        };
+        let mut job = Job {
+            summary: &summary,
+            each_node: &mut |each: &mut EachNode<'_>| nodes.give(each),
+            has_all_ranks: self.selection.ranks.is_none(),
+            stem: self.stem,
+            weight: Weight::default(),
+            samples: false,
+            left_out: Vec::new(),
+        };
+        write(&mut job)?;
+        let left_out = job.left_out;
+        Ok((notes, left_out))
+    }
 }
 
 fn writer() -> impl TypedValueParser<Value = &'static Writer> {

@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Result, bail, ensure};
-use ergscope_analysis::{Exporter, NodeClock, Selection};
+use ergscope_analysis::{Exporter, NodeClock, Selection, WantedSeries};
 use ergscope_formats::export::EachNode;
 
 use super::notes::Notes;
@@ -14,6 +14,7 @@ pub struct Nodes<'a> {
     pub run: &'a mut Run,
     pub selection: &'a Selection,
     pub clocks: &'a [NodeClock],
+    pub series: WantedSeries<'a>,
     pub notes: &'a mut Notes,
 }
 
@@ -26,6 +27,7 @@ impl Nodes<'_> {
         let (mut indices, nodes) = (self.run.kept(), self.run.nodes());
         let is_whole = indices.len() == nodes;
         let mut exporter = Exporter::new(self.selection, nodes, self.clocks);
+        exporter.series = self.series;
         let (mut is_any_selected, mut refusal) = (false, None);
         self.run.each_node(|mut node| {
             let (mut timeline, analysis) = exporter.read(&mut node)?;

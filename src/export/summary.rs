@@ -45,6 +45,7 @@ pub fn of(mut analysis: Analysis) -> Summary {
         metadata: run.metadata,
         tree,
         by_rank: analysis.by_rank,
+        path_metrics: analysis.path_metrics,
         sampled: analysis.sampled.as_ref().map(stacks).unwrap_or_default(),
     }
 }

@@ -18,6 +18,8 @@ pub struct Exporter<'a> {
     aligned: &'a [NodeClock],
     hosts: Option<Hosts>,
     roster: Roster,
+    /// None at first.
+    pub series: timeline::WantedSeries<'a>,
     /// Of the nodes so far.
     pub shortfall: Shortfall,
 }
@@ -30,6 +32,7 @@ impl<'a> Exporter<'a> {
             aligned,
             hosts: (nodes > 1).then(Hosts::default),
             roster: Roster::default(),
+            series: &|_, _| Vec::new(),
             shortfall: Shortfall::default(),
         }
     }
@@ -57,7 +60,8 @@ impl<'a> Exporter<'a> {
             analysis = finished.ok().map(|analysis| (analysis, empty));
         }
         let shortfall = &mut self.shortfall;
-        let timeline = timeline::read(source, &node.facts, selection, self.aligned, shortfall)?;
+        let (aligned, series) = (self.aligned, self.series);
+        let timeline = timeline::read(source, &node.facts, selection, aligned, series, shortfall)?;
         Ok((timeline, analysis))
     }
 }

@@ -117,6 +117,9 @@ pub fn on_node(subject: detail::Subject, names: &ProcessNames) -> Subject {
             code,
             offset,
         },
+        detail::Subject::Growth { metric } => Subject::Growth {
+            metric: name(metric),
+        },
         detail::Subject::PcSamplesLost { device } => Subject::PcSamplesLost {
             device: name(device),
         },

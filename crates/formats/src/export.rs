@@ -17,6 +17,10 @@ use std::path::Path;
 use ergscope_model::summary::Summary;
 use ergscope_model::timeline::Timeline;
 
+pub use crate::caliper::attribute_of as caliper_attribute;
+pub use profile::metadata as caliper_globals;
+pub use split::SplitDocument;
+
 /// In the order in which the help lists them.
 pub static WRITERS: &[Writer] = &[
     // Timelines.
@@ -31,6 +35,9 @@ pub static WRITERS: &[Writer] = &[
     parquet::WRITER,
     folded::WRITER,
 ];
+
+/// The key of the metadata that names the root of a system tree.
+pub const MACHINE: &str = "ergscope.machine";
 
 /// One format.
 pub struct Writer {

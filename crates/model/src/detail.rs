@@ -46,6 +46,8 @@ pub enum Subject {
     PcSamplesLost { device: NameId },
     /// Part of what the CPU counter with this index counted in the path's innermost region.
     CpuCount { counter: u32, part: CountPart },
+    /// What a metric grew by in the path's innermost region.
+    Growth { metric: NameId },
     /// The joules that another tool's profile states for the path alone.
     Joules,
     /// The path's inclusive nanoseconds on each rank that was in it, where a profile's ranks are

@@ -27,6 +27,41 @@ pub struct Summary {
     pub by_rank: Vec<RankTotals>,
     /// Sampled call stacks under their regions, each before its children.
     pub sampled: Vec<SampledStack>,
+    /// The metrics that add up by call path, for a writer that asks for `by_rank`.
+    pub path_metrics: Vec<PathMetric>,
+}
+
+/// What a metric grew by in each call path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PathMetric {
+    /// The metric.
+    pub name: String,
+    /// A rank, a place in the tree, and that path's own sum. A pair may come more than once.
+    pub sums: Vec<(u32, usize, f64)>,
+}
+
+/// What a program said of a metric, in the metadata `metric:NAME`: `[total ][async ]unit=UNIT`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MetricInfo<'a> {
+    /// Whether it counts up from the start.
+    pub is_total: bool,
+    /// Whether its values come at times of their own.
+    pub is_async: bool,
+    /// May be empty.
+    pub unit: &'a str,
+}
+
+impl<'a> MetricInfo<'a> {
+    /// The default if nothing was said.
+    pub fn of(name: &str, metadata: &'a BTreeMap<String, String>) -> Self {
+        let said = metadata.get(&format!("metric:{name}"));
+        let (words, unit) = (said.and_then(|it| it.split_once("unit="))).unwrap_or_default();
+        Self {
+            is_total: words.contains("total"),
+            is_async: words.contains("async"),
+            unit,
+        }
+    }
 }
 
 /// One call path of the whole run.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::mpi::Act;
 use crate::summary::Summary;
-use crate::{Domain, Kind, NameId, Quantity, Shape};
+use crate::{Domain, Kind, NameId, Quantity, Sensor, Shape};
 
 /// One node. Its lanes are read from a temporary file, in any order and any number of times.
 pub struct Timeline {
@@ -27,6 +27,8 @@ pub struct Timeline {
     pub domains: Vec<Power>,
     /// Clocks, temperatures and the like.
     pub gauges: Vec<Gauge>,
+    /// The sensors' own readings, where they were asked for.
+    pub series: Vec<Series>,
     /// The totals of this node alone, for a writer that asks for them.
     pub summary: Option<Summary>,
     /// What happened on the lanes.
@@ -208,5 +210,20 @@ pub struct Gauge {
     /// What it shows.
     pub quantity: Quantity,
     /// In order; each holds until the next.
+    pub values: Vec<(u64, f64)>,
+}
+
+/// A sensor's readings, under a name and in a unit that the user chose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    /// That name.
+    pub name: String,
+    /// That unit.
+    pub unit: String,
+    /// What one of the sensor's counts is in it.
+    pub per_count: f64,
+    /// What was read.
+    pub sensor: Sensor,
+    /// In order. An energy counter's count from its first reading, across wraps and resets.
     pub values: Vec<(u64, f64)>,
 }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use ergscope_model::timeline::{Gauge, Interval, Power};
+use ergscope_model::timeline::{Gauge, Interval, Power, Series};
 use ergscope_model::{Reading, Unit};
 
-use super::Frame;
+use super::series::Raw;
+use super::{Frame, WantedSeries};
 use crate::energy::meter::{Curve, Grid, Meter, Meters};
 use crate::node;
 
 /// A gauge keeps at most about this many values.
-const MAX_VALUES: u64 = 1 << 17;
+pub const MAX_VALUES: u64 = 1 << 17;
 
 pub struct Sensors {
     /// On the boot clock.
@@ -19,10 +20,11 @@ pub struct Sensors {
     meters: Meters,
     /// By sensor, each with the size of a count.
     gauges: Vec<Option<(Gauge, f64)>>,
+    raw: Raw,
 }
 
 impl Sensors {
-    pub fn new(frame: &Frame<'_>) -> Self {
+    pub fn new(frame: &Frame<'_>, wanted: WantedSeries<'_>) -> Self {
         let facts = frame.facts;
         let (span_ns, grid) = node::selected_time(facts, frame.selection);
         let gauges = facts.sensors.iter().map(|sensor| {
@@ -45,6 +47,7 @@ impl Sensors {
             grid,
             meters: Meters::new(&facts.domains, &facts.sensors, grid),
             gauges: gauges.collect(),
+            raw: Raw::new(facts, wanted),
         }
     }
 
@@ -54,6 +57,7 @@ impl Sensors {
 
     pub fn push(&mut self, sensor: usize, readings: &[Reading]) {
         self.meters.push(sensor, readings);
+        self.raw.push(sensor, readings, &self.span_ns);
         let Some(Some((Gauge { values, .. }, per_count))) = self.gauges.get_mut(sensor) else {
             return;
         };
@@ -71,7 +75,7 @@ impl Sensors {
         }
     }
 
-    pub fn finish(self, frame: &Frame<'_>) -> (Vec<Power>, Vec<Gauge>) {
+    pub fn finish(self, frame: &Frame<'_>) -> (Vec<Power>, Vec<Gauge>, Vec<Series>) {
         let (meters, _) = self.meters.finish(self.span_ns.end);
         let power = |meter: Meter| {
             let mut intervals = intervals(&meter, self.grid, &self.span_ns)?;
@@ -90,7 +94,8 @@ impl Sensors {
         for (time_ns, _) in gauges.iter_mut().flat_map(|gauge| &mut gauge.values) {
             *time_ns = frame.common_ns(*time_ns);
         }
-        (meters.into_iter().filter_map(power).collect(), gauges)
+        let powers = meters.into_iter().filter_map(power).collect();
+        (powers, gauges, self.raw.finish(frame))
     }
 }
 

@@ -6,7 +6,7 @@ mod anchor;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use ergscope_model::summary::RankTotals;
+use ergscope_model::summary::{PathMetric, RankTotals};
 use ergscope_model::timeline::Name;
 use rustc_hash::FxHashMap;
 
@@ -37,12 +37,29 @@ enum Metric {
     Energy,
     LaunchedTime,
     LaunchedEnergy,
+    /// By its place among the program's own.
+    Own(usize),
 }
+
+/// How many metrics come before the program's own.
+const FIXED: usize = 5;
 
 impl Metric {
     /// As in Score-P's profiles, visits are stored as exclusive integers, and the rest inclusive.
     fn is_count(self) -> bool {
         self == Self::Visits
+    }
+
+    /// Its place among a call's values.
+    fn column(self) -> usize {
+        match self {
+            Self::Visits => 0,
+            Self::Time => 1,
+            Self::Energy => 2,
+            Self::LaunchedTime => 3,
+            Self::LaunchedEnergy => 4,
+            Self::Own(index) => FIXED + index,
+        }
     }
 }
 
@@ -51,7 +68,7 @@ struct Call<'a> {
     parent: Option<usize>,
     callee: Callee<'a>,
     /// By location, then by metric.
-    values: BTreeMap<usize, [f64; 5]>,
+    values: BTreeMap<usize, Vec<f64>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,6 +87,7 @@ struct Group<'a> {
 struct Cube<'a> {
     profile: &'a Profile<'a>,
     metrics: Vec<Metric>,
+    own_metrics: &'a [PathMetric],
     /// In preorder.
     calls: Vec<Call<'a>>,
     /// A host's are together.
@@ -91,7 +109,7 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
         "Creator",
     ];
     (profile.metadata).retain(|key, _| !stale.iter().any(|it| key.starts_with(it)));
-    let cube = Cube::new(&profile, program);
+    let cube = Cube::new(&profile, program, &job.summary.path_metrics);
     let has_joules = cube.metrics.contains(&Metric::Energy);
     let unknown =
         has_joules && profile.has(|it| it.exclusive_s > 0.0 && it.exclusive_energy_j.is_none());
@@ -122,11 +140,12 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 impl<'a> Cube<'a> {
-    fn new(profile: &'a Profile<'a>, program: &'a str) -> Self {
+    fn new(profile: &'a Profile<'a>, program: &'a str, own_metrics: &'a [PathMetric]) -> Self {
         let is_work = |path: usize| profile.tree[path].name.kind.runs_on_device();
         let mut cube = Self {
             profile,
             metrics: Vec::new(),
+            own_metrics,
             calls: Vec::new(),
             groups: Vec::new(),
             locations: 0,
@@ -158,6 +177,7 @@ impl<'a> Cube<'a> {
             (has_launches && has_joules).then_some(Metric::LaunchedEnergy),
         ];
         cube.metrics.extend(metrics.into_iter().flatten());
+        cube.metrics.extend((0..own_metrics.len()).map(Metric::Own));
         cube
     }
 
@@ -194,23 +214,40 @@ impl<'a> Cube<'a> {
     }
 
     fn add_values(&mut self, places: &[usize]) {
-        let mut add = |call: usize, location, values: [f64; 5]| {
-            let sums = self.calls[call].values.entry(location).or_default();
-            sums.iter_mut().zip(values).for_each(|(sum, it)| *sum += it);
+        let zeros = || vec![0.0; FIXED + self.own_metrics.len()];
+        let mut add = |call: usize, location, first: Metric, values: &[f64]| {
+            let sums = self.calls[call]
+                .values
+                .entry(location)
+                .or_insert_with(zeros);
+            let sums = sums.iter_mut().skip(first.column());
+            sums.zip(values).for_each(|(sum, it)| *sum += it);
         };
+        let locations = self.groups.iter().map(|it| (it.rank.rank, it.location));
+        let locations: FxHashMap<_, _> = locations.collect();
+        for (index, metric) in self.own_metrics.iter().enumerate() {
+            for (rank, path, sum) in &metric.sums {
+                if let Some(&location) = locations.get(rank) {
+                    add(places[*path], location, Metric::Own(index), &[*sum]);
+                }
+            }
+        }
         for group in &self.groups {
             for &(index, totals) in &group.rank.paths {
                 let path = &self.profile.tree[index];
                 let is_work = path.name.kind.runs_on_device();
                 let (seconds, joules) =
                     (totals.exclusive_s, totals.exclusive_energy_j.unwrap_or(0.0));
-                let own = [totals.visits.unwrap_or(0) as f64, seconds, joules, 0.0, 0.0];
-                add(places[index], group.location + usize::from(is_work), own);
+                let own = [totals.visits.unwrap_or(0) as f64, seconds, joules];
+                let location = group.location + usize::from(is_work);
+                add(places[index], location, Metric::Visits, &own);
                 if let Some(launcher) = path.parent.filter(|_| is_work) {
+                    let launched = &[seconds, joules];
                     add(
                         places[launcher],
                         group.location,
-                        [0.0, 0.0, 0.0, seconds, joules],
+                        Metric::LaunchedTime,
+                        launched,
                     );
                 }
             }
@@ -221,8 +258,8 @@ impl<'a> Cube<'a> {
                 continue;
             };
             for (&location, values) in &later[0].values {
-                let sums = earlier[parent].values.entry(location).or_default();
-                let inclusive = sums.iter_mut().zip(values).skip(Metric::Time as usize);
+                let sums = earlier[parent].values.entry(location).or_insert_with(zeros);
+                let inclusive = sums.iter_mut().zip(values).skip(Metric::Time.column());
                 inclusive.for_each(|(sum, it)| *sum += it);
             }
         }
@@ -238,7 +275,7 @@ impl<'a> Cube<'a> {
     ) -> io::Result<()> {
         let rows = (0_u32..).zip(order.iter().map(|&call| &self.calls[call].values));
         let rows =
-            rows.filter(|(row, it)| *row == 0 || it.values().any(|it| it[metric as usize] != 0.0));
+            rows.filter(|(row, it)| *row == 0 || it.values().any(|it| it[metric.column()] != 0.0));
         let rows = Vec::from_iter(rows);
         // The 1 shows the byte order, and the version is 0.
         let mut index = [INDEX_MARKER, &1_u32.to_le_bytes(), &[0, 0, SPARSE]].concat();
@@ -256,7 +293,7 @@ impl<'a> Cube<'a> {
             for (_, values) in &rows {
                 row.fill([0; 8]);
                 for (&location, values) in *values {
-                    row[location] = match values[metric as usize] {
+                    row[location] = match values[metric.column()] {
                         count if metric.is_count() => (count as u64).to_le_bytes(),
                         value => value.to_le_bytes(),
                     };

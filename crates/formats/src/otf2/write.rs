@@ -10,6 +10,7 @@ mod lanes;
 mod messages;
 mod power;
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::io;
 use std::ops::Range;
@@ -19,7 +20,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::anchor::{Anchor, Files, MPI_COMPLETE};
 use super::codes::{UNDEFINED, domain, own};
-use crate::export::{Content, Job, Needs, Output, Writer};
+use crate::export::{Content, Job, MACHINE, Needs, Output, Writer};
 use crate::intervals::union;
 use catalogue::{Catalogue, Owner};
 use chunks::{EVENT_CHUNK_BYTES, Events};
@@ -51,6 +52,7 @@ struct Archive {
     catalogue: Catalogue,
     comms: Comms,
     machine: u32,
+    metadata: BTreeMap<String, String>,
     span_ns: Option<Range<u64>>,
     omitted: messages::Omitted,
 }
@@ -59,7 +61,8 @@ fn write(job: &mut Job<'_>, folder: &Path) -> io::Result<()> {
     let files = Files::beside(&folder.join(format!("{}.otf2", job.stem)));
     std::fs::create_dir(files.folder())?;
     let mut catalogue = Catalogue::default();
-    let machine = catalogue.tree_node("machine", "machine", UNDEFINED, domain::MACHINE);
+    let name = job.summary.metadata.get(MACHINE).map_or("machine", |it| it);
+    let machine = catalogue.tree_node(name, "machine", UNDEFINED, domain::MACHINE);
     let command = serde_json::to_string(&job.summary.command)?;
     catalogue.property(Owner::TreeNode(machine), own::COMMAND, &command);
     for (key, value) in &job.summary.metadata {
@@ -70,6 +73,7 @@ fn write(job: &mut Job<'_>, folder: &Path) -> io::Result<()> {
         catalogue,
         comms: Comms::new(job.has_all_ranks.then_some(job.summary.ranks)),
         machine,
+        metadata: job.summary.metadata.clone(),
         span_ns: None,
         omitted: messages::Omitted::default(),
     };

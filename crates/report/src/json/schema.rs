@@ -54,6 +54,7 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         regions: rows,
         tree,
         by_rank: _,
+        path_metrics: _,
         sampled,
         energy: _,
         gpu,

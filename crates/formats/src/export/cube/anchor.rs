@@ -3,10 +3,12 @@
 use std::fmt::{self, Display, Write};
 
 use ergscope_model::Kind;
+use ergscope_model::summary::MetricInfo;
 use rustc_hash::FxHashMap;
 
 use super::{Callee, Cube, Group, Metric};
 use crate::cube::WRAPPER;
+use crate::export::MACHINE;
 
 /// XML cannot hold these at all.
 pub(super) fn is_unwritable(letter: char) -> bool {
@@ -64,7 +66,7 @@ fn write(cube: &Cube, out: &mut String) -> fmt::Result {
     }
     writeln!(out, "<doc>\n<mirrors>\n</mirrors>\n</doc>\n<metrics>")?;
     for (id, &it) in cube.metrics.iter().enumerate() {
-        metric(id, it, out)?;
+        metric(cube, id, it, out)?;
     }
     writeln!(out, "</metrics>\n<program>")?;
     program(cube, out)?;
@@ -73,8 +75,25 @@ fn write(cube: &Cube, out: &mut String) -> fmt::Result {
     writeln!(out, "<topologies>\n</topologies>\n</system>\n</cube>")
 }
 
-fn metric(id: usize, metric: Metric, out: &mut String) -> fmt::Result {
+fn metric(cube: &Cube, id: usize, metric: Metric, out: &mut String) -> fmt::Result {
+    const TAKEN: [&str; 5] = [
+        "visits",
+        "time",
+        "energy",
+        "launched_time",
+        "launched_energy",
+    ];
+    let unique;
     let (title, name, unit, description) = match metric {
+        Metric::Own(index) => {
+            let name = cube.own_metrics[index].name.as_str();
+            unique = format!(
+                "{}{name}",
+                if TAKEN.contains(&name) { "metric_" } else { "" }
+            );
+            let unit = MetricInfo::of(name, &cube.profile.metadata).unit;
+            (name, &*unique, if unit.is_empty() { "#" } else { unit }, "")
+        }
         Metric::Visits => ("Visits", "visits", "occ", "Entries, or launches on a GPU"),
         Metric::Time => ("Time", "time", "sec", "Time on threads and on GPUs"),
         Metric::Energy => ("Energy", "energy", "J", "Joules; a GPU's are under KERNELS"),
@@ -166,7 +185,12 @@ fn program(cube: &Cube, out: &mut String) -> fmt::Result {
 
 fn system(cube: &Cube, out: &mut String) -> fmt::Result {
     writeln!(out, r#"<systemtreenode Id="0">"#)?;
-    fields(out, &[("name", "machine"), ("class", "machine")])?;
+    let name = cube
+        .profile
+        .metadata
+        .get(MACHINE)
+        .map_or("machine", |it| it);
+    fields(out, &[("name", name), ("class", "machine")])?;
     let mut group_ids = 0..;
     for (id, groups) in (1..).zip(cube.groups.chunk_by(|a, b| a.rank.host == b.rank.host)) {
         writeln!(out, r#"<systemtreenode Id="{id}">"#)?;

@@ -50,7 +50,7 @@ pub enum Owner {
 pub struct Member {
     pub name: String,
     pub description: String,
-    pub unit: &'static str,
+    pub unit: String,
     pub mode: u8,
 }
 
@@ -256,7 +256,7 @@ impl Catalogue {
             return id;
         }
         let (member, id) = (&key.0, self.count(METRIC_CLASS));
-        let (description, unit) = (self.string(&member.description), self.string(member.unit));
+        let (description, unit) = (self.string(&member.description), self.string(&member.unit));
         let member = self.named(METRIC_MEMBER, &member.name, |it| {
             it.id(description)
                 .bytes(&[OTHER, member.mode, value::DOUBLE, metric::DECIMAL]);

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use ergscope_model::summary::MetricInfo;
 use ergscope_model::timeline::{Launches, Step, Timeline, Work};
 use ergscope_model::{Kind, NameId, Shape};
 use rustc_hash::FxHashMap;
@@ -66,13 +67,22 @@ impl<'a> Lanes<'a> {
 
     fn class(&mut self, name: NameId) -> u32 {
         let new = || {
+            let name = &self.timeline.name(name).text;
+            let info = MetricInfo::of(name, &self.archive.metadata);
             let member = Member {
-                name: self.timeline.name(name).text.clone(),
+                name: name.clone(),
                 description: String::new(),
-                unit: "",
-                mode: metric::ABSOLUTE | metric::AT_POINT,
+                unit: info.unit.to_owned(),
+                mode: match info.is_total {
+                    true => metric::ACCUMULATED,
+                    false => metric::ABSOLUTE | metric::AT_POINT,
+                },
             };
-            self.archive.catalogue.class(member, metric::SYNCHRONOUS)
+            let occurrence = match info.is_async {
+                true => metric::ASYNCHRONOUS,
+                false => metric::SYNCHRONOUS,
+            };
+            self.archive.catalogue.class(member, occurrence)
         };
         *self.classes.entry(name).or_insert_with(new)
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ergscope_model::timeline::{Gauge, Power, Timeline};
+use ergscope_model::timeline::{Gauge, Power, Series, Timeline};
 use ergscope_model::{Domain, Scope, Sensor, Unit};
 
 use super::Archive;
@@ -23,7 +23,7 @@ pub(super) fn write(
     group: Option<u32>,
     gpus: &Gpus,
 ) -> io::Result<()> {
-    if timeline.domains.is_empty() && timeline.gauges.is_empty() {
+    if timeline.domains.is_empty() && timeline.gauges.is_empty() && timeline.series.is_empty() {
         return Ok(());
     }
     let catalogue = &mut archive.catalogue;
@@ -65,7 +65,7 @@ pub(super) fn write(
         let member = Member {
             name: format!("{domain} {what}"),
             description: String::new(),
-            unit: quantity.unit(),
+            unit: quantity.unit().to_owned(),
             mode: UNTIL_NEXT,
         };
         let (mut events, recorder) = (archive.begin_location()?, archive.catalogue.locations());
@@ -77,7 +77,24 @@ pub(super) fn write(
         };
         end(archive, events, group, domain, what, unit)?;
     }
-    Ok(())
+    (timeline.series.iter()).try_for_each(|it| series(archive, it, group, scope(&it.sensor.domain)))
+}
+
+/// It is no sensor to a reader of ours, which has the domain's energy already.
+fn series(archive: &mut Archive, series: &Series, group: u32, scope: u32) -> io::Result<()> {
+    let member = Member {
+        name: series.name.clone(),
+        description: format!("{}, from {}", series.sensor.name, series.sensor.source),
+        unit: series.unit.clone(),
+        mode: match series.sensor.unit {
+            Unit::Energy { .. } => metric::ACCUMULATED,
+            _ => metric::ABSOLUTE | metric::AT_POINT,
+        },
+    };
+    let (mut events, recorder) = (archive.begin_location()?, archive.catalogue.locations());
+    let id = archive.catalogue.instance(member, recorder, scope);
+    (series.values.iter()).try_for_each(|&(time_ns, value)| events.metric(time_ns, id, value))?;
+    (archive.end_location(events, &series.name, location::METRIC, group)).map(drop)
 }
 
 /// Where the energy is unknown, the power is NaN and the counter stands still.
@@ -93,11 +110,11 @@ fn energy(archive: &mut Archive, power: &Power, scope: u32) -> io::Result<Events
     } else {
         "; not added to the total"
     };
-    let mut instance = |what, unit, mode| {
+    let mut instance = |what, unit: &str, mode| {
         let member = Member {
             name: format!("{name} {what}"),
             description: format!("{description}{share}"),
-            unit,
+            unit: unit.to_owned(),
             mode,
         };
         archive.catalogue.instance(member, recorder, scope)

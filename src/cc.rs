@@ -5,18 +5,19 @@ mod flang;
 mod line;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::Result;
 use clap::ValueHint;
-use ergscope_collector::filter::SYSTEM_PATHS;
+use ergscope_collector::filter::{Filter, SYSTEM_PATHS};
 
 use crate::prefix::{Prefix, fortran};
 use crate::terminal;
-use compiler::{Compiler, Family};
-use line::Line;
+use compiler::Compiler;
+pub use compiler::Family;
+use line::{Line, Role};
 
 /// The arguments of `cc`.
 #[derive(clap::Args)]
@@ -34,16 +35,41 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
+/// What a stand-in for another tool's compiler wrapper changes.
+#[derive(Default)]
+pub struct Wrapping {
+    pub dry_run: bool,
+    /// Whether the command is printed before it runs.
+    pub is_verbose: bool,
+    pub without_hooks: bool,
+    /// A command whose sources these file rules all exclude gets no hooks.
+    pub filter: Filter,
+    /// For a command with sources.
+    pub compiling: Vec<String>,
+    /// One of the prefix, which the program loads even if it calls nothing in it.
+    pub library: Option<&'static str>,
+}
+
 /// Becomes the compiler.
 pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
-    let (compiler, words) = Compiler::split(&command);
+    let wrapping = Wrapping {
+        dry_run,
+        ..Wrapping::default()
+    };
+    wrap(&command, &wrapping)
+}
+
+/// Becomes the compiler that `command` starts with.
+pub fn wrap(command: &[OsString], wrapping: &Wrapping) -> Result<ExitCode> {
+    let (compiler, words) = Compiler::split(command);
     let line = Line::read(words);
     let mut command = compiler.command();
     // `--version`, `-dumpmachine` and the like.
     if !line.has_inputs {
-        return Ok(finish(command.args(words), dry_run));
+        return Ok(finish(command.args(words), wrapping));
     }
     let family = match compiler.family(&line) {
+        Ok(Err(_)) if wrapping.without_hooks => Family::Gcc,
         Ok(family) => family?,
         Err(cause) => return Ok(refuse(&command, &cause)),
     };
@@ -51,6 +77,7 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
     let mut searching = Vec::new();
     if line.has_sources {
         searching.push(format!("-I{}/include", prefix.root().display()));
+        searching.extend_from_slice(&wrapping.compiling);
     }
     let mut linking = Vec::new();
     if line.has_fortran || line.links && compiler.is_for_fortran() {
@@ -63,6 +90,7 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
             ]);
         }
     }
+    linking.extend(wrapping.library.map(|it| always_linking(it, family)));
     linking.extend(recorder_flags(family, &prefix));
     if !line.links || !line.can_load_recorder {
         linking.clear();
@@ -71,10 +99,10 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
         terminal::note("a static program cannot be measured; link it without -static");
     }
 
-    let is_instrumented = line.has_sources && line.generates_code;
+    let is_instrumented = line.has_sources && line.generates_code && wrapping.wants_hooks(&line);
     if is_instrumented && family == Family::Flang && line.has_fortran {
         anyhow::ensure!(
-            !dry_run,
+            !wrapping.dry_run,
             "Flang's sources are instrumented in several steps, so there is no one command to \
              print; leave --dry-run out"
         );
@@ -88,7 +116,26 @@ pub fn run(Arguments { dry_run, command }: Arguments) -> Result<ExitCode> {
         command.args(instrumenting(family, &line));
     }
     command.args(words).args(searching).args(linking);
-    Ok(finish(&mut command, dry_run))
+    Ok(finish(&mut command, wrapping))
+}
+
+impl Wrapping {
+    fn wants_hooks(&self, line: &Line) -> bool {
+        let words = line.words.iter();
+        let mut sources = words.filter(|it| matches!(it.1, Role::C | Role::Header | Role::Fortran));
+        let is_excluded =
+            |path: std::path::PathBuf| self.filter.excludes_file(&path.to_string_lossy());
+        !self.without_hooks && !sources.all(|it| std::path::absolute(&it.0).is_ok_and(is_excluded))
+    }
+}
+
+/// The flag that links a library of the prefix even under `--as-needed`.
+pub fn always_linking(library: &str, family: Family) -> String {
+    let to_linker = match family {
+        Family::Nvcc { .. } => "-Xlinker=",
+        _ => "-Wl,",
+    };
+    format!("{to_linker}--push-state,--no-as-needed,-l{library},--pop-state")
 }
 
 /// The flags that instrument host code, and give it the line tables that file rules need.
@@ -122,20 +169,25 @@ fn recorder_flags(family: Family, prefix: &Prefix) -> [String; 3] {
     [folder, rpath, "-lergscope".to_owned()]
 }
 
-fn finish(command: &mut Command, dry_run: bool) -> ExitCode {
-    if !dry_run {
-        let cause = command.exec();
-        return refuse(command, &cause);
+fn finish(command: &mut Command, wrapping: &Wrapping) -> ExitCode {
+    if wrapping.dry_run || wrapping.is_verbose {
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args());
+        let words: Vec<_> = words.map(|word| quoted(&word.to_string_lossy())).collect();
+        let line = words.join(" ") + "\n";
+        if wrapping.dry_run {
+            return crate::commands::print(line).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
+        // Stdout may be the compiler's output.
+        let _ = std::io::stderr().write_all(line.as_bytes());
     }
-    let words = [command.get_program()]
-        .into_iter()
-        .chain(command.get_args());
-    let words: Vec<_> = words.map(|word| quoted(&word.to_string_lossy())).collect();
-    let printed = crate::commands::print(words.join(" ") + "\n");
-    printed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let cause = command.exec();
+    refuse(command, &cause)
 }
 
-fn quoted(word: &str) -> String {
+/// As a shell reads it.
+pub fn quoted(word: &str) -> String {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "+,-./:=@_".contains(it);
     match !word.is_empty() && word.chars().all(is_plain) {
         true => word.to_owned(),

@@ -198,6 +198,16 @@ impl Filter {
         !self.files.is_empty()
     }
 
+    /// Whether any rule is about names.
+    pub fn has_region_rules(&self) -> bool {
+        !self.regions.is_empty()
+    }
+
+    /// Whether any rule needs a function's symbol.
+    pub fn has_mangled_rules(&self) -> bool {
+        self.regions.iter().any(|rule| rule.is_mangled)
+    }
+
     /// Whether a region of this name is left out. `symbol` is what `MANGLED` rules see.
     pub fn excludes_region(&self, name: &str, symbol: &str) -> bool {
         if self.regions.is_empty() {

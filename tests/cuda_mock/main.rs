@@ -1,10 +1,13 @@
 //! The CUDA adapter against strict stand-ins for the driver and CUPTI, for machines without a GPU.
 
+mod caliper;
 mod call_sites;
 mod depth;
 mod separate;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/text_table.rs"]
+mod text_table;
 mod tracing;
 
 use std::fs;

@@ -1,5 +1,6 @@
 //! HIP programs on AMD's real runtime, over the stand-in driver and sensors of `rigs/amd`.
 
+mod caliper;
 mod details;
 mod example;
 mod fallback;
@@ -8,6 +9,8 @@ mod self_test;
 mod separate;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/text_table.rs"]
+mod text_table;
 mod tracing;
 
 use std::io::{BufRead, BufReader};

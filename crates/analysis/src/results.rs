@@ -18,6 +18,8 @@ pub struct Analysis {
     pub tree: Vec<TreeRow>,
     /// Each rank's part of `tree`, if [`Selection::by_rank`](crate::Selection::by_rank) asks for it.
     pub by_rank: Vec<ergscope_model::summary::RankTotals>,
+    /// The metrics that add up by call path, likewise.
+    pub path_metrics: Vec<ergscope_model::summary::PathMetric>,
     /// Sampled call stacks, unless none were asked for.
     pub sampled: Option<crate::Sampled>,
     /// What the sensors saw.
@@ -152,6 +154,8 @@ pub struct TreeRow {
     pub rank_max_s: Option<f64>,
     /// The rank that took `rank_max_s`, in a run of several.
     pub slowest_rank: Option<u32>,
+    /// Lower for a path that the recording holds earlier; a thread's are in the order of entry.
+    pub first_seen: u32,
 }
 
 /// An amount of energy, and how it was found.

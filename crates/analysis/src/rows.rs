@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ergscope_model::summary::RankTotals;
+use ergscope_model::summary::{PathMetric, RankTotals};
 use ergscope_model::{Kind, NameId, PathId, Tally};
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,7 @@ pub struct Rows {
     pub regions: Vec<Row>,
     pub tree: Vec<TreeRow>,
     pub by_rank: Vec<RankTotals>,
+    pub path_metrics: Vec<PathMetric>,
     pub inseparable: Vec<Group>,
 }
 
@@ -51,6 +52,7 @@ impl Rows {
         let outline = Outline::of(&mut totals, run);
         let (mut rows, only_paths) = Self::of_paths(&totals, &outline);
         if let Some(ledger) = totals.ledger.take() {
+            rows.path_metrics = ledger.path_metrics(&totals, &outline);
             rows.by_rank = ledger.finish(&totals, &outline, &rows.tree);
         }
         drop((totals, outline));
@@ -95,6 +97,7 @@ impl Rows {
                     rank_avg_s,
                     rank_max_s: extremes_s.map(|[_, most_s]| most_s),
                     slowest_rank: outline.slowest_rank(child),
+                    first_seen: child.0,
                 });
                 stack.extend([current, visit(child, tree.len() - 1)]);
             } else if let Some(outer) = stack.last_mut() {
@@ -127,6 +130,7 @@ impl Rows {
             regions: regions.collect(),
             tree,
             by_rank: Vec::new(),
+            path_metrics: Vec::new(),
             inseparable: energy::inseparable(totals, exclusive),
         };
         (rows, only_paths)

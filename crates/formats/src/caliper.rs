@@ -59,7 +59,8 @@ fn kind_of(attribute: &str) -> Option<Kind> {
     KINDS.iter().find(|it| it.0 == attribute).map(|it| it.1)
 }
 
-pub(crate) fn attribute_of(kind: Kind) -> &'static str {
+/// The nested attribute whose values are names of this kind.
+pub fn attribute_of(kind: Kind) -> &'static str {
     KINDS.iter().find(|it| it.1 == kind).unwrap_or(&KINDS[0]).0
 }
 

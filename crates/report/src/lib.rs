@@ -34,6 +34,7 @@ use ergscope_analysis::Analysis;
 
 pub use study::{StudiedRun, Study};
 pub use terminal::Terminal;
+pub use text::escape::visible;
 pub use views::score::score;
 
 /// What a report shows.

@@ -43,7 +43,8 @@ pub fn cut_middle(text: &str, columns: usize) -> String {
     cut_end(text, columns - width(end)) + end
 }
 
-fn tail(text: &str, columns: usize) -> &str {
+/// The longest end of `text` that fills at most `columns`.
+pub fn tail(text: &str, columns: usize) -> &str {
     let mut filled = 0;
     let last_outside = text.char_indices().rfind(|&(_, c)| {
         filled += char_width(c);

@@ -116,6 +116,8 @@ pub struct StackRow {
     pub own: Share,
     /// Those, and the samples below.
     pub total: Share,
+    /// `own` by rising rank, with [`Selection::samples_by_rank`](crate::Selection::samples_by_rank).
+    pub by_rank: Vec<(u32, Share)>,
 }
 
 /// What ran while a region was the innermost.

@@ -33,6 +33,8 @@ pub struct SampleSums {
     region_numbers: FxHashMap<(Kind, String), u32>,
     tree: Paths,
     own: FxHashMap<PathId, Share>,
+    #[serde(skip)]
+    by_rank: BTreeMap<(PathId, u32), Share>,
     overflowed: bool,
 }
 
@@ -60,7 +62,7 @@ impl SampleSums {
     }
 
     /// `stack` has the innermost function first.
-    pub(super) fn add(&mut self, region: PathId, stack: &[Call], share: &Share) {
+    pub(super) fn add(&mut self, region: PathId, stack: &[Call], rank: Option<u32>, share: &Share) {
         let Some(real) = stack.iter().find(|call| !call.is_inlined) else {
             return;
         };
@@ -78,6 +80,9 @@ impl SampleSums {
             (stack.iter().rev()).try_fold(region, |at, it| self.child(at, it.function as u32));
         let path = path.unwrap_or_else(|| self.overflow(leaf));
         self.own.entry(path).or_default().add(share);
+        if let Some(rank) = rank {
+            self.by_rank.entry((path, rank)).or_default().add(share);
+        }
     }
 
     fn overflow(&mut self, leaf: usize) -> PathId {
@@ -109,6 +114,10 @@ impl SampleSums {
         }
         for (path, share) in in_order(node.own) {
             self.own.entry(paths[path.index()]).or_default().add(&share);
+        }
+        for ((path, rank), share) in node.by_rank {
+            let sum = self.by_rank.entry((paths[path.index()], rank));
+            sum.or_default().add(&share);
         }
     }
 
@@ -189,11 +198,16 @@ impl SampleSums {
         };
         let (mut rows, mut waiting) = (Vec::new(), vec![(PathId::ROOT, 0)]);
         while let Some((path, depth)) = waiting.pop() {
-            rows.extend((path != PathId::ROOT).then(|| StackRow {
-                depth: depth - 1,
-                step: step(path),
-                own: own(path),
-                total: totals[path.index()],
+            rows.extend((path != PathId::ROOT).then(|| {
+                StackRow {
+                    depth: depth - 1,
+                    step: step(path),
+                    own: own(path),
+                    total: totals[path.index()],
+                    by_rank: (self.by_rank.range((path, 0)..=(path, u32::MAX)))
+                        .map(|(&(_, rank), &share)| (rank, share))
+                        .collect(),
+                }
             }));
             let below = &mut children[path.index()];
             below.sort_by(|&left, &right| {

@@ -1,12 +1,15 @@
 //! Caliper's built-in configs. Joules come last, so that Caliper's columns keep their places.
 
+mod gpu;
+mod regions;
+mod samples;
+
 use anyhow::{Result, bail};
 
 use super::metrics::Clauses;
 use super::{Loops, Options, Recipe, Shape, Source, Vendor};
 use crate::destination::Destination;
 use crate::filter::MpiCalls;
-use crate::records::{FUNCTION, MODULE, STACK};
 
 const OWN_JOULES: &str = "sum(energy.j)";
 const ALL_JOULES: &str = "sum(inclusive#sum#energy.j)";
@@ -103,7 +106,7 @@ impl<'a> Draft<'a> {
     }
 
     /// `steps` is the attribute that makes the tree.
-    fn as_tree(&mut self, steps: &str) -> Result<()> {
+    fn print_tree(&mut self, steps: &str) -> Result<()> {
         let width = self
             .options
             .number::<u16>("max_column_width")?
@@ -117,7 +120,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn as_profile(&mut self, stem: &str) -> Result<()> {
+    fn write_profile(&mut self, stem: &str) -> Result<()> {
         let format = self.options.parsed("output.format", |format| match format {
             "cali" | "hatchet" => Ok(("cali", ".cali")),
             "json" => Ok(("json", ".json")),
@@ -131,132 +134,6 @@ impl<'a> Draft<'a> {
         if !name.ends_with(ending) && name != "stdout" && name != "stderr" {
             *name += ending;
         }
-        Ok(())
-    }
-
-    fn runtime_report(&mut self) -> Result<()> {
-        self.as_tree("path")?;
-        let (options, clauses) = (self.options, &mut self.clauses);
-        clauses.local += " let report.t=scale(sum#time.duration.ns,1e-9) where path ";
-        clauses.local("sum(report.t)", "Time (E)", "");
-        clauses.local("inclusive_sum(report.t)", "Time (I)", "");
-        clauses.local("percent_total(report.t)", "Time % (E)", "");
-        clauses.local("inclusive_percent_total(report.t)", "Time % (I)", "");
-
-        let has_both = options.is_on("time.exclusive");
-        let (time, share, joules) = match has_both || options.is_on("calc.inclusive") {
-            true => ("inclusive#report.t", "inclusive_percent_total", ALL_JOULES),
-            false => ("sum#report.t", "percent_total", OWN_JOULES),
-        };
-        let columns = [
-            ("min", "Min time/rank"),
-            ("max", "Max time/rank"),
-            ("avg", "Avg time/rank"),
-        ];
-        clauses.over_ranks(time, "", &columns);
-        clauses.over_ranks("sum#report.t", "", &[(share, "Time %")]);
-        if has_both {
-            let columns = [
-                ("min", "Min time/rank (E)"),
-                ("avg", "Avg time/rank (E)"),
-                ("max", "Max time/rank (E)"),
-                ("percent_total", "Time % (E)"),
-            ];
-            clauses.over_ranks("sum#report.t", "", &columns);
-        }
-        clauses.add_options(options, &[]);
-        clauses.local(OWN_JOULES, "Energy (J, E)", "");
-        clauses.local(ALL_JOULES, "Energy (J, I)", "");
-        clauses.cross(joules, ENERGY, "");
-        if options.is_on("order_by_time") {
-            clauses.local += " order by sum(report.t) desc ";
-            clauses.cross += " order by sum(sum#report.t) desc ";
-        }
-        Ok(())
-    }
-
-    fn runtime_profile(&mut self) -> Result<()> {
-        self.as_profile("region_profile")?;
-        let clauses = &mut self.clauses;
-        clauses.local += " let sum#time.duration=scale(sum#time.duration.ns,1e-9) ";
-        clauses.local("sum(sum#time.duration)", "time", "sec");
-        if self.options.is_on("time.inclusive") {
-            clauses.local(
-                "inclusive_scale(sum#time.duration.ns,1e-9)",
-                "time (inc)",
-                "sec",
-            );
-        }
-        clauses.add_options(self.options, &["node.order"]);
-        clauses.local(OWN_JOULES, "energy", "J");
-        clauses.local(ALL_JOULES, "energy (inc)", "J");
-        Ok(())
-    }
-
-    fn spot(&mut self) -> Result<()> {
-        const DEFAULTS: [&str; 3] = ["node.order", "region.count", "time.exclusive"];
-        self.send_to("", false);
-        self.is_across_ranks = true;
-        let (options, clauses) = (self.options, &mut self.clauses);
-        clauses.both("group by path,spot.channel");
-        clauses.local += " let sum#time.duration=scale(sum#time.duration.ns,1e-9) ";
-        clauses.local +=
-            &format!(" aggregate inclusive_sum(sum#time.duration),{OWN_JOULES},{ALL_JOULES} ");
-        let mut over_ranks = |attribute, ending| {
-            let columns = [
-                ("min", "Min time/rank"),
-                ("max", "Max time/rank"),
-                ("avg", "Avg time/rank"),
-                ("sum", "Total time"),
-            ];
-            for (operation, title) in columns {
-                clauses.cross(
-                    &format!("{operation}({attribute})"),
-                    &format!("{title}{ending}"),
-                    "sec",
-                );
-            }
-        };
-        over_ranks("inclusive#sum#time.duration", "");
-        if options.flag("time.exclusive", true) {
-            over_ranks("scale#sum#time.duration.ns", " (exc)");
-            clauses.local += " aggregate scale(sum#time.duration.ns,1e-9) ";
-        }
-        if options.is_on("time.variance") {
-            clauses.cross(
-                "variance(inclusive#sum#time.duration)",
-                "Variance time/rank",
-                "",
-            );
-        }
-        clauses.add_options(options, &DEFAULTS);
-        clauses.cross(ALL_JOULES, "Total energy", "J");
-        clauses.cross("sum(sum#energy.j)", "Total energy (exc)", "J");
-
-        let has_series = options.is_on("timeseries");
-        if has_series {
-            self.recipe.shape = Shape::SpotWithSeries;
-            self.recipe.loops = loops(options, "timeseries.")?;
-        }
-        let given = options.0.options.keys().map(String::as_str);
-        let mut on = Vec::from_iter(given.filter(|it| !DEFAULTS.contains(it) && options.is_on(it)));
-        on.extend(DEFAULTS.into_iter().filter(|it| options.flag(it, true)));
-        let series = |text| if has_series { text } else { "" };
-        let globals = [
-            ("spot.metrics", String::new()),
-            (
-                "spot.timeseries.metrics",
-                series(crate::loop_report::SPOT_METRICS).into(),
-            ),
-            ("spot.format.version", "2".into()),
-            ("spot.options", on.join(",")),
-            (
-                "spot.channels",
-                format!("regionprofile{}", series(",timeseries")),
-            ),
-        ];
-        self.recipe.globals = globals.map(|(key, value)| (key.into(), value)).into();
-        self.recipe.channel = Some("regionprofile");
         Ok(())
     }
 
@@ -296,109 +173,6 @@ impl<'a> Draft<'a> {
         self.send_to("stdout", false);
         self.recipe.shape = Shape::LoopReport;
         self.recipe.loops = loops(self.options, "")?;
-        Ok(())
-    }
-
-    /// Gives the attributes that the options ask for, each with its title.
-    fn use_samples(&mut self, has_module: bool) -> Vec<(&'static str, &'static str)> {
-        self.recipe.sources = vec![Source::Samples];
-        self.recipe.has_stacks = self.options.is_on("callpath");
-        let function = self
-            .options
-            .flag("source.function", true)
-            .then_some((FUNCTION, "Function"));
-        let module = self
-            .options
-            .flag("source.module", has_module)
-            .then_some((MODULE, "Module"));
-        function.into_iter().chain(module).collect()
-    }
-
-    fn sample_report(&mut self) -> Result<()> {
-        let labels = self.use_samples(false);
-        self.as_tree(if self.recipe.has_stacks {
-            STACK
-        } else {
-            "path"
-        })?;
-        let clauses = &mut self.clauses;
-        clauses.local("count()", "Samples", "");
-        clauses.local("sum(scount)", "Time (sec)", "");
-        let columns = [
-            ("min", "Min time/rank"),
-            ("max", "Max time/rank"),
-            ("avg", "Avg time/rank"),
-            ("sum", "Total time"),
-            ("percent_total", "Time %"),
-        ];
-        clauses.over_ranks("sum#scount", "", &columns);
-        // Before the names, which have spaces, so that a line still splits into its numbers.
-        clauses.both(&format!("select {OWN_JOULES} as \"{ENERGY}\""));
-        for (attribute, title) in labels {
-            clauses.both(&format!(
-                "select {attribute} as {title} group by {attribute}"
-            ));
-        }
-        Ok(())
-    }
-
-    fn sample_profile(&mut self) -> Result<()> {
-        let labels = self.use_samples(true);
-        self.as_profile("sample_profile")?;
-        let clauses = &mut self.clauses;
-        clauses.local += &format!(" select count() group by {STACK} ");
-        clauses.local("sum(scount)", "time", "sec");
-        clauses.local(OWN_JOULES, "energy", "J");
-        for (attribute, _) in labels {
-            clauses.local += &format!(" group by {attribute} ");
-        }
-        Ok(())
-    }
-
-    fn activity_report(&mut self, vendor: Vendor) -> Result<()> {
-        (self.recipe.gpu, self.recipe.filter.has_gpu_calls) = (Some(vendor), true);
-        self.as_tree("path")?;
-        let (names, clauses) = (vendor.names(), &mut self.clauses);
-        let (host, gpu) = ("sum#time.duration.ns", names.summed_ns);
-        if self.options.is_on("show_kernels") {
-            clauses.both(&format!("select {0} as Kernel group by {0}", names.kernel));
-        }
-        clauses.local(&format!("inclusive_scale({host},1e-9)"), "Host Time", "");
-        clauses.local(&format!("inclusive_scale({gpu},1e-9)"), "GPU Time", "");
-        clauses.local(&format!("inclusive_ratio({gpu},{host},100)"), "GPU %", "");
-        let (host, gpu) = (format!("iscale#{host}"), format!("iscale#{gpu}"));
-        clauses.over_ranks(
-            &host,
-            "",
-            &[("avg", "Avg Host Time"), ("max", "Max Host Time")],
-        );
-        clauses.over_ranks(
-            &gpu,
-            "",
-            &[("avg", "Avg GPU Time"), ("max", "Max GPU Time")],
-        );
-        clauses.cross(&format!("ratio({gpu},{host},100)"), "GPU %", "");
-        clauses.both(&format!("select {ALL_JOULES} as \"{ENERGY}\""));
-        clauses.local += &format!(" let gpu.j=first(sum#energy.j) if {} ", names.activity);
-        clauses.local("inclusive_sum(gpu.j)", "GPU Energy (J)", "");
-        clauses.cross("sum(inclusive#gpu.j)", "GPU Energy (J)", "");
-        Ok(())
-    }
-
-    fn activity_profile(&mut self, vendor: Vendor, stem: &str) -> Result<()> {
-        (self.recipe.gpu, self.recipe.filter.has_gpu_calls) = (Some(vendor), true);
-        self.as_profile(stem)?;
-        let (names, clauses) = (vendor.names(), &mut self.clauses);
-        clauses.local += &format!(" group by {},{} ", names.kernel, names.activity);
-        clauses.local("scale(sum#time.duration.ns,1e-9)", "time", "sec");
-        clauses.local(
-            &format!("scale({},1e-9)", names.summed_ns),
-            "time (gpu)",
-            "sec",
-        );
-        clauses.local(&format!("sum({})", names.count), "count", "");
-        clauses.add_options(self.options, &["node.order"]);
-        clauses.local(OWN_JOULES, "energy", "J");
         Ok(())
     }
 }

@@ -64,25 +64,34 @@ impl Profile {
         if path == Node::NONE || channel.is_some_and(|it| *it != "regionprofile".into()) {
             return Ok(());
         }
-        let rank = database.get(row, self.rank).cloned();
-        let place = match sheet.query.aggregates() {
-            true => self.rows.len(),
-            false => *self.places.entry((path, rank)).or_insert(self.rows.len()),
-        };
+        let own = row.values.iter().map(|(key, value)| (*key, value));
+        let all = own.chain(database.chain(row.labels));
+        let wanted = all.filter(|it| it.1.is_number() || sheet.selected.is_some());
+        let values = wanted.filter(|it| !self.inner.contains(&it.0));
+        let values = values.map(|(key, value)| (key, value.clone())).collect();
+        self.merge(
+            Row {
+                values,
+                ..Row::at(path)
+            },
+            database,
+        )
+    }
+
+    fn merge(&mut self, row: Row, database: &Database) -> io::Result<()> {
+        let place = self.places.entry((row.path, row.own(self.rank).cloned()));
+        let place = *place.or_insert(self.rows.len());
         if place == self.rows.len() {
             ensure_room(place)?;
-            self.rows.push(Row::at(path));
+            self.rows.push(Row::at(row.path));
         }
         let sums = &mut self.rows[place].values;
-        let own = row.values.iter().map(|(key, value)| (*key, value));
-        for (key, value) in own.chain(database.chain(row.labels)) {
-            let is_wanted = value.is_number() || sheet.selected.is_some();
+        for (key, value) in row.values {
             match sums.iter_mut().find(|it| it.0 == key) {
-                _ if !is_wanted || self.inner.contains(&key) => {}
-                None => sums.push((key, value.clone())),
-                Some((_, sum)) => match merged(database.attribute(key), sum, value) {
+                None => sums.push((key, value)),
+                Some((_, sum)) => match merged(database.attribute(key), sum, &value) {
                     Some(both) => *sum = both,
-                    None => drop(self.spoilt.insert(key)),
+                    None => self.spoilt.extend([key]),
                 },
             }
         }
@@ -116,16 +125,13 @@ impl Profile {
                  layout with FORMAT json",
             ));
         }
+        self.give_ranks(database)?;
         let mut keys = sheet.columns(database, &self.rows);
         keys.extend(Some(self.rank).filter(|rank| !keys.contains(rank)));
         keys.retain(|&key| {
             let is_used = self.rows.iter().any(|row| row.own(key).is_some());
             is_used && !self.spoilt.contains(&key)
         });
-        // Records from before MPI started have no rank, and Hatchet cannot do without one.
-        if keys.contains(&self.rank) {
-            self.give_ranks(database);
-        }
         let mut columns = Vec::<Column>::new();
         for key in keys {
             let (title, name) = (sheet.title(database, key), &database.attribute(key).name);
@@ -143,22 +149,20 @@ impl Profile {
         split::write(sheet, database, &columns, &[Key::PATH], &self.rows, out)
     }
 
-    /// Such rows are kept if only one rank could be theirs.
-    fn give_ranks(&mut self, database: &Database) {
-        let mut ranks = self
-            .rows
-            .iter()
-            .filter_map(|row| database.get(row, self.rank));
-        let only = ranks
-            .next()
-            .filter(|&first| ranks.all(|it| it == first))
-            .cloned();
-        self.rows.retain_mut(|row| {
+    /// Records from before MPI started have none, which Hatchet cannot take. They go to the lowest.
+    fn give_ranks(&mut self, database: &Database) -> io::Result<()> {
+        let ranks = self.rows.iter().filter_map(|row| row.own(self.rank));
+        let Some(lowest) = ranks.min_by(|a, b| a.compare(b)).cloned() else {
+            return Ok(());
+        };
+        self.places.clear();
+        for mut row in std::mem::take(&mut self.rows) {
             if row.own(self.rank).is_none() {
-                row.values.extend(only.clone().map(|it| (self.rank, it)));
+                row.push(self.rank, lowest.clone());
             }
-            row.own(self.rank).is_some()
-        });
+            self.merge(row, database)?;
+        }
+        Ok(())
     }
 
     /// Exclusive seconds.
@@ -209,6 +213,7 @@ fn merged(attribute: &Attribute, a: &Value, b: &Value) -> Option<Value> {
         "min" | "imin" | "aggregate.slot" => Some(picked(Ordering::Less)),
         "max" | "imax" => Some(picked(Ordering::Greater)),
         "avg" | "variance" | "ratio" | "iratio" => None,
+        "any" => (a == b).then(|| a.clone()),
         "sum" | "inclusive" | "scale" | "iscale" | "count" | "scount" => Some(a.plus(b)),
         _ if is_marked && a.is_number() => Some(a.plus(b)),
         _ => (a == b).then(|| a.clone()),

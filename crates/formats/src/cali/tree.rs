@@ -58,6 +58,14 @@ const TYPES: [(Type, &str); 9] = [
     (Type::Ptr, "ptr"),
 ];
 
+impl Type {
+    /// As files spell it.
+    pub fn name(self) -> &'static str {
+        let found = TYPES.iter().find(|it| it.0 == self);
+        found.map_or("", |it| it.1)
+    }
+}
+
 /// The bits of `cali_attr_properties`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Properties(pub u32);

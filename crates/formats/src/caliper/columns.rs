@@ -45,6 +45,7 @@ const MEASUREMENTS: &[(&str, Quantity, Option<f64>)] = &[
     ("rocm.activity.duration", Quantity::GpuTime, Some(1.0)),
     ("t.gpu.c", Quantity::GpuTime, Some(1.0)),
     ("t.gpu.r", Quantity::GpuTime, Some(1.0)),
+    ("cupti.activity.count", Quantity::GpuCalls, None),
     ("rocm.activity.count", Quantity::GpuCalls, None),
     ("cupti.memcpy.bytes", Quantity::GpuBytes, None),
     ("rocm.activity.bytes", Quantity::GpuBytes, None),

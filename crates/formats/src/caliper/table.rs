@@ -127,6 +127,10 @@ impl Table {
                     let path = tree.child(place.path, kind, name)?;
                     *gpu.insert(self.row(place.rank, path))
                 }
+                Quantity::Joules => match place.work {
+                    Some((kind, name)) => self.row(place.rank, tree.child(place.path, kind, name)?),
+                    None => host,
+                },
                 Quantity::VisitTime if column.title == column.measurement && !place.is_visit => {
                     continue;
                 }

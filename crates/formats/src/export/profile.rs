@@ -128,7 +128,7 @@ fn sampled(summary: &Summary) -> Vec<CallPath> {
 }
 
 /// The run's, under the keys that Caliper and Adiak use where they have one.
-fn metadata(summary: &Summary) -> BTreeMap<String, String> {
+pub fn metadata(summary: &Summary) -> BTreeMap<String, String> {
     const WALL: &str = "ergscope.wall_s";
     const ENERGY: &str = "ergscope.energy_j";
     let mut metadata = summary.metadata.clone();

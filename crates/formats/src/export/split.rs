@@ -1,5 +1,6 @@
 //! Caliper's json-split as its runtime-profile writes it: a row for each rank and call path.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use ergscope_model::summary::PathTotals;
@@ -36,7 +37,7 @@ const COLUMNS: [Column; 5] = [
 
 fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut profile = Profile::of(job)?;
-    let is_taken = |key: &str| ["data", "columns", "column_metadata", "nodes"].contains(&key);
+    let is_taken = |key: &str| SplitDocument::KEYS.contains(&key);
     job.left_out.extend(profile.free_keys(is_taken));
     job.left_out.extend(profile.lost_spread());
     let is_known = |column: &&Column| profile.has(|it| !column.2(it).is_null());
@@ -52,32 +53,65 @@ fn write(job: &mut Job<'_>, out: &mut dyn Write) -> io::Result<()> {
     });
     let values = columns.iter().map(|(title, unit, _)| {
         let about = json!({"is_value": true, "attribute.alias": title, "attribute.unit": unit});
-        (json!(title), about)
+        (title.to_string(), about)
     });
-    let rank = has_ranks.then(|| (json!(RANK), json!({"is_value": true})));
-    let path = (json!("path"), json!({"is_value": false}));
-    let (titles, about): (Vec<_>, Vec<_>) = values.chain(rank).chain([path]).unzip();
+    let rank = has_ranks.then(|| (RANK.into(), json!({"is_value": true})));
+    let path = ("path".into(), json!({"is_value": false}));
     let nodes = profile.tree.iter().map(|path| {
         let attribute = attribute_of(path.name.kind);
-        let mut node = json!({"label": path.name.text, "column": "path", "attribute": attribute});
-        if let Some(parent) = path.parent {
+        SplitDocument::node(&path.name.text, "path", attribute, path.parent)
+    });
+    let document = SplitDocument {
+        columns: values.chain(rank).chain([path]).collect(),
+        globals: profile.metadata.clone(),
+        nodes: nodes.collect(),
+    };
+    document.write(rows, out)
+}
+
+/// All of a json-split file but its rows.
+pub struct SplitDocument {
+    /// Each title, with the column's description.
+    pub columns: Vec<(String, Value)>,
+    /// Their keys must not be among [`SplitDocument::KEYS`].
+    pub globals: BTreeMap<String, String>,
+    /// The tree to which cells refer, parents first.
+    pub nodes: Vec<Value>,
+}
+
+impl SplitDocument {
+    /// The format's own.
+    pub const KEYS: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
+
+    /// A value of `attribute` in the tree of the column with this title.
+    pub fn node(label: &str, column: &str, attribute: &str, parent: Option<usize>) -> Value {
+        let mut node = json!({"label": label, "column": column, "attribute": attribute});
+        if let Some(parent) = parent {
             node["parent"] = parent.into();
         }
         node
-    });
-    // The rows come last, so that a file which is cut off can still be understood.
-    out.write_all(b"{")?;
-    list("columns", titles, out)?;
-    out.write_all(b",")?;
-    list("column_metadata", about, out)?;
-    for (key, value) in &profile.metadata {
-        write!(out, ",\n  {}: {}", json!(key), json!(value))?;
     }
-    out.write_all(b",")?;
-    list("nodes", nodes, out)?;
-    out.write_all(b",")?;
-    list("data", rows, out)?;
-    out.write_all(b"\n}\n")
+
+    /// The rows come last, so that a file which is cut off can still be understood.
+    pub fn write(
+        self,
+        rows: impl IntoIterator<Item = Value>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (titles, about): (Vec<_>, Vec<_>) = self.columns.into_iter().unzip();
+        out.write_all(b"{")?;
+        list("columns", titles.into_iter().map(Value::from), out)?;
+        out.write_all(b",")?;
+        list("column_metadata", about, out)?;
+        for (key, value) in &self.globals {
+            write!(out, ",\n  {}: {}", json!(key), json!(value))?;
+        }
+        out.write_all(b",")?;
+        list("nodes", self.nodes, out)?;
+        out.write_all(b",")?;
+        list("data", rows, out)?;
+        out.write_all(b"\n}\n")
+    }
 }
 
 fn list(key: &str, items: impl IntoIterator<Item = Value>, out: &mut dyn Write) -> io::Result<()> {

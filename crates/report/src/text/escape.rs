@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// `text`, with control codes, direction marks and invisible characters spelt out.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+pub fn visible(text: &str) -> Cow<'_, str> {
     if text.chars().all(is_visible) {
         return text.into();
     }

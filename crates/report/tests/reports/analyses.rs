@@ -62,6 +62,7 @@ pub fn run_of(command: &[&str], wall_s: f64, paths: Vec<(usize, Row)>) -> Analys
         rank_avg_s: row.inclusive_s,
         rank_max_s: Some(row.inclusive_s),
         slowest_rank: None,
+        first_seen: 0,
         row,
     });
     Analysis {

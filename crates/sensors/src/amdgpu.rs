@@ -13,6 +13,7 @@ use std::path::Path;
 use ergscope_model::Setup;
 
 pub use card::is_card;
+pub use package::smi_devices;
 
 use crate::attribute;
 use crate::findings::{Component, Findings, Obstacle};

@@ -25,6 +25,7 @@ mod cpu_time;
 mod cpus;
 mod cray;
 mod cuda;
+pub mod direct;
 mod findings;
 mod hwmon;
 mod library;
@@ -42,6 +43,7 @@ mod visible;
 use std::path::Path;
 
 pub use cpu_time::{CpuTime, Seen};
+pub use direct::papi_unit;
 pub use findings::Component;
 pub use poll::Polling;
 pub use survey::Survey;

@@ -20,7 +20,7 @@ library() {
 }
 
 library rocprofiler-register 0.5.0 "$here/register.c"
-library rocprofiler-sdk "$major.$minor.0" "$here"/{sdk,buffers,tracing,counters,sampling}.c
+library rocprofiler-sdk "$major.$minor.0" "$here"/{sdk,buffers,tracing,counters,device,sampling}.c
 library hsa-runtime64 1.14.0 "$here/hsa.c"
 library amdhip64 "$rocm.1" "$here/hip.c" "$here/callback.c" -lrocprofiler-register -lhsa-runtime64
 cc "${flags[@]}" "$here/client.c" -lrocprofiler-sdk "-Wl,-rpath,\$ORIGIN/lib" -o ../client.so

@@ -102,6 +102,19 @@ typedef struct {
     uint64_t dispatch, rest[IS_0_4 ? 1 : 2];
 } Value;
 
+uint64_t agent_of(uint64_t set) { return sets[set].agent; }
+
+size_t evaluate(uint64_t set, uint64_t threads, uint64_t values[MOST_VALUES][2]) {
+    size_t filled = 0;
+    for (uint64_t i = 0; i < ALL; i++)
+        for (int instance = 0; sets[set].counters >> i & 1 && instance < COUNTERS[i].instances; instance++) {
+            double value = COUNTERS[i].value * (COUNTERS[i].is_per_thread ? threads : 1);
+            values[filled][0] = (FIRST_COUNTER + i) << 48 | instance;
+            memcpy(&values[filled++][1], &value, sizeof value);
+        }
+    return filled;
+}
+
 void count(Context *context, Dispatch dispatch) {
     void (*choose)(Counted, uint64_t *set, uint64_t *kept, void *) = context->choose_counters;
     void (*deliver)(Counted, void *values, size_t, uint64_t kept, void *) = context->deliver_counters;
@@ -110,12 +123,9 @@ void count(Context *context, Dispatch dispatch) {
     choose(counted, &set, &kept, NULL);
     if (!set) return;
     REQUIRE(sets[set].agent == dispatch.agent);
-    char values[ALL * INSTANCES * (sizeof(Value) + 8)] = {0};
-    size_t filled = 0, stride = sizeof(Value) + 8 * fault("long-values");
-    for (uint64_t i = 0; i < ALL; i++)
-        for (int instance = 0; sets[set].counters >> i & 1 && instance < COUNTERS[i].instances; instance++) {
-            double value = COUNTERS[i].value * (COUNTERS[i].is_per_thread ? dispatch.threads[0] : 1);
-            memcpy(values + stride * filled++, &(Value){(FIRST_COUNTER + i) << 48 | instance, value, dispatch.number}, sizeof(Value));
-        }
+    uint64_t found[MOST_VALUES][2];
+    char values[MOST_VALUES * (sizeof(Value) + 8)] = {0};
+    size_t filled = evaluate(set, dispatch.threads[0], found), stride = sizeof(Value) + 8 * fault("long-values");
+    for (size_t i = 0; i < filled; i++) memcpy(values + stride * i, (uint64_t[]){found[i][0], found[i][1], dispatch.number}, 24);
     deliver(counted, values, filled, kept, NULL);
 }

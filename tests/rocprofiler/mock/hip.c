@@ -38,6 +38,8 @@ static void need_hsa(void) {
     pthread_once(&once, start_hsa);
 }
 
+void start_runtime(void) { need_hsa(); }
+
 static _Thread_local struct { uint32_t operation; void (*body)(const uint64_t *); } inner;
 
 /* HIP's own tracer hears of a call inside the SDK's wrapper. */

@@ -35,6 +35,16 @@ int hsa_amd_pointer_info(uint64_t address, uint32_t *info, void *allocate, void 
     return memcpy(info, answer, *info), 0;
 }
 
+/* HIP's mock holds what offers HSA's table. */
+__attribute__((weak)) void start_runtime(void);
+int hsa_init(void) { return start_runtime(), 0; }
+
+int hsa_iterate_agents(int (*visit)(uint64_t, void *), void *data) {
+    for (uint64_t agent = CPU; agent <= GPU_B; agent++)
+        if (agent != GPU_A || !fault("a-is-hidden")) visit(agent, data);
+    return 0;
+}
+
 int hsa_agent_get_info(uint64_t agent, int attribute, uint32_t *value) {
     REQUIRE(CPU <= agent && agent <= GPU_B && (attribute == 17 || attribute == 0xA004));
     return *value = agent == CPU ? 0 : attribute == 17 ? 1 : 2 + 2 * (agent - CPU), 0;

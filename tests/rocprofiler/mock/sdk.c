@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-Context contexts[4];
+Context contexts[CONTEXTS];
 int context_count, state;
 atomic_int is_finalizing, is_finalized, hsa_runs;
 static int client_count;
@@ -179,8 +179,8 @@ int rocprofiler_start_context(uint64_t id) {
         /* The real one refuses this only within one context. Across two, the GPU may hang. */
         REQUIRE(!(other->choose_counters && context->samples) && !(other->samples && context->choose_counters));
     }
-    context->is_active = 1;
-    return 0;
+    if (atomic_exchange(&context->is_active, 1)) return 0;
+    return context->device.ask ? start_device(id, &context->device) : 0;
 }
 
 int rocprofiler_stop_context(uint64_t id) {

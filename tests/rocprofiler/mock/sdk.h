@@ -30,6 +30,16 @@ typedef struct {
     pthread_t thread;
 } Buffer;
 
+typedef void OnStart(uint64_t context, uint64_t agent, int (*choose)(uint64_t context, uint64_t set), void *);
+
+/* The counting on a whole GPU. */
+typedef struct {
+    OnStart *ask;
+    void *data;
+    Buffer *buffer;
+    uint64_t agent, set, threads_before;
+} Device;
+
 typedef struct {
     atomic_int is_active;
     Subscription subscriptions[CALLBACK_KINDS];
@@ -37,6 +47,7 @@ typedef struct {
     char requested[RECORD_KINDS], samples;
     OnRequest *request;
     void *choose_counters, *deliver_counters;
+    Device device;
 } Context;
 
 typedef struct {
@@ -50,8 +61,8 @@ enum { NO_CONTEXT = 2, NO_BUFFER, NO_KIND, NO_OPERATION, CONFLICT = 12, NOT_ZERO
 enum { CONFIGURED = 15 - IS_0_4, LOCKED, NOT_IMPLEMENTED, BAD_ABI, INVALID };
 enum { OLD_DRIVER = 28 - IS_0_4, NOT_AVAILABLE = 37 - IS_0_4, BEYOND_HARDWARE };
 
-enum { FIRST_CONTEXT = 3000, FIRST_BUFFER = 5000 };
-extern Context contexts[4];
+enum { CONTEXTS = 6, FIRST_CONTEXT = 3000, FIRST_BUFFER = 5000 };
+extern Context contexts[CONTEXTS];
 extern int context_count, state; /* The state is -1 during initialisation, and then 1. */
 extern atomic_int is_finalizing, is_finalized, hsa_runs;
 extern const Table tracing;
@@ -72,7 +83,12 @@ enum { FIRST_ADDRESS = 0x200 };
 Context *find_context(uint64_t id);
 Buffer *find_buffer(uint64_t id);
 void emplace(Buffer *, Record, int is_dropped);
-void count(Context *, Dispatch);
+void count(Context *, Dispatch), count_on_device(Dispatch);
+int start_device(uint64_t context, Device *);
+uint64_t agent_of(uint64_t set);
+/* Gives each instance's id and the bits of its value, after so many threads. */
+enum { MOST_VALUES = 32 };
+size_t evaluate(uint64_t set, uint64_t threads, uint64_t values[MOST_VALUES][2]);
 void sample(Dispatch, const Code *, uint64_t external);
 void drain_driver(Buffer *);
 void unload_everything(void);

@@ -73,6 +73,7 @@ static int dispatch(uint64_t agent, uint64_t queue, uint64_t symbol, uint64_t ns
     Record record = {{184}, 1, KERNEL};
     memcpy(record.words + 7, &dispatch, sizeof dispatch);
     int is_traced = submit(ns, record, &dispatch);
+    count_on_device(dispatch);
     EACH_ACTIVE(context) if (context->choose_counters) count(context, dispatch);
     return is_traced;
 }
@@ -82,8 +83,8 @@ static void copy(uint64_t to, uint64_t from, uint64_t bytes) {
 }
 
 static void call(uint32_t kind, uint32_t operation, const uint64_t arguments[7], void (*body)(const uint64_t *)) {
-    uint64_t payload[15] = {sizeof payload}, kept[4] = {0};
-    char entered[4] = {0};
+    uint64_t payload[15] = {sizeof payload}, kept[CONTEXTS] = {0};
+    char entered[CONTEXTS] = {0};
     memcpy(payload + 1, arguments, 7 * sizeof *arguments);
     Event event = {.kind = kind, .operation = operation, .phase = BEGIN, .payload = payload};
     uint64_t outer_serial = current_serial;

@@ -99,7 +99,7 @@ pub fn boot_ns() -> u64 {
 }
 
 /// Seconds since this process started.
-pub(crate) fn process_age_s() -> Option<f64> {
+pub fn process_age_s() -> Option<f64> {
     let stat = fs::read("/proc/self/stat").ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The command's name, in parentheses, may hold anything. The start is the 20th field after it.

@@ -23,7 +23,7 @@ mod ticker;
 
 pub use ergscope_wire::adapter::{Activity, NameKind, Origin, Shape};
 pub use ergscope_wire::detail::Subject;
-pub use guest::{boot_ns, guarded, lock, with_signals_blocked};
+pub use guest::{boot_ns, guarded, lock, process_age_s, with_signals_blocked};
 pub use orders::{Orders, PcSampling, gpu_orders};
 pub use recorder::{Direction, Recorder};
 pub use ticker::Ticker;

@@ -11,6 +11,7 @@ mod calls;
 mod choice;
 mod client;
 mod counters;
+pub mod device;
 mod handover;
 pub mod inspect;
 mod recent;
@@ -28,7 +29,7 @@ use ergscope_wire::rocm::{EntryPoint, Offer};
 
 const _: EntryPoint = ergscope_rocm_register;
 
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "tool", unsafe(no_mangle))]
 unsafe extern "C" fn ergscope_rocm_register(offer: &Offer) -> c_int {
     // SAFETY: the gate passes a runtime's own arguments.
     let passage = guarded(|| unsafe { choice::Passage::open(offer) });
@@ -39,7 +40,7 @@ unsafe extern "C" fn ergscope_rocm_register(offer: &Offer) -> c_int {
 }
 
 /// Called by the SDK when it starts. Null declines.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "tool", unsafe(no_mangle))]
 pub extern "C" fn rocprofiler_configure(
     version: u32,
     _version_text: *const c_char,
@@ -50,7 +51,7 @@ pub extern "C" fn rocprofiler_configure(
 }
 
 /// Called by the HSA runtime. Always succeeds: later tools are told of a failure, and some give up.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "tool", unsafe(no_mangle))]
 #[allow(non_snake_case, reason = "the HSA runtime looks for this name")]
 pub extern "C" fn OnLoad(_table: *mut c_void, _version: u64, _: u64, _: *const c_void) -> bool {
     guarded(choice::loaded_as_hsa_tool);

@@ -1,6 +1,6 @@
 //! The dies and partitions that share one energy sensor.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ergscope_model::{Domain, Scope, Tenancy};
 
@@ -90,6 +90,13 @@ pub fn all(sysfs: &Path) -> Vec<Package> {
         }
     }
     packages
+}
+
+/// Each of rocm-smi's device numbers, with its die's folder.
+pub fn smi_devices(sysfs: &Path) -> Vec<(usize, PathBuf)> {
+    let dies = all(sysfs).into_iter().flat_map(|package| package.dies);
+    dies.flat_map(|die| (die.smi_devices).map(move |number| (number, die.card.folder.clone())))
+        .collect()
 }
 
 impl Package {

@@ -107,7 +107,7 @@ fn version_of(library: &Path) -> Option<Version> {
 }
 
 fn folders() -> Vec<PathBuf> {
-    let mut roots = folders_in(&["ROCM_PATH", "PAPI_ROCM_ROOT"]);
+    let mut roots = folders_in(&["ROCM_PATH", "PAPI_ROCM_ROOT", "PAPI_ROCP_SDK_ROOT"]);
     roots.extend(entries(Path::new("/opt"), "rocm"));
     let within = roots
         .iter()

@@ -93,6 +93,13 @@ pub fn foreign_tools(variable: &str, separator: u8) -> Vec<OsString> {
     foreign.map(OsStr::to_owned).collect()
 }
 
+/// Whether `ergscope run` traces with HIP's callback alone, which a running SDK would keep out.
+pub fn needs_callback() -> bool {
+    let tools = env::var_os(HSA_TOOLS).unwrap_or_default();
+    tools.to_string_lossy().contains(ADAPTER)
+        && Orders::inherited().is_none_or(|orders| orders.backend == Backend::Hip)
+}
+
 /// The user's own entries of [`SDK_TOOLS`].
 pub fn foreign_sdk_tools() -> Vec<OsString> {
     foreign_tools(SDK_TOOLS, b':')

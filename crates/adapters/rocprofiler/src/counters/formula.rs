@@ -16,6 +16,24 @@ pub fn adds(counter: &Counter, all: &[Counter]) -> bool {
     reader.degree_of(counter) == Some(1)
 }
 
+/// Whether `counter` can have a fraction: it, or one that it uses, divides or averages.
+pub fn has_fraction(counter: &Counter, all: &[Counter]) -> bool {
+    let mut formulas = Vec::from_iter(&counter.expression);
+    for _ in 0..MOST_STEPS {
+        let Some(formula) = formulas.pop() else {
+            return false;
+        };
+        for token in tokens(formula) {
+            if matches!(token, "/" | "avr") || token.contains('.') {
+                return true;
+            }
+            let named = all.iter().find(|counter| counter.name == token);
+            formulas.extend(named.and_then(|counter| counter.expression.as_ref()));
+        }
+    }
+    true
+}
+
 /// Finds the power of the hardware's counts that a formula has.
 struct Reader<'a> {
     all: &'a [Counter],
@@ -92,6 +110,14 @@ mod tests {
             is_raw: formula.is_empty(),
             expression: (!formula.is_empty()).then(|| formula.to_owned()),
         }
+    }
+
+    #[test]
+    fn only_divisions_and_averages_give_fractions() {
+        let all = [counter("HIT", ""), counter("KB", "reduce(HIT,sum)/1024")];
+        let has = |formula| has_fraction(&counter("x", formula), &all);
+        assert!(!has("") && !has("reduce(HIT,sum)*32+HIT"));
+        assert!(has("reduce(HIT,avr)") && has("2*KB") && has("HIT*0.5"));
     }
 
     #[test]

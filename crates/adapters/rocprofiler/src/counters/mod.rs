@@ -5,7 +5,7 @@
 //! version 0.6 the whole process's.
 
 pub mod catalogue;
-mod formula;
+pub mod formula;
 mod plan;
 
 use std::mem::{MaybeUninit, offset_of};

@@ -1,6 +1,6 @@
 //! The events that Linux names alike on every CPU, and the PAPI presets that mean the same.
 
-use ergscope_adapter_cupti::Missing;
+use ergscope_adapter_common::Missing;
 use ergscope_wire::cpu::{Counter, usage};
 
 use super::Event;
@@ -50,7 +50,7 @@ const OPERATIONS: [[&str; 2]; 3] = [
 ];
 
 /// Other names, and the events that they stand for.
-const ALIASES: [(&str, &str); 25] = [
+const ALIASES: [(&str, &str); 31] = [
     ("cpu-cycles", "cycles"),
     ("branch-instructions", "branches"),
     ("idle-cycles-frontend", "stalled-cycles-frontend"),
@@ -58,6 +58,12 @@ const ALIASES: [(&str, &str); 25] = [
     ("faults", "page-faults"),
     ("cs", "context-switches"),
     ("migrations", "cpu-migrations"),
+    ("page-faults-min", "minor-faults"),
+    ("page-faults-maj", "major-faults"),
+    ("ref-cpu-cycles", "ref-cycles"),
+    ("UNHALTED_CORE_CYCLES", "cycles"),
+    ("INSTRUCTION_RETIRED", "instructions"),
+    ("RETIRED_INSTRUCTIONS", "instructions"),
     ("PAPI_TOT_CYC", "cycles"),
     ("PAPI_TOT_INS", "instructions"),
     ("PAPI_REF_CYC", "ref-cycles"),
@@ -132,10 +138,11 @@ pub fn all() -> Vec<Event> {
     all
 }
 
-/// Letter case and the kind of dash do not matter, nor does PAPI's `perf::`.
+/// Letter case and the kind of dash do not matter, nor does PAPI's `perf::PERF_COUNT_HW_`.
 fn folded(name: &str) -> String {
     let name = name.to_lowercase().replace('_', "-");
-    name.trim_start_matches("perf::").to_owned()
+    let prefixes = ["perf::", "perf-count-hw-", "perf-count-sw-"].into_iter();
+    prefixes.fold(&*name, str::trim_start_matches).to_owned()
 }
 
 pub fn find(name: &str) -> Option<Event> {

@@ -21,7 +21,7 @@ static ergscope_region handles[8];
 #include <ergscope.h>
 #define ENTER(number) ergscope_begin("solver_region_" #number)
 #define EXIT(number) ergscope_end("solver_region_" #number)
-#else
+#elif !defined ENTER
 #define ENTER(number) __asm__ volatile("")
 #define EXIT(number) __asm__ volatile("")
 #endif

@@ -1,4 +1,4 @@
-//! Compiles the Fortran module on first use.
+//! Compiles the Fortran modules, ours and Caliper's, on first use.
 //!
 //! A compiled module suits one version of one compiler, so it cannot be
 //! embedded. Its procedures go in a static archive, from which a C or C++
@@ -16,7 +16,28 @@ use super::{Prefix, publish, scratch_folder};
 /// The archive's name, as `-l` takes it.
 pub const LIBRARY: &str = "ergscope_fortran";
 
-/// The folder with the module and its archive, or nothing if there is no compiler.
+/// Where Caliper's installation has its module, and so where its users' builds look.
+const CALIPER_FOLDER: &str = "include/caliper/fortran";
+const CALIPER_MODULE: &str = "caliper_mod";
+
+/// Puts Caliper's module, as `$FC` or else `gfortran` compiles it, in its usual folder.
+pub fn install_caliper_module(prefix: &Prefix) -> Result<()> {
+    let Some(module) = compiled_module(prefix)?.and_then(|it| module_file(&it, CALIPER_MODULE))
+    else {
+        return Ok(());
+    };
+    let name = module.file_name().unwrap_or_default();
+    let place = prefix.root().join(CALIPER_FOLDER).join(name);
+    if fs::read(&place).ok() != Some(fs::read(&module)?) {
+        let scratch = scratch_folder(prefix.root())?;
+        let staged = scratch.path().join(name);
+        fs::copy(&module, &staged)?;
+        fs::rename(staged, place)?;
+    }
+    Ok(())
+}
+
+/// The folder with the modules and its archive, or nothing if there is no compiler.
 ///
 /// The compiler is `$FC`, or else `gfortran`.
 pub fn compiled_module(prefix: &Prefix) -> Result<Option<PathBuf>> {
@@ -61,28 +82,36 @@ fn command(line: &str) -> Command {
     command
 }
 
-fn is_complete(folder: &Path) -> bool {
-    let has = |name: &str| {
-        folder
-            .join(name)
-            .metadata()
-            .is_ok_and(|file| file.len() > 0)
-    };
+fn is_filled(file: &Path) -> bool {
+    file.metadata().is_ok_and(|file| file.len() > 0)
+}
+
+fn module_file(folder: &Path, module: &str) -> Option<PathBuf> {
     // Cray's compiler writes the name in capitals.
-    has(&format!("lib{LIBRARY}.a")) && (has("ergscope.mod") || has("ERGSCOPE.mod"))
+    let names = [module.to_owned(), module.to_uppercase()];
+    let files = names.map(|name| folder.join(name).with_extension("mod"));
+    files.into_iter().find(|file| is_filled(file))
+}
+
+fn is_complete(folder: &Path) -> bool {
+    is_filled(&folder.join(format!("lib{LIBRARY}.a"))) && module_file(folder, "ergscope").is_some()
 }
 
 fn compile(compiler: &str, prefix: &Prefix, destination: &Path) -> Result<()> {
     let scratch = scratch_folder(prefix.root())?;
     let staged = scratch.path().join("module");
     fs::create_dir(&staged)?;
-    let flags = ["-O2", "-fPIC", "-c", "-o", "ergscope.o"];
-    succeed(
-        command(compiler).args(flags).arg(prefix.fortran_source()),
-        &staged,
-    )?;
     let archive = format!("lib{LIBRARY}.a");
-    succeed(command("ar").args(["rcs", &archive, "ergscope.o"]), &staged)?;
+    let add = |source: &Path, level: &str, object: &str| {
+        let flags = [level, "-fPIC", "-c", "-o", object];
+        succeed(command(compiler).args(flags).arg(source), &staged)?;
+        succeed(command("ar").args(["rcs", &archive, object]), &staged)
+    };
+    add(&prefix.fortran_source(), "-O2", "ergscope.o")?;
+    // It only forwards, so optimising would just take time. An old compiler may refuse it, and
+    // then only a program that uses it should fail.
+    let caliper = prefix.root().join(CALIPER_FOLDER).join(CALIPER_MODULE);
+    let _ = add(&caliper.with_extension("f90"), "-O0", "caliper.o");
     ensure!(is_complete(&staged), "it wrote no ergscope.mod");
 
     if destination.exists() && !is_complete(destination) {

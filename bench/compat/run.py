@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Prints what a region costs through Caliper's and Score-P's calls, beside two cycle-counter reads.
+
+Needs a C and a C++ compiler and two cores. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().with_name("pairs.c")
+MEASURED, DORMANT, LULESH_PERCENT = 1.6, 0.25, 1.0
+SCOREP = "scorep --user --nocompiler gcc"
+# Each program's name in the table, and how it is built.
+PROGRAMS = {
+    "caliper": ("CALI_MARK_BEGIN and _END", "gcc -DCALIPER", "-lcaliper"),
+    "guards": ("CALI_CXX_MARK_SCOPE", "g++ -DCALIPER_GUARDS", "-lcaliper"),
+    "handles": ("SCOREP_USER_REGION_BEGIN and _END", f"{SCOREP} -DSCOREP_HANDLES", ""),
+    "names": ("SCOREP_USER_REGION_BY_NAME_BEGIN and _END", f"{SCOREP} -DSCOREP_NAMES", ""),
+}
+NO_SCOREP = {"SCOREP_ENABLE_PROFILING": "false", "SCOREP_ENABLE_TRACING": "false"}
+
+
+def output_of(*command: str | Path, **variables: str) -> str:
+    environment = os.environ | variables
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, input="", env=environment
+    ).stdout
+
+
+def adopt_environment(ergscope: str) -> None:
+    listing = output_of("sh", "-c", 'eval "$("$0" env)" && env -0', ergscope)
+    for entry in filter(None, listing.split("\0")):
+        name, _, value = entry.partition("=")
+        os.environ[name] = value
+
+
+def pair_ns(*command: str, pairs: int) -> float:
+    return float(output_of(*command, str(pairs), **NO_SCOREP).split()[1])
+
+
+def measured_pair_ns(ergscope: str, program: str, pairs: int) -> float:
+    run = [ergscope, "run", "--quiet", "--force", "-o", "run.erg", "--mode", "trace", "--"]
+    nanoseconds = pair_ns(*run, program, pairs=pairs)
+    events = json.loads(output_of(ergscope, "report", "run.erg", "--json"))["run"]["events"]
+    if events != 2 * pairs:
+        sys.exit(f"{program}: {events} of {2 * pairs} events were kept")
+    return nanoseconds
+
+
+def in_turn(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, tuple[float, ...]]:
+    """Takes the trials in turn, so that a change of load hits them all."""
+    results = [[trial() for trial in trials.values()] for _ in range(rounds)]
+    return dict(zip(trials, zip(*results, strict=True), strict=True))
+
+
+def show(what: str, figures: str, met: bool | None = None) -> bool:
+    verdict = {None: "", True: "met", False: "MISSED"}[met]
+    print(f"{what:<58}{figures:<44}{verdict}".rstrip(), flush=True)
+    return met is not False
+
+
+def regions(ergscope: str, pairs: int, rounds: int) -> bool:
+    output_of("gcc", "-O2", "-DFLOOR", SOURCE, "-o", "floor")
+    trials: dict[str, Callable[[], float]] = {"floor": partial(pair_ns, "./floor", pairs=pairs)}
+    for program, (name, compiler, libraries) in PROGRAMS.items():
+        output_of(*compiler.split(), "-O2", SOURCE, "-o", program, *libraries.split())
+        trials[name] = partial(measured_pair_ns, ergscope, f"./{program}", pairs)
+        trials[f"{name}, not measured"] = partial(pair_ns, f"./{program}", pairs=pairs)
+    medians = {name: statistics.median(all_ns) for name, all_ns in in_turn(rounds, trials).items()}
+    floor = medians.pop("floor")
+    met = show("two cycle-counter reads", f"{floor:5.1f} ns")
+    for name, nanoseconds in medians.items():
+        target = DORMANT if name.endswith("not measured") else MEASURED
+        figures = f"{nanoseconds:5.1f} ns  {nanoseconds / floor:.2f} x floor  target {target}"
+        met &= show(name, figures, nanoseconds <= target * floor)
+    return met
+
+
+def lulesh(program: Path, arguments: list[str], rounds: int) -> bool:
+    """LULESH's own time is that of its main loop; the wall time adds the start and the report."""
+    walls: dict[str, list[float]] = {"": [], "runtime-report,output=report.txt": []}
+
+    def loop_s(config: str) -> float:
+        start = time.perf_counter()
+        lines = output_of(program, *arguments, CALI_CONFIG=config, OMP_NUM_THREADS="1").splitlines()
+        walls[config].append(time.perf_counter() - start)
+        grind = next(line for line in lines if line.startswith("Grind time"))
+        return float(grind.rpartition("(")[2].split()[0])
+
+    plain, measured = in_turn(
+        rounds, {config: partial(loop_s, config) for config in walls}
+    ).values()
+    if Path("report.txt").read_text().count("Path") != rounds:
+        sys.exit("LULESH was not measured")
+    percent = 100 * (statistics.median(b / a for a, b in zip(plain, measured, strict=True)) - 1)
+    plain_s, measured_s = (statistics.median(seconds) for seconds in walls.values())
+    show("LULESH, whole process", f"{plain_s:.3f} s, and {measured_s:.3f} s with runtime-report")
+    figures = f"{statistics.median(plain):.3f} s  {percent:+.2f}%  target {LULESH_PERCENT}%"
+    return show("LULESH, main loop", figures, percent <= LULESH_PERCENT)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ergscope", type=Path, help="the binary to measure")
+    parser.add_argument("--pairs", type=int, default=2_500_000, help="a multiple of 8")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--lulesh", type=Path, help="an annotated LULESH, linked with -lcaliper")
+    parser.add_argument("--lulesh-arguments", default="-s 30 -i 100")
+    options = parser.parse_args()
+    ergscope = str(options.ergscope.resolve())
+    program = options.lulesh and options.lulesh.resolve()
+    adopt_environment(ergscope)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        met = regions(ergscope, options.pairs, options.rounds)
+        if program:
+            met &= lulesh(program, options.lulesh_arguments.split(), options.rounds)
+    sys.exit(not met)
+
+
+if __name__ == "__main__":
+    main()

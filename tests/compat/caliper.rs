@@ -1,0 +1,230 @@
+//! Programs that are annotated for Caliper, built and run as their users do.
+
+use serde_json::json;
+
+use crate::site::Site;
+use crate::support::Report;
+
+const STRICT: &str = "-Wall -Wextra -Werror -pedantic";
+
+fn built(compiler: &str, source: &str, flags: &str) -> Site {
+    let site = Site::new();
+    site.shell(&format!(
+        "{compiler} $PROGRAMS/caliper/{source} -lcaliper {flags} -o app"
+    ));
+    site
+}
+
+/// Each row of a report: its indented name, and its figure under `column` as an integer.
+fn rows(report: &str, column: &str) -> Vec<String> {
+    let mut lines = report.lines().skip_while(|line| !line.starts_with("Path"));
+    let header = lines
+        .next()
+        .unwrap_or_else(|| panic!("no report in {report:?}"));
+    let end = header.find(column).unwrap() + column.len();
+    let row = |line: &str| {
+        let name = line.split_whitespace().next().unwrap();
+        let figure = line[..end].rsplit(' ').next().unwrap();
+        format!("{}{name} {figure}", &line[..line.find(name).unwrap()])
+    };
+    let is_row = |line: &&str| !line.starts_with("Path") && !line.starts_with("ergscope:");
+    lines.take_while(is_row).map(row).collect()
+}
+
+fn calls(report: &str) -> Vec<String> {
+    rows(report, "Calls (total)")
+}
+
+#[test]
+fn c_annotations_reach_every_kind_of_output() {
+    let site = built("cc -std=c99", "marks.c", STRICT);
+    let seen = "in step: region=step iteration#steps=2 loop=steps phase=solve region=main";
+    let dormant = site.shell("./app; test \"$(ls)\" = \"$(./app > /dev/null; ls)\"");
+    assert_eq!((&*dormant.stdout, &*dormant.stderr), (seen, ""));
+
+    site.shell("ergscope run -o run.erg -- ./app");
+    let run = Report(site.report("run.erg"));
+    run.assert_clean();
+    assert_eq!(run.path("main/solve/steps/step")["visits"], 3);
+    assert_eq!(run.path("main/solve/second")["visits"], 1);
+    assert_eq!(run.visits("mode=fast"), 1);
+    let metadata = &run.0["run"]["metadata"];
+    let globals = json!([metadata["size"], metadata["case"], metadata["dt"]]);
+    assert_eq!(globals, json!(["-4", "big one", "0.25"]));
+
+    let tree = [
+        "main 1",
+        "  solve 1",
+        "    steps 1",
+        "      step 3",
+        "    first 1",
+        "    second 1",
+    ];
+    let config = "runtime-report,region.count,print.metadata";
+    for command in [
+        format!("CALI_CONFIG={config} ./app"),
+        format!("./app {config}"),
+    ] {
+        let output = site.shell(&command);
+        assert_eq!(output.stdout, seen);
+        assert_eq!(calls(&output.stderr), tree, "{command}");
+        let has_size = |line: &str| line.split_whitespace().eq(["size", ":", "-4"]);
+        assert!(output.stderr.lines().any(has_size), "{}", output.stderr);
+    }
+
+    site.write(
+        "caliper.config",
+        "# [mine]\r\nCALI_SERVICES_ENABLE=event:trace:timer:recorder\r\n",
+    );
+    site.shell("CALI_CONFIG_PROFILE=mine CALI_RECORDER_FILENAME=%case%.cali ./app");
+    assert_eq!(Report(site.report("big one.cali")).visits("step"), 3);
+    assert_eq!(site.leftovers(), Vec::<std::path::PathBuf>::new());
+}
+
+#[test]
+fn wrong_settings_are_named_once_and_the_program_runs_on() {
+    let mut site = built("cc", "marks.c", "");
+    // So short a run would warn of its joules.
+    site.set("ERGSCOPE_SYSFS", site.path("tmp"));
+    for (command, message) in [
+        (
+            "CALI_CONFIG=runtime-reprot ./app",
+            "== CALIPER: CALI_CONFIG: error: Unknown config or parameter: runtime-reprot \
+             (did you mean runtime-report?)",
+        ),
+        (
+            "CALI_CONFIG='spot(io.bytes,output=s.cali),nvtx' CALI_PAPI_COUNTERS=x ./app",
+            "ergscope: Caliper: not supported, and ignored: io.bytes, nvtx, CALI_PAPI_COUNTERS",
+        ),
+        (
+            "CALI_CONFGI=spot ./app",
+            "ergscope: Caliper: not supported, and ignored: CALI_CONFGI (did you mean CALI_CONFIG?)",
+        ),
+    ] {
+        let output = site.shell(command);
+        assert!(output.stdout.starts_with("in step"));
+        assert_eq!(output.stderr, format!("{message}\n"));
+    }
+    assert_eq!(Report(site.report("s.cali")).visits("step"), 3);
+    let output = site.shell("./app 'spot(outptu=x)'");
+    assert!((output.stdout).starts_with("Unknown option: outptu (did you mean output?)\n"));
+    assert_eq!(output.stderr, "");
+}
+
+#[test]
+fn guards_nest_with_other_annotations() {
+    let flags = format!("{STRICT} -lergscope -pthread");
+    let site = built("c++ -std=c++11", "guards.cpp", &flags);
+    site.shell("./app; ergscope run -o run.erg -- ./app");
+    let run = Report(site.report("run.erg"));
+    assert!(
+        run.warnings("region_mismatch").is_empty() && run.warnings("region_left_open").is_empty()
+    );
+    let own = "main/steps/a_function_whose_name_is_longer_than_most/own";
+    for (path, visits) in [
+        (&*format!("{own}/odd"), 1500),
+        ("main/outer/inner", 1),
+        ("worker", 1),
+    ] {
+        assert_eq!(run.path(path)["visits"], visits, "{path}");
+    }
+    assert_eq!(run.visits("handover"), 1);
+    assert_eq!(run.0["run"]["metadata"]["cells"], "1099511627776");
+}
+
+#[test]
+fn ascents_three_settings_work_each_time_that_it_is_opened() {
+    let site = built("c++", "ascent.cpp", "");
+    let output = site.shell("./app runtime-report,region.count event,trace,timer,recorder out.txt");
+    assert!(
+        !output.stderr.to_lowercase().contains("caliper"),
+        "{}",
+        output.stderr
+    );
+    let reports = site.read("out.txt");
+    assert_eq!(calls(&reports)[0], "first_session 2");
+    assert_eq!(
+        calls(&reports[reports.rfind("Path").unwrap()..])[0],
+        "second_session 2"
+    );
+    let trace = site.shell("ls *.cali").stdout;
+    assert_eq!(Report(site.report(trace.trim())).visits("while_stopped"), 2);
+
+    let alone = site.shell("./app runtime-report,region.count '' ''").stderr;
+    assert_eq!(calls(&alone), ["first_session 2"]);
+    assert_eq!(
+        calls(&alone[alone.rfind("Path").unwrap()..]),
+        ["second_session 2"]
+    );
+    let unchecked = site.shell("./app sopt '' ''").stderr;
+    assert!(
+        unchecked.ends_with("parameter: sopt (did you mean spot?)\n"),
+        "{unchecked}"
+    );
+}
+
+#[test]
+fn fortran_builds_with_plain_flags_and_with_cmake() {
+    let flags = "$(pkg-config --cflags --libs caliper)";
+    let site = built("gfortran", "marks.f90", flags);
+    site.shell("cmake -S $PROGRAMS/caliper -B build && cmake --build build");
+    site.shell("gfortran $PROGRAMS/caliper/marks.f90 $(ergscope config --cflags --libs) -lcaliper");
+    for program in ["./app", "build/in_fortran", "./a.out"] {
+        let output = site.shell(&format!("{program} runtime-report,region.count,foo"));
+        assert!(output.stdout.contains("Unknown config or parameter: foo\n"));
+        let report = output
+            .stdout
+            .replace("Unknown config or parameter: foo\n", "");
+        assert_eq!(
+            calls(&report),
+            ["main 1", "  solve 1", "    steps 1", "      step 3"]
+        );
+    }
+    let bare = site.shell("eval \"$(ergscope env --undo)\"; CALI_CONFIG=runtime-report build/in_c");
+    assert!(bare.stderr.contains("second"), "{}", bare.stderr);
+}
+
+#[test]
+fn ranks_give_one_report() {
+    let Some(site) = Site::with_mpi("mpich") else {
+        return;
+    };
+    site.shell("$MPICXX $PROGRAMS/caliper/ranks.cpp -lcaliper -o app");
+    let config = "runtime-report,region.count,profile.mpi";
+    let at_exit = site.shell(&format!("CALI_CONFIG={config} $MPIRUN -n 3 ./app"));
+    let flushed = site.shell(&format!("$MPIRUN -n 3 ./app {config}"));
+    for report in [at_exit.stderr, flushed.stdout] {
+        assert_eq!(report.matches("Path").count(), 1, "{report}");
+        let mut rows = calls(&report);
+        rows.retain(|row| !row.starts_with("MPI_"));
+        assert_eq!(rows, ["work 6", "sync 3", "  MPI_Barrier 3"]);
+    }
+    assert_eq!(site.leftovers(), Vec::<std::path::PathBuf>::new());
+}
+
+#[test]
+fn a_program_linked_with_another_libcaliper_is_measured_unless_it_needs_more() {
+    let site = Site::new();
+    let undo = "eval \"$(ergscope env --undo)\"; source=$PROGRAMS/caliper/foreign.cpp";
+    site.shell(&format!(
+        "{undo}
+         c++ -DLIBRARY -shared -fPIC $source -Wl,-soname,libcaliper.so.2 -o libcaliper.so.2
+         link=\"libcaliper.so.2 -Wl,--disable-new-dtags,-rpath,$PWD\"
+         c++ $source $link -o app
+         c++ -DBEYOND $source $link -o beyond"
+    ));
+    let output = site.shell(&format!("{undo}; ./app; ergscope run -o run.erg -- ./app"));
+    assert_eq!(
+        output.stdout,
+        "theirs\n; \nUnknown config or parameter: foo; spot\n"
+    );
+    assert_eq!(Report(site.report("run.erg")).visits("main"), 1);
+
+    let output = site.shell(&format!("{undo}; ergscope run -o beyond.erg -- ./beyond"));
+    assert_eq!(output.stdout, "theirs\n; \n");
+    assert!(
+        output.stderr.contains("beyond_ergscope"),
+        "{}",
+        output.stderr
+    );
+}

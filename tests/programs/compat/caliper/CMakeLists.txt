@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.17)
+project(marks C Fortran)
+find_package(caliper 2.9 REQUIRED)
+add_executable(in_c marks.c)
+add_executable(in_fortran marks.f90)
+target_link_libraries(in_c caliper)
+target_link_libraries(in_fortran caliper)

@@ -15,8 +15,11 @@ use crate::export::summary;
 use crate::input::Run;
 use crate::terminal;
 
-/// A program's own mistakes and losses; the other warnings are alike on all ranks.
-const OF_A_PROCESS: [&str; 4] = [
+/// A program's own mistakes and losses; the other warnings are alike on all ranks, and mostly
+/// concern the joules of regions.
+const OF_A_PROCESS: [&str; 6] = [
+    code::LIMIT_REACHED,
+    code::NOT_MEASURED,
     code::REGION_MISMATCH,
     code::REGION_LEFT_OPEN,
     code::EVENTS_DROPPED,
@@ -42,9 +45,10 @@ pub fn write(run: &mut Run, selection: &Selection, channels: &[Channel]) -> Resu
         let written = ergscope_caliper_output::write(channel, &totals, &mut timelines);
         failures.extend(written.err().map(|error| format!("{error:#}")));
     }
+    let has_totals = totals.rank() == 0 && channels.iter().any(|it| it.config != "event-trace");
     let is_told = |warning: &&Warning| {
         let code = warning.code.as_str();
-        code != code::NO_SENSOR && (totals.rank() == 0 || OF_A_PROCESS.contains(&code))
+        code != code::NO_SENSOR && (has_totals || OF_A_PROCESS.contains(&code))
     };
     (warnings.iter().filter(is_told)).for_each(|warning| terminal::note(&warning.message));
     if lacks_events {

@@ -222,9 +222,10 @@ impl Database {
         Properties::AS_VALUE | Properties::SKIP_EVENTS | Properties::AGGREGATABLE
     }
 
-    /// Defines a query's result, now that it has a value.
+    /// Defines a query's result, now that it has a value. A global gives up its name for it.
     pub(crate) fn define_for(&mut self, key: Key, value: &Value, like: Key, more: Properties) {
-        if self.attribute(key).value_type.is_some() {
+        let known = self.attribute(key);
+        if known.value_type.is_some() && !known.properties.has(Properties::GLOBAL) {
             return;
         }
         let is_signed = self.attribute(like).value_type == Some(Type::Int);

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use super::{NodeId, Record, Tree};
 
-/// It makes many small writes, so `W` should buffer.
+/// It makes a write for each record, so `W` should buffer.
 ///
 /// The format has no escape for control characters but the line feed. A tab is written as it is,
 /// and any other becomes U+FFFD.
 pub struct Writer<W> {
     out: W,
+    /// A record's, after those of its new nodes.
+    lines: Vec<u8>,
     /// By node.
     is_written: Vec<bool>,
 }
@@ -19,34 +21,43 @@ impl<W: Write> Writer<W> {
     pub fn new(out: W) -> Self {
         Self {
             out,
+            lines: Vec::new(),
             is_written: vec![true; Tree::IMPLICIT as usize],
         }
     }
 
     /// Every record must be of the same tree, which may grow meanwhile.
     pub fn write(&mut self, tree: &Tree, record: &Record) -> io::Result<()> {
+        self.lines.clear();
         self.is_written.resize(tree.count(), false);
         for &id in record.references.iter().chain(&record.attributes) {
-            self.define(tree, id)?;
+            self.define(tree, id);
         }
-        let kind = if record.is_globals { "globals" } else { "ctx" };
-        write!(self.out, "__rec={kind}")?;
-        self.ids("ref", &record.references)?;
+        self.put(match record.is_globals {
+            true => "__rec=globals",
+            false => "__rec=ctx",
+        });
+        self.ids(",ref", &record.references);
         let values = || record.values().map(|(_, value)| value);
         let is_value_last = values().last().is_none_or(may_end_a_line);
         if is_value_last {
-            self.ids("attr", &record.attributes)?;
+            self.ids(",attr", &record.attributes);
         }
         if !record.attributes.is_empty() {
-            self.values(values())?;
+            self.values(values());
         }
         if !is_value_last {
-            self.ids("attr", &record.attributes)?;
+            self.ids(",attr", &record.attributes);
         }
-        writeln!(self.out)
+        self.put("\n");
+        self.out.write_all(&self.lines)
     }
 
-    fn define(&mut self, tree: &Tree, id: NodeId) -> io::Result<()> {
+    fn put(&mut self, text: &str) {
+        self.lines.extend_from_slice(text.as_bytes());
+    }
+
+    fn define(&mut self, tree: &Tree, id: NodeId) {
         let mut wanted = Vec::from_iter(Some(id).filter(|id| !self.is_written[id.index()]));
         while let Some(&id) = wanted.last() {
             let node = tree.node(id);
@@ -57,41 +68,42 @@ impl<W: Write> Writer<W> {
             }
             wanted.pop();
             self.is_written[id.index()] = true;
-            write!(self.out, "__rec=node,id={}", id.0)?;
+            self.ids("__rec=node,id", &[id]);
             if node.parent.is_some() || may_end_a_line(&node.value) {
-                self.ids("attr", &[node.attribute])?;
-                self.values([&*node.value])?;
+                self.ids(",attr", &[node.attribute]);
+                self.values([&*node.value]);
             } else {
-                self.values([&*node.value])?;
-                self.ids("attr", &[node.attribute])?;
+                self.values([&*node.value]);
+                self.ids(",attr", &[node.attribute]);
             }
-            self.ids("parent", node.parent.as_slice())?;
-            writeln!(self.out)?;
+            self.ids(",parent", node.parent.as_slice());
+            self.put("\n");
         }
-        Ok(())
     }
 
-    fn ids(&mut self, key: &str, ids: &[NodeId]) -> io::Result<()> {
+    fn ids(&mut self, key: &str, ids: &[NodeId]) {
         if !ids.is_empty() {
-            write!(self.out, ",{key}")?;
+            self.put(key);
         }
-        ids.iter().try_for_each(|id| write!(self.out, "={}", id.0))
+        for id in ids {
+            self.put("=");
+            self.put(itoa::Buffer::new().format(id.0));
+        }
     }
 
-    fn values<'a>(&mut self, values: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
-        self.out.write_all(b",data")?;
+    fn values<'a>(&mut self, values: impl IntoIterator<Item = &'a str>) {
+        self.put(",data");
         for value in values {
-            self.out.write_all(b"=")?;
-            for letter in value.chars() {
-                match letter {
-                    '\\' | ',' | '=' => write!(self.out, "\\{letter}"),
-                    '\n' => self.out.write_all(b"\\n"),
-                    _ if is_unwritable(letter) => self.out.write_all("\u{fffd}".as_bytes()),
-                    _ => (self.out).write_all(letter.encode_utf8(&mut [0; 4]).as_bytes()),
-                }?;
+            self.put("=");
+            for byte in value.bytes() {
+                match byte {
+                    b'\\' | b',' | b'=' => self.lines.extend([b'\\', byte]),
+                    b'\n' => self.put("\\n"),
+                    _ if is_unwritable(byte.into()) => self.put("\u{fffd}"),
+                    _ => self.lines.push(byte),
+                }
             }
         }
-        Ok(())
     }
 }
 

@@ -49,12 +49,12 @@ impl Needs {
     /// The names of what a run that was started for `granted` lacks.
     pub fn beyond(self, granted: Self) -> impl Iterator<Item = &'static str> {
         let lacks = [
-            ("MPI calls", self.mpi > granted.mpi),
-            ("OpenMP constructs", self.openmp > granted.openmp),
-            ("Kokkos kernels", self.kokkos > granted.kokkos),
+            ("MPI calls", self.mpi && !granted.mpi),
+            ("OpenMP constructs", self.openmp && !granted.openmp),
+            ("Kokkos kernels", self.kokkos && !granted.kokkos),
             (
                 "samples",
-                self.sample_hz.is_some() > granted.sample_hz.is_some(),
+                self.sample_hz.is_some() && !granted.sample_hz.is_some(),
             ),
         ];
         lacks.into_iter().filter(|it| it.1).map(|it| it.0)

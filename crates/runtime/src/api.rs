@@ -23,12 +23,12 @@ use crate::thread::{quickly, with_lane};
 
 /// The pointer only picks where to look; the text is always compared.
 #[inline(always)]
-fn recent_name(lane: &Lane, text: impl Text) -> Option<&Cell<Option<Entry>>> {
+pub(crate) fn recent_name(lane: &Lane, text: impl Text) -> Option<&Cell<Option<Entry>>> {
     lane.recent_names
         .get(text.address().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)
 }
 
-fn define(session: &Session, kind: NameKind, text: impl Text) -> u32 {
+pub(crate) fn define(session: &Session, kind: NameKind, text: impl Text) -> u32 {
     text.bytes()
         .map_or(UNDEFINED_NAME, |text| session.define(kind, text))
 }
@@ -36,7 +36,7 @@ fn define(session: &Session, kind: NameKind, text: impl Text) -> u32 {
 /// The id of a short name that was seen at this address before. It calls nothing,
 /// so that its callers save no registers.
 #[inline(always)]
-fn short_recent_name(lane: &Lane, text: impl Text) -> Option<u32> {
+pub(crate) fn short_recent_name(lane: &Lane, text: impl Text) -> Option<u32> {
     let entry = recent_name(lane, text)?.get()?;
     text.is_short_and_equals(entry).then(|| entry.id())
 }

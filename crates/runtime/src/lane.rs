@@ -12,8 +12,9 @@ use crate::counters::Counters;
 use crate::functions::Calls;
 use crate::markers::Pushes;
 use crate::names::Entry;
+use crate::scopes::Scopes;
 use crate::session::{Session, Slot};
-use crate::sys;
+use crate::{observer, sys};
 
 /// A thread moves on to large blocks after this many small ones.
 const SMALL_BLOCKS: u32 = 2;
@@ -66,6 +67,7 @@ pub struct Lane {
     /// By name modulo the length: whether it may be among the regions past [`MAX_DEPTH`].
     pub too_deep: [Cell<bool>; 1024],
     pub pushes: Pushes,
+    pub scopes: Scopes,
     pub counters: Counters,
     pub calls: Calls,
 }
@@ -169,7 +171,18 @@ impl Lane {
 
     /// Like [`Self::append`], at [`Self::last_ticks`].
     pub fn append_words(&self, op: Op, argument: u32, payload: impl Iterator<Item = u64>) {
-        let (Some(session), now) = (self.session.get(), self.last_ticks.get()) else {
+        self.append_as_of(self.last_ticks.get(), op, argument, payload);
+    }
+
+    /// Like [`Self::append`], at `now` or the lane's last record if that is later.
+    pub fn append_as_of(
+        &self,
+        now: u64,
+        op: Op,
+        argument: u32,
+        payload: impl Iterator<Item = u64>,
+    ) {
+        let Some(session) = self.session.get() else {
             return;
         };
         match self.restate_stack(session, now) && self.reserve(session, op.payload_words(argument))
@@ -186,8 +199,10 @@ impl Lane {
         };
         // Getting a block is charged to the enclosing region, not to one that opens or closes.
         let before = session.process.now();
+        let mut observed_at = None;
         if matches!(op, Op::Enter | Op::Exit) {
             self.append_counts(session, before);
+            observed_at = observer::current().map(|it| self.append_observed(session, it));
         }
         if !(self.restate_stack(session, before)
             && self.reserve(session, op.payload_words(argument)))
@@ -195,10 +210,10 @@ impl Lane {
             self.count_lost(session);
             return false;
         }
-        let now = if op == Op::Enter {
-            session.process.now()
-        } else {
-            before
+        let now = match observed_at {
+            Some(ticks) => ticks,
+            None if op == Op::Enter => session.process.now(),
+            None => before,
         };
         self.write(now, op, argument, payload);
         true
@@ -210,6 +225,7 @@ impl Lane {
             return false;
         };
         self.append_counts(session, ticks);
+        observer::current().inspect(|&it| _ = self.append_observed(session, it));
         let has_room = self.restate_stack(session, ticks) && self.reserve(session, 0);
         match has_room {
             true => self.write(ticks, op, argument, core::iter::empty()),
@@ -327,8 +343,19 @@ impl Lane {
         self.allow_quick_path(words, session);
     }
 
+    /// Until its next block.
+    pub fn leave_quick_path(&self) {
+        self.quick_capacity.set(0);
+    }
+
+    /// For a lane that has no record yet.
+    pub fn start_at(&self, ticks: u64) {
+        self.last_ticks.set(ticks);
+    }
+
     fn allow_quick_path(&self, words: &[AtomicU64], session: &Session) {
-        let is_allowed = session.process.uses_counter && self.counters.count() == 0;
+        let reads_more = self.counters.count() > 0 || observer::current().is_some();
+        let is_allowed = session.process.uses_counter && !reads_more;
         let capacity = if is_allowed { words.len() } else { 0 };
         self.quick_capacity.set(capacity as u32);
     }

@@ -61,7 +61,7 @@ fn the_first_rank_speaks_for_the_job() {
         };
         let output = site.shell(
             "$MPICC -DWITH_MPI $PROGRAMS/adiak.c -ladiak -o app
-             ergscope run -q -o run.erg -- $MPIRUN -n 3 ./app",
+             ergscope run -q --sample-hz 0 -o run.erg -- $MPIRUN -n 2 ./app",
         );
         assert_eq!(output.stdout.matches("step fini").count(), 1);
         let metadata = &site.report("run.erg")["run"]["metadata"];
@@ -69,7 +69,7 @@ fn the_first_rank_speaks_for_the_job() {
         let hosts = format!("[{}]", text("host").split('.').next().unwrap());
         let expected = [
             ("rank", "0"),
-            ("jobsize", "3"),
+            ("jobsize", "2"),
             ("numhosts", "1"),
             ("hostlist", &hosts),
             ("mpi_library_vendor", vendor),

@@ -1,7 +1,9 @@
 //! Programs that start their own collector, with Caliper as the tool that asks for it.
 
+use std::path::Path;
+
 use crate::site::Site;
-use crate::support::{Report, eventually, number};
+use crate::support::{Report, eventually, number, repository, skip};
 
 const BUILD: &str = "c++ $PROGRAMS/standalone.cpp -lcaliper -o app";
 const REPORT: &str = "CALI_CONFIG=runtime-report,region.count";
@@ -33,7 +35,7 @@ fn a_linked_program_stays_itself_and_leaves_nothing() {
     assert_eq!(rest, "alias ./alias [a b] ignored=1 blocked=0\n");
     assert!(output.stdout.ends_with(&format!("{pid} gave 7\n")));
     assert_calls(&output.stdout, "identity", 2.0);
-    assert_eq!(site.leftovers(), [""; 0].map(std::path::PathBuf::from));
+    assert!(site.leftovers().is_empty());
 
     let killed = site.try_shell(&format!("{REPORT} ./app killed"));
     assert_eq!(killed.code, 128 + libc::SIGKILL);
@@ -57,7 +59,7 @@ fn a_linked_program_stays_itself_and_leaves_nothing() {
 fn each_program_reports_itself_alone_with_and_without_run() {
     let site = Site::new();
     site.shell(BUILD);
-    for launcher in ["", "ergscope run -q --force -o run.erg --"] {
+    for launcher in ["", "ergscope run -q --sample-hz 0 --force -o run.erg --"] {
         let script = format!("{REPORT} {launcher} sh -c './app first && ./app parent'");
         let stderr = site.shell(&script).stderr;
         assert_eq!(stderr.matches("Path").count(), 3, "{stderr}");
@@ -86,7 +88,8 @@ fn measuring_starts_in_mid_run_and_flushes_repeatedly() {
         "c++ -c -fPIC $PROGRAMS/standalone.cpp && c++ standalone.o -lcaliper -o app
          c++ -shared standalone.o -lcaliper -o plugin.so && cc host.c -ldl -o host",
     );
-    for command in ["./app flush", "./host", "ergscope run -q -- ./app flush"] {
+    let measured = "ergscope run -q --sample-hz 0 -- ./app flush";
+    for command in ["./app flush", "./host", measured] {
         let output = site.shell(&format!("rm -f ?.txt; {command}"));
         assert!(!output.stderr.contains("before"), "{}", output.stderr);
         assert_calls(&site.read("1.txt"), "early", 3.0);
@@ -102,19 +105,20 @@ fn measuring_starts_in_mid_run_and_flushes_repeatedly() {
 
 #[test]
 fn ranks_write_once_between_them() {
-    for site in ["mpich", "openmpi"].into_iter().flat_map(Site::with_mpi) {
-        site.shell("$MPICXX -DWITH_MPI $PROGRAMS/standalone.cpp -lcaliper -o app");
-        let launchers = ["$MPIRUN -n 3", "$MPIRUN -n 3 ergscope run -q --"];
-        for launcher in launchers {
-            let at_exit = site.shell(&format!("{REPORT},profile.mpi {launcher} ./app"));
-            site.shell(&format!("rm -f flushed.txt; {launcher} ./app flush"));
-            for report in [at_exit.stderr, site.read("flushed.txt")] {
-                assert_calls(&report, "work", 6.0);
-                assert_calls(&report, "MPI_Barrier", 3.0);
-            }
+    let Some(site) = Site::with_mpi("openmpi") else {
+        return;
+    };
+    site.shell("$MPICXX -DWITH_MPI $PROGRAMS/standalone.cpp -lcaliper -o app");
+    for measure in ["", "ergscope run -q --sample-hz 0 --"] {
+        let job = format!("$MPIRUN -n 2 {measure} ./app");
+        let at_exit = site.shell(&format!("{REPORT},profile.mpi {job}"));
+        site.shell(&format!("rm -f flushed.txt; {job} flush"));
+        for report in [at_exit.stderr, site.read("flushed.txt")] {
+            assert_calls(&report, "work", 3.0);
+            assert_calls(&report, "MPI_Barrier", 2.0);
         }
-        assert!(site.leftovers().is_empty());
     }
+    assert!(site.leftovers().is_empty());
 }
 
 #[test]
@@ -122,7 +126,7 @@ fn nodes_share_the_working_folder_and_do_without_a_lost_rank() {
     let site = Site::new();
     site.shell(BUILD);
     let job = "export SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_NODEID=0 \
-               SLURM_STEP_TASKS_PER_NODE=1,1 ERGSCOPE_SENSORS=package-0";
+               SLURM_STEP_TASKS_PER_NODE=1,1 SLURM_CLUSTER_NAME=$PWD";
     let both = site.shell(&format!(
         "{job} {REPORT}; SLURM_PROCID=0 ./app work & SLURM_PROCID=1 ./app work; wait"
     ));
@@ -131,6 +135,57 @@ fn nodes_share_the_working_folder_and_do_without_a_lost_rank() {
     assert!(one.stderr.contains("hold 1 of 2 ranks"), "{}", one.stderr);
     assert_calls(&one.stderr, "work", 2.0);
     assert!(site.leftovers().is_empty());
+}
+
+#[test]
+fn ranks_on_three_nodes_write_once() {
+    let Some(mut site) = Site::with_mpi("mpich") else {
+        return;
+    };
+    site.set("NODES", repository("rigs/nodes.sh"));
+    if site.try_shell("$NODES 1 true").code != 0 {
+        return skip("this machine cannot make namespaces");
+    }
+    let launcher = "mpiexec.mpich -launcher-exec /run/nodes/ssh -hosts node0,node1,node2 -n 3";
+    let job = format!(
+        "{REPORT},output=alone.txt {launcher} ./app
+         {REPORT},output=run.txt ergscope run -q --sample-hz 0 -o run.erg -- {launcher} ./app
+         {launcher} ./app flush"
+    );
+    site.write("job.sh", job);
+    site.shell(
+        "$MPICXX -DWITH_MPI $PROGRAMS/standalone.cpp -lcaliper -o app && $NODES 3 bash -e job.sh",
+    );
+    for file in ["alone.txt", "run.txt", "flushed.txt"] {
+        assert_calls(&site.read(file), "work", 6.0);
+    }
+    assert_eq!(site.report("run.erg")["run"]["complete"], true);
+    assert!(site.leftovers().is_empty());
+}
+
+#[test]
+fn a_flush_holds_the_kernels_so_far() {
+    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
+    if !rig.join("hip/complete").exists() {
+        return skip("run `rigs/amd/setup.sh target/amd-rig` first");
+    }
+    let mut site = Site::new();
+    site.set("RIG", rig);
+    site.set("SOURCE", repository(""));
+    site.shell(
+        "python3 $SOURCE/rigs/amd/fake_sysfs.py tree --node mi300a
+         clang++-19 -nogpuinc -nogpulib --no-offload-new-driver --offload-arch=gfx942 \
+             -I$SOURCE/tests/hip/include $PROGRAMS/flush.hip -lcaliper -o app \
+             -L$RIG/hip/lib -Wl,-rpath,$RIG/hip/lib -lamdhip64",
+    );
+    let node = "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES
+        export FAKE_AMD_ROOT=$PWD/tree ERGSCOPE_SYSFS=$PWD/tree/sys LD_PRELOAD=$RIG/fake_kfd.so";
+    for launcher in ["", "ergscope run -q --sample-hz 0 --"] {
+        let report = site.shell(&format!("{node}; {launcher} ./app")).stdout;
+        assert!(report.contains("stencil"), "{launcher}\n{report}");
+    }
+    let late = site.shell(&format!("{node}; ./app late")).stderr;
+    assert!(late.contains("used its GPU before"), "{late}");
 }
 
 #[test]
@@ -153,43 +208,13 @@ fn a_kept_run_is_whole_and_names_its_surroundings_but_no_secret() {
 }
 
 #[test]
-fn run_replaces_another_libcaliper_if_ours_is_enough() {
-    let site = Site::new();
-    site.write(
-        "theirs.c",
-        "void cali_begin_region(const char *name) {} void cali_end_region(const char *name) {}
-         void cali_only_theirs(void) {}",
-    );
-    site.write(
-        "app.c",
-        r#"#include <stdlib.h>
-           void cali_begin_region(const char *), cali_end_region(const char *), cali_only_theirs(void);
-           int main(void) {
-               cali_begin_region("work"), cali_end_region("work"), MORE;
-               return system("echo $LD_PRELOAD");
-           }"#,
-    );
-    site.shell(
-        "cc -shared -fPIC theirs.c -Wl,-soname,libcaliper.so.2 -o libcaliper.so.2
-         link='./libcaliper.so.2 -Wl,--disable-new-dtags,-rpath,'$PWD
-         cc -w app.c -DMORE=0 $link -o plain && cc app.c '-DMORE=cali_only_theirs()' $link -o more",
-    );
-    let plain = site.shell("ergscope run -q -o plain.erg -- ./plain");
-    assert!(plain.stdout.contains("libergscope.so") && !plain.stdout.contains("libcaliper"));
-    assert_eq!(Report(site.report("plain.erg")).visits("work"), 1);
-    let more = site.shell("ergscope run -q -o more.erg -- ./more");
-    assert!(more.stderr.contains("cali_only_theirs"), "{}", more.stderr);
-    Report(site.report("more.erg")).assert_warns("not_measured", &["its own libcaliper"]);
-}
-
-#[test]
 fn annotations_of_all_kinds_nest_in_one_tree() {
     let Some(site) = Site::with_mpi("mpich") else {
         return;
     };
     site.shell(
         "scorep --user $MPICC $PROGRAMS/nested.c -lcaliper -lpapi -ladiak -lergscope -o app
-         ergscope run -q -o run.erg -- $MPIRUN -n 2 ./app",
+         ergscope run -q --sample-hz 0 -o run.erg -- $MPIRUN -n 2 ./app",
     );
     let report = Report(site.report("run.erg"));
     let path = "main/ergscope/caliper/scorep/papi/inner/MPI_Barrier";

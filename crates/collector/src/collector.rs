@@ -336,6 +336,10 @@ impl Collector {
         let _ = self.write(now);
     }
 
+    pub fn ignore_samples_of(&mut self, pid: u32) {
+        self.sampling.ignore(pid);
+    }
+
     pub fn has_readings_past(&self, time_ns: u64) -> bool {
         self.power.has_reached(time_ns)
     }

@@ -44,7 +44,10 @@ impl Desk {
 
     pub fn serve(&mut self, has_callers: bool, collector: &mut Collector, members: &mut Members) {
         while has_callers && let Ok((stream, _)) = self.listener.accept() {
-            self.callers.extend(Channel::with_own_user(stream));
+            if let Ok(channel) = Channel::with_own_user(stream) {
+                (channel.peer()).inspect(|&helper| collector.ignore_samples_of(helper));
+                self.callers.push(channel);
+            }
         }
         let mut latest_ns = None;
         for mut channel in std::mem::take(&mut self.callers) {

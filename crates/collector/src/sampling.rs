@@ -9,7 +9,7 @@ use std::ops::Range;
 use ergscope_model::{Clock, Fact, NameId, PathId, Place, Sample, Samples, Warning, code};
 use ergscope_sampler::{Obstacle, Sampler, Taken};
 use ergscope_store::Packer;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock::boot_ns;
 use crate::control::{Company, Job};
@@ -60,6 +60,8 @@ struct Active {
     laneless: Vec<Taken>,
     /// By process id: its founder, and what holds for a forked process that has recorded nothing.
     strays: FxHashMap<u32, (u32, Verdict)>,
+    /// Our own processes among the program's descendants.
+    helpers: FxHashSet<u32>,
     batch: Samples,
     numbers: FxHashMap<Place, NameId>,
     packer: Packer,
@@ -94,6 +96,7 @@ impl Sampling {
             next_guest: 0,
             laneless: Vec::new(),
             strays: FxHashMap::default(),
+            helpers: FxHashSet::default(),
             batch: Samples::default(),
             numbers: FxHashMap::default(),
             packer: Packer::new()?,
@@ -105,6 +108,11 @@ impl Sampling {
         Some(self.0.as_ref()?.sampler.variable().to_owned())
     }
 
+    /// Leaves out the samples of a process that works for a tool, until a guest has its id.
+    pub fn ignore(&mut self, pid: u32) {
+        self.0.iter_mut().for_each(|it| _ = it.helpers.insert(pid));
+    }
+
     /// After the guests' blocks were scanned, so that every sample before their events is here.
     pub fn hand_out(&mut self, guests: &mut [Guest], clock: &Clock) {
         let Some(active) = &mut self.0 else {
@@ -114,6 +122,7 @@ impl Sampling {
             if guest.id >= active.next_guest {
                 active.next_guest = guest.id + 1;
                 active.sampler.expect(guest.life.pid());
+                active.helpers.remove(&guest.life.pid());
             }
         }
         active
@@ -253,7 +262,7 @@ impl Active {
                 .strays
                 .get(&sample.pid)
                 .map_or(unknown, |known| known.1);
-            if verdict.is_measured {
+            if verdict.is_measured && !self.helpers.contains(&sample.pid) {
                 self.add(verdict.process, sample, &[], clock, output);
             }
         }

@@ -101,7 +101,12 @@ unsafe fn start_collector(request: Request<'_>, argv: *const *const c_char) -> O
 }
 
 fn measured() -> Option<&'static Session> {
-    session::current().or_else(|| note(b"the program cannot reach its collector"))
+    session::current().or_else(|| {
+        note(
+            b"the program is not measured: its collector is gone, or it cannot share memory with \
+              one; raise `ulimit -f`, `-n` or `-v` if one is low",
+        )
+    })
 }
 
 /// A forked child is no rank, though it has one's variables.

@@ -162,8 +162,8 @@ pub fn variable(name: &CStr) -> Option<&'static [u8]> {
 
 /// The `NAME=VALUE` entries of a text in which each ends in NUL.
 pub fn entries(text: &'static [u8]) -> impl Iterator<Item = &'static [u8]> + Clone {
-    let parts = text.split_inclusive(|&byte| byte == 0);
-    parts.filter_map(|entry| entry.strip_suffix(&[0]))
+    let ended = text.strip_suffix(&[0]).into_iter();
+    ended.flat_map(|text| text.split(|&byte| byte == 0))
 }
 
 /// An environment for another program.

@@ -123,7 +123,9 @@ pub struct Owner<'a> {
 impl<'a> Owner<'a> {
     /// The inverse of displaying it.
     pub fn parse(value: &'a [u8]) -> Option<Self> {
-        let mut words = core::str::from_utf8(value).ok()?.splitn(3, ':');
+        // Splitting it as text would bring a path that panics into the recorder.
+        let words = value.split(|&byte| byte == b':');
+        let mut words = words.map_while(|word| core::str::from_utf8(word).ok());
         Some(Self {
             pid: words.next()?.parse().ok()?,
             tool: words.next()?,

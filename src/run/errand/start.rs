@@ -163,7 +163,7 @@ impl Start {
     fn missed_gpu(&self) -> Option<String> {
         let open = fs::read_dir(format!("/proc/{}/fd", self.pid)).ok()?;
         let mut open = open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
-        let is_driver = |file: PathBuf| file == *"/dev/kfd" || file == *"/dev/nvidia-uvm";
+        let is_driver = |file: PathBuf| file.ends_with("dev/kfd") || file.ends_with("nvidia-uvm");
         (self.is_late && open.any(is_driver)).then(|| {
             "GPU calls and kernels were not recorded: the program used its GPU before it had \
              measuring started; start that first, or use `ergscope run`"

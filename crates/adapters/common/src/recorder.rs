@@ -61,7 +61,8 @@ impl Recorder {
         entry?(VERSION).map(Self)
     }
 
-    pub(crate) fn before_delivery(self, hook: extern "C" fn()) {
+    /// Has `hook` called before a tool writes in mid-run.
+    pub fn before_delivery(self, hook: extern "C" fn()) {
         (self.0.before_delivery)(hook);
     }
 

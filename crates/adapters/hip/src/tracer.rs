@@ -128,6 +128,7 @@ fn register(recorder: Recorder) -> Result<&'static Tracer, Missing> {
     });
     // Without the thread, a lost slot is still noticed at exit.
     let _ = tracer.ticker.start(check_slot);
+    recorder.before_delivery(await_kernels);
     // SAFETY: the handler stays loaded.
     unsafe { libc::atexit(at_exit) };
     Ok(tracer)
@@ -140,6 +141,14 @@ fn check_slot() {
     {
         tracer.recorder.yielded(PLATFORM, slot::TRACER);
     }
+}
+
+/// HIP reports a kernel from a thread of its own, which a wait for the kernel can overtake.
+extern "C" fn await_kernels() {
+    guarded(|| {
+        let tracer = TRACER.get().filter(|tracer| tracer.slot.is_ours())?;
+        (*tracer.known_version.get()?).map(|_| tracer.stragglers.await_last())
+    });
 }
 
 extern "C" fn at_exit() {

@@ -33,7 +33,7 @@ pub fn reach_collector<T>(connect: impl Fn() -> Option<T>) -> Option<T> {
 pub fn adopts_orphans() -> bool {
     let mut is_subreaper: c_int = 0;
     // SAFETY: the kernel writes one integer.
-    unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper) };
+    unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper, 0, 0, 0) };
     is_subreaper != 0 || sys::pid() == 1
 }
 

@@ -32,15 +32,14 @@
 #define SCOREP_USER_REGION_DEFINE(h) SCOREP_IF_USER_(static SCOREP_User_RegionHandle h = NULL;)
 #define SCOREP_USER_REGION_INIT(h, name, type) \
     SCOREP_IF_USER_(SCOREP_User_RegionInit(&h, NULL, NULL, name, type, NULL, 0);)
-#define SCOREP_USER_REGION_BEGIN(h, name, type) \
-    SCOREP_IF_USER_(SCOREP_User_RegionBegin(&h, NULL, NULL, name, type, NULL, 0);)
+#define SCOREP_USER_REGION_BEGIN(h, name, type) SCOREP_IF_USER_((void)(type), scorep_begin_(&h, name);)
 #define SCOREP_USER_REGION_ENTER(h) SCOREP_IF_USER_(SCOREP_User_RegionEnter(h);)
-#define SCOREP_USER_REGION_END(h) SCOREP_IF_USER_(SCOREP_User_RegionEnd(h);)
+#define SCOREP_USER_REGION_END(h) SCOREP_IF_USER_(scorep_end_(h);)
 
 /* Regions by name. The text counts, not the pointer. */
 #define SCOREP_USER_REGION_BY_NAME_BEGIN(name, type) \
-    SCOREP_IF_USER_(SCOREP_User_RegionByNameBegin(name, type, NULL, 0);)
-#define SCOREP_USER_REGION_BY_NAME_END(name) SCOREP_IF_USER_(SCOREP_User_RegionByNameEnd(name);)
+    SCOREP_IF_USER_((void)(type), scorep_begin_by_name_(name);)
+#define SCOREP_USER_REGION_BY_NAME_END(name) SCOREP_IF_USER_(scorep_end_by_name_(name);)
 
 /* A region named after the function. */
 #define SCOREP_USER_FUNC_DEFINE()

@@ -68,29 +68,54 @@ SCOREP_API void SCOREP_User_CartTopologyInit(SCOREP_User_CartesianTopologyHandle
 SCOREP_API void SCOREP_User_CartTopologySetCoords(SCOREP_User_CartesianTopologyHandle,
                                                   uint32_t dimensions, ...);
 
-#ifdef __cplusplus
-}
+/* The macros go straight to the recorder, which saves a call on each side of a region. */
+SCOREP_API void scorep_enter_(uint32_t region) __asm__("ergscope_enter");
+SCOREP_API void scorep_exit_(uint32_t region) __asm__("ergscope_exit");
+SCOREP_API void scorep_open_(const char *name) __asm__("ergscope_begin");
+SCOREP_API void scorep_close_(const char *name) __asm__("ergscope_end");
+__attribute__((__visibility__("default"))) extern volatile unsigned char
+    scorep_is_dormant_ __asm__("ergscope_is_unmeasured");
 
 #define SCOREP_UNHOOKED __attribute__((__always_inline__, __no_instrument_function__))
+
+/* A handle is the recorder's number for the region, and stays NULL while nothing is measured. */
+SCOREP_UNHOOKED static __inline__ void scorep_begin_(SCOREP_User_RegionHandle *handle, const char *name) {
+    if (*handle) scorep_enter_((uint32_t)(uintptr_t)*handle);
+    else if (!scorep_is_dormant_) SCOREP_User_RegionBegin(handle, NULL, NULL, name, 0, NULL, 0);
+}
+
+SCOREP_UNHOOKED static __inline__ void scorep_end_(SCOREP_User_RegionHandle handle) {
+    if (handle) scorep_exit_((uint32_t)(uintptr_t)handle);
+}
+
+SCOREP_UNHOOKED static __inline__ void scorep_begin_by_name_(const char *name) {
+    if (!scorep_is_dormant_) scorep_open_(name);
+}
+
+SCOREP_UNHOOKED static __inline__ void scorep_end_by_name_(const char *name) {
+    if (!scorep_is_dormant_) scorep_close_(name);
+}
+
+#ifdef __cplusplus
+}
 
 /* A region that lasts as long as its scope. */
 class SCOREP_User_RegionClass {
 public:
     SCOREP_UNHOOKED SCOREP_User_RegionClass(SCOREP_User_RegionHandle *handle, const char *name,
-                                            SCOREP_User_RegionType type, const char **,
+                                            SCOREP_User_RegionType, const char **,
                                             SCOREP_SourceFileHandle *, const char *, uint32_t) {
-        SCOREP_User_RegionBegin(handle, NULL, NULL, name, type, NULL, 0);
+        scorep_begin_(handle, name);
         entered = *handle;
     }
-    SCOREP_UNHOOKED ~SCOREP_User_RegionClass() { SCOREP_User_RegionEnd(entered); }
+    SCOREP_UNHOOKED ~SCOREP_User_RegionClass() { scorep_end_(entered); }
 
 private:
     SCOREP_User_RegionHandle entered;
 };
-
-#undef SCOREP_UNHOOKED
 #endif
 
+#undef SCOREP_UNHOOKED
 #undef SCOREP_DEFINITION
 #undef SCOREP_API
 

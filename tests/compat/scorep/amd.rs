@@ -20,7 +20,7 @@ impl Drop for Sensors {
 }
 
 /// A node of this kind, with `./gemm` built by `scorep-hipcc`, and `node.sh` to source.
-fn node(kind: &str) -> Option<(Site, Sensors)> {
+fn node(kind: &str, gpu: &str) -> Option<(Site, Sensors)> {
     let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
     if !rig.join("fake_kfd.so").exists() {
         skip("run `rigs/amd/setup.sh target/amd-rig` first");
@@ -50,8 +50,8 @@ fn node(kind: &str) -> Option<(Site, Sensors)> {
     let (rig, include) = (rig.display(), repository("tests/hip/include"));
     let hipcc = format!(
         "#!/bin/sh\n[ \"$1\" = --version ] && exec echo HIP version: 6.3\n\
-         exec clang++-19 -nogpuinc -nogpulib --no-offload-new-driver --offload-arch=gfx90a \
-         --offload-arch=gfx942 -I{include:?} \"$@\" -L{rig}/hip/lib -Wl,-rpath,{rig}/hip/lib -lamdhip64\n"
+         exec clang++-19 -nogpuinc -nogpulib --offload-arch={gpu} \
+         -I{include:?} \"$@\" -L{rig}/hip/lib -Wl,-rpath,{rig}/hip/lib -lamdhip64\n"
     );
     site.write("hipcc", &hipcc);
     site.shell("chmod +x hipcc && PATH=$PWD:$PATH scorep-hipcc -O1 gemm.hip -o gemm");
@@ -74,7 +74,7 @@ fn greatest(printed: &str, metric: &str) -> f64 {
 
 #[test]
 fn the_set_up_for_mi300a_gives_kernels_and_power_with_nothing_else_built() {
-    let Some((site, _sensors)) = node("mi300a") else {
+    let Some((site, _sensors)) = node("mi300a", "gfx942") else {
         return;
     };
     let run = site.shell(
@@ -120,7 +120,7 @@ fn the_set_up_for_mi300a_gives_kernels_and_power_with_nothing_else_built() {
 
 #[test]
 fn frontier_s_meters_are_traced_under_their_names_with_a_filter() {
-    let Some((site, _sensors)) = node("mi250x") else {
+    let Some((site, _sensors)) = node("mi250x", "gfx90a") else {
         return;
     };
     site.write(
@@ -128,7 +128,8 @@ fn frontier_s_meters_are_traced_under_their_names_with_a_filter() {
         "SCOREP_REGION_NAMES_BEGIN EXCLUDE noise* SCOREP_REGION_NAMES_END",
     );
     let run = site.shell(
-        ". ./amd.sh && . ./node.sh && SCOREP_FILTERING_FILE=filter SCOREP_METRIC_AROCM_SMI_PLUGIN= \
+        ". ./amd.sh && . ./node.sh && SCOREP_FILTERING_FILE=filter SCOREP_ENABLE_UNWINDING=false \
+         SCOREP_METRIC_AROCM_SMI_PLUGIN= \
          SCOREP_METRIC_CORETEMP_PLUGIN=$(echo coretemp:::craypm:{power,accel0_energy,accel3_powr} | tr ' ' ,) ./gemm",
     );
     assert_has(

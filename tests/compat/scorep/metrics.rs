@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{assert_has, site, values};
+use super::{assert_has, report, site, values};
 use crate::oracles::Oracles;
-use crate::support::number;
+use crate::support::{number, repository};
 
 #[test]
 fn plug_ins_of_every_kind_and_counters_reach_both_outputs() {
@@ -86,4 +86,25 @@ fn plug_ins_of_every_kind_and_counters_reach_both_outputs() {
         &anchor,
         &[r#"key="values:watts" value="count=5 min=1 mean=3 max=5""#],
     );
+}
+
+#[test]
+fn a_gpu_s_counter_is_read_at_each_enter_and_exit() {
+    let Some(_) = Oracles::find() else { return };
+    let (site, tests) = (site(), repository("tests"));
+    let run = site.shell(&format!(
+        "mkdir sys/class/kfd && {tests:?}/rocprofiler/mock/build.sh rocm 1 0 &&
+         scorep-gcc -I{tests:?} -DMAJOR=1 -DMINOR=0 waves.c -Lrocm/lib -Wl,-rpath,$PWD/rocm/lib -lamdhip64 -o app &&
+         ROCM_PATH=$PWD/rocm SCOREP_METRIC_PAPI=rocm:::SQ_WAVES:device=0 SCOREP_ENABLE_TRACING=true \
+         SCOREP_EXPERIMENT_DIRECTORY=out ./app"
+    ));
+    let trace = report(&site, "out/traces.otf2");
+    let waves = |name| &trace.region(name)["counters"]["rocm:::SQ_WAVES:device=0"];
+    assert_eq!(
+        ["small", "large", "main"].map(waves),
+        [80, 1000, 1080],
+        "{}",
+        run.stderr
+    );
+    assert_eq!(trace.visits("solve"), 3);
 }

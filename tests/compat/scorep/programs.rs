@@ -65,7 +65,10 @@ fn scopes_end_with_an_exception_and_missing_macros_are_named() {
          SCOREP_EXPERIMENT_DIRECTORY=out ./app",
     );
     let profile = report(&site, "out/profile.cubex");
-    assert_eq!(profile.paths(), ["main", "main/scope"]);
+    assert_eq!(
+        profile.paths(),
+        ["main", "main/direct", "main/direct/named", "main/scope"]
+    );
     assert_eq!(profile.visits("scope"), 3);
     assert_has(
         &run.stderr,
@@ -83,6 +86,13 @@ fn fortran_is_annotated_with_both_compilers() {
              SCOREP_ENABLE_TRACING=yes SCOREP_EXPERIMENT_DIRECTORY={compiler} ./app"
         ));
         assert_eq!(run.stdout, "1\n");
+        site.write(
+            "fixed.F",
+            "#include \"scorep/SCOREP_User.inc\"\n      SCOREP_RECORDING_ON()\n      end\n",
+        );
+        site.shell(&format!(
+            "scorep-{compiler} -DSCOREP_USER_ENABLE -fsyntax-only fixed.F"
+        ));
         let trace = report(&site, &format!("{compiler}/traces.otf2"));
         assert_eq!(trace.path("whole/loop/by name")["visits"], 3);
         assert_eq!(trace["marks"], json!([{"name": "solver=cg", "count": 3}]));

@@ -34,7 +34,9 @@ int main(int argc, char **argv) {
         char name[16];
         snprintf(name, sizeof name, "io %d", i);
         SCOREP_USER_REGION_BY_NAME_BEGIN(name, SCOREP_USER_REGION_TYPE_COMMON)
-        SCOREP_USER_REGION_BY_NAME_END(name)
+#ifdef SCOREP_USER_ENABLE
+        SCOREP_User_RegionByNameEnd(name);
+#endif
     }
     int was_on = SCOREP_RECORDING_IS_ON();
     SCOREP_RECORDING_OFF()

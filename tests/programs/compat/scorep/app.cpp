@@ -18,5 +18,10 @@ int main() {
     SCOREP_USER_CARTESIAN_TOPOLOGY_ADD_DIM(grid, 2, false, "x")
     SCOREP_USER_CARTESIAN_TOPOLOGY_INIT(grid)
     SCOREP_USER_CARTESIAN_TOPOLOGY_SET_COORDS(grid, 2, 0, 1)
+    SCOREP_User_RegionHandle direct = SCOREP_USER_INVALID_REGION;
+    SCOREP_User_RegionBegin(&direct, &SCOREP_User_LastFileName, &SCOREP_User_LastFileHandle, "direct", 0, __FILE__, 1);
+    SCOREP_User_RegionByNameBegin("named", SCOREP_USER_REGION_TYPE_COMMON, __FILE__, 1);
+    SCOREP_USER_REGION_BY_NAME_END("named")
+    SCOREP_User_RegionEnd(direct);
     SCOREP_USER_FUNC_END()
 }

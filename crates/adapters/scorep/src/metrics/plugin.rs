@@ -76,6 +76,7 @@ fn fault(info: &Info) -> Option<&'static [u8]> {
     }
 }
 
+#[allow(clippy::result_large_err, reason = "there is no allocator to box it")]
 fn open(recorder: Recorder, name: &[u8]) -> Result<Info, Name> {
     // SAFETY: the name ends in NUL. Running the library's constructors is what the user asked for.
     let open = |file: &CStr| unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_NOW) };
@@ -83,7 +84,10 @@ fn open(recorder: Recorder, name: &[u8]) -> Result<Info, Name> {
     if library.is_null() {
         // SAFETY: the text is null or ends in NUL, and is copied at once.
         let cause = unsafe { narrow(libc::dlerror()) };
-        return Err(Name::of(&[cause, b"; put its folder on LD_LIBRARY_PATH"]));
+        return Err(Name::of(&[
+            cause,
+            b"; it and its libraries must be on LD_LIBRARY_PATH",
+        ]));
     }
     // SAFETY: this is the type of a plug-in's entry point.
     let entry = |symbol: &CStr| unsafe { find::<extern "C" fn() -> Info>(library, symbol) };

@@ -91,8 +91,10 @@ fn describe<const R: usize, const P: usize, const I: usize, const U: usize>(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_component_info(index: c_int) -> *const c_void {
-    /// Callers keep the addresses. By the component, whether it is delayed, and the release.
-    static MADE: Mutex<BTreeMap<(c_int, bool, [u8; 2]), usize>> = Mutex::new(BTreeMap::new());
+    /// The component, whether it is delayed, and the release.
+    type Key = (c_int, bool, [u8; 2]);
+    /// Callers keep the addresses.
+    static MADE: Mutex<BTreeMap<Key, usize>> = Mutex::new(BTreeMap::new());
     let address = guarded(|| {
         let (component, version) = (Component::at(index)?, callers_version());
         let describe = match version {

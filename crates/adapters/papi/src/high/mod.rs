@@ -111,13 +111,8 @@ pub fn end(name: &[u8]) -> Outcome {
 /// `name` must be null or text that ends in NUL.
 unsafe fn with_name(name: *const c_char, work: fn(&[u8]) -> Outcome) -> c_int {
     // SAFETY: the caller's promise.
-    status(|| {
-        work(
-            unsafe { library::text(name) }
-                .ok_or(Code::Invalid)?
-                .to_bytes(),
-        )
-    })
+    let name = unsafe { library::text(name) };
+    status(|| work(name.ok_or(Code::Invalid)?.to_bytes()))
 }
 
 #[unsafe(no_mangle)]

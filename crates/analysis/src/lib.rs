@@ -58,7 +58,7 @@ pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
 pub use shard::{SHARD_LAYOUT, ShardWriter};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
-pub use timeline::Shortfall;
+pub use timeline::{Shortfall, WantedSeries};
 pub use waits::{
     Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, NodeClock, Wait, WaitCause,
     WaitKind, WaitPlace, Waits,
@@ -233,6 +233,7 @@ impl Part {
             regions: rows.regions,
             tree: rows.tree,
             by_rank: rows.by_rank,
+            path_metrics: rows.path_metrics,
             marks,
             metrics,
             trust: self.doubts.finish(),

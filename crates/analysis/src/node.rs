@@ -321,10 +321,16 @@ impl Visitor for Times<'_> {
         if let Some(path) = selected {
             totals.cpu_counts.add(detail, path);
             totals.imported.add(detail, path);
-            if let (Subject::Joules, Some(ledger)) = (&detail.subject, &mut totals.ledger) {
+            if let Some(ledger) = &mut totals.ledger {
                 let process = self.facts.processes.get(&detail.process);
                 let rank = process.and_then(|process| process.rank).unwrap_or(0);
-                ledger.state(path, rank, detail.values.sum);
+                match detail.subject {
+                    Subject::Joules => ledger.state(path, rank, detail.values.sum),
+                    Subject::Growth { metric } => {
+                        ledger.grow(metric, rank, path, detail.values.sum);
+                    }
+                    _ => {}
+                }
             }
             counters::add(detail, self.facts, totals);
         }

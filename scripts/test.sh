@@ -10,11 +10,13 @@ tracy=(--manifest-path bench/recording/tracy/Cargo.toml)
 set_up() {
     need_rust
     need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
-        shellcheck:shellcheck python3:python3 git:git ip:iproute2 pgrep:procps \
+        shellcheck:shellcheck cmark-gfm:cmark-gfm python3:python3 git:git ip:iproute2 pgrep:procps \
         mpirun.openmpi:openmpi-bin mpicc.openmpi:libopenmpi-dev mpiexec.mpich:mpich \
         lmp:lammps xz:xz-utils sqlite3:sqlite3 dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
     [ -e "/usr/include/$(cc -dumpmachine)/mpich/mpi.h" ] || need_packages mpich-headers:libmpich-dev
     /usr/bin/python3 -c 'import mpi4py' 2>/dev/null || need_packages mpi4py:python3-mpi4py
+    need_packages node:nodejs npm:npm chromium:chromium
+    npm --prefix viewer ci --ignore-scripts --loglevel error
     if [ ! -x "$target/linters/bin/mypy" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || need_packages ensurepip:python3-venv
         python3 -m venv "$target/linters"
@@ -42,6 +44,7 @@ lint_texts() {
     "$target/linters/bin/ruff" format --check .
     # One file at a time, because several scripts have the same name.
     git ls-files -z '*.py' ':!tests' ':!*/tests/*' ':!rigs' | xargs -0 -n 1 "$target/linters/bin/mypy"
+    npm --prefix viewer run --silent lint
 }
 
 if [ -n "${CI:-}" ]; then
@@ -63,5 +66,6 @@ cargo test --locked --workspace --no-run
 wait "$rigs"
 wait "$install"
 echo "built after $SECONDS s"
+ERGSCOPE=$(realpath "$target/debug/ergscope") npm --prefix viewer test --silent
 # Many tests mostly wait.
 cargo test --locked --workspace --no-fail-fast -- --test-threads "$(($(nproc) + 2))"

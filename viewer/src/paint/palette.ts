@@ -1,0 +1,95 @@
+// Colours. Names take Paul Tol's "light" and "pale" schemes and curves take Okabe and Ito's, all
+// of which stay distinct with the common kinds of colour blindness.
+
+import type { Report } from "../data/report";
+
+export interface Theme {
+  paper: string;
+  band: string;
+  grid: string;
+  faint: string;
+  ink: string;
+  time: string;
+  energy: string;
+  curves: string[];
+}
+
+export const LIGHT: Theme = {
+  paper: "#ffffff",
+  band: "#f6f7f9",
+  grid: "#e2e5ea",
+  faint: "#5d6673",
+  ink: "#1a1f27",
+  time: "#0072b2",
+  energy: "#d55e00",
+  curves: ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#332288"],
+};
+
+const DARK: Theme = {
+  paper: "#171b21",
+  band: "#1d222a",
+  grid: "#303743",
+  faint: "#9aa5b3",
+  ink: "#e6eaf0",
+  time: "#56b4e9",
+  energy: "#f0913d",
+  curves: ["#f0913d", "#56b4e9", "#2fc79b", "#dd8fbb", "#f0e442", "#3d85d1", "#aaaaaa", "#a59bf0"],
+};
+
+export function currentTheme(): Theme {
+  return document.documentElement.dataset.theme === "dark" ? DARK : LIGHT;
+}
+
+/** Text on a name's colour, which is light in both themes. */
+export const LABEL_INK = "#14181e";
+export const NEUTRAL = "#cfd3d9";
+
+const LEADING = ["#77aadd", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#aaaa00"];
+const PALE = ["#bbccee", "#ccddaa", "#eeeebb", "#ffcccc", "#cceeff"];
+const MPI = "#ee8866";
+const BY_KIND = new Map([
+  ["mpi", { colour: MPI, legend: "MPI calls" }],
+  ["gpu_api", { colour: "#b4b9c2", legend: "GPU runtime calls" }],
+]);
+
+/** Gives a name the same colour in every chart: a strong one if it leads in time. */
+export class Palette {
+  private readonly leading = new Map<string, string>();
+
+  constructor(report: Report) {
+    const rows = report.regions.filter((row) => !BY_KIND.has(row.kind));
+    rows.sort((a, b) => b.exclusive_s - a.exclusive_s);
+    const colours = report.mpi ? LEADING : [...LEADING.slice(0, 2), MPI, ...LEADING.slice(2)];
+    rows.slice(0, colours.length).forEach((row, place) => {
+      this.leading.set(row.name, colours[place]);
+    });
+  }
+
+  colour(name: string, kind: string): string {
+    const own = BY_KIND.get(kind)?.colour ?? this.leading.get(name);
+    if (own) return own;
+    let hash = 0;
+    for (let i = 0; i < name.length; i++) hash = (31 * hash + name.charCodeAt(i)) >>> 0;
+    return PALE[hash % PALE.length];
+  }
+
+  /** What a legend calls the name's colour, unless many unrelated names share it. */
+  legend(name: string, kind: string): string | null {
+    return BY_KIND.get(kind)?.legend ?? (this.leading.has(name) ? name : null);
+  }
+}
+
+const VIRIDIS = ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"];
+
+export function channels(colour: string): number[] {
+  return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+}
+
+/** The colour of a `share` from 0 to 1; more stands out more from the theme's paper. */
+export function heat(share: number, theme: Theme): string {
+  const at = (theme === LIGHT ? share : 1 - share) * (VIRIDIS.length - 1);
+  const stop = Math.min(Math.floor(at), VIRIDIS.length - 2);
+  const [low, high] = [channels(VIRIDIS[stop]), channels(VIRIDIS[stop + 1])];
+  const mixed = low.map((value, i) => Math.round(value + (at - stop) * (high[i] - value)));
+  return `rgb(${mixed.join()})`;
+}

@@ -1,0 +1,106 @@
+// The timeline view: its tools around the plot.
+
+import type { Context } from "../context";
+import type { Timeline } from "../data/source";
+import { button, choices, div, el, fill, note, span } from "../dom";
+import { visible } from "../names";
+import { saveButton } from "../paint/svg";
+import { drawFrame } from "./frame";
+import { followKeys, followPointer } from "./gestures";
+import { Plot } from "./plot";
+import { MAX_CURVES, curveLabel } from "./power";
+import { readout } from "./readout";
+import { searchTools } from "./search";
+
+const KEYS = [
+  ["W S", "or Ctrl+wheel zoom"],
+  ["A D", "or Shift+drag pan"],
+  ["0", "whole run"],
+  ["R", "select all in sight"],
+  ["N", "next match"],
+];
+
+export function timelineView(context: Context): HTMLElement {
+  const element = el("section", { className: "card" }, note("Indexing the timeline…"));
+  const whenIndexed = (timeline: Timeline) => {
+    if (!context.signal.aborted) build(element, timeline, context);
+  };
+  context.source.timeline.then(whenIndexed).catch(context.fail);
+  return element;
+}
+
+function build(element: HTMLElement, timeline: Timeline, context: Context): void {
+  const notes = timeline.notes.map((text) => el("p", { className: "caveat" }, visible(text)));
+  if (timeline.lanes.length + timeline.curves.length === 0) {
+    fill(element, note("This run has no timeline."), ...notes);
+    document.body.dataset.ready = "timeline";
+    return;
+  }
+  const plot = new Plot(context, timeline);
+  const search = searchTools(plot, context);
+  const rowChoices = [
+    { key: "all", label: "Nested" },
+    { key: "flat", label: "Flat" },
+  ];
+  const arrows = button("Arrows", "Launches and messages", () => {
+    plot.setArrows(!plot.hasArrows);
+    arrows.ariaPressed = String(plot.hasArrows);
+  });
+  arrows.ariaPressed = String(plot.hasArrows);
+  const tools = div(
+    "tools",
+    timeline.curves.length > 1 && curveMenu(plot),
+    arrows,
+    choices(rowChoices, plot.layout.flat ? "flat" : "all", (rows) => plot.setRows(rows)),
+    div(
+      "choices",
+      button("−", "Zoom out (s)", () => plot.zoom(2)),
+      button("+", "Zoom in (w)", () => plot.zoom(0.5)),
+      button("All", "The whole run (0)", () => plot.show(plot.whole)),
+    ),
+    saveButton("timeline", (painter) => {
+      const frame = plot.frame();
+      drawFrame(painter, frame);
+      return painter.finish(frame.geometry.width, frame.geometry.height);
+    }),
+  );
+  const thinned = span("thinned");
+  plot.onFrame = ({ arrows }) => {
+    thinned.textContent = arrows?.thinned ? "Only some arrows are drawn at this zoom." : "";
+  };
+  const hints = KEYS.map(([keys, action]) => span("", el("kbd", {}, keys), ` ${action}`));
+  fill(
+    element,
+    div("card-head", search.element, tools),
+    readout(plot, context),
+    plot.element,
+    ...notes,
+    div("hints", ...hints, thinned),
+  );
+  followPointer(plot);
+  followKeys(plot, context.signal, search.findNext);
+  plot.mount();
+  plot.scroller.focus({ preventScroll: true });
+}
+
+function curveMenu(plot: Plot): HTMLElement {
+  const list = div("menu");
+  const boxes: HTMLInputElement[] = [];
+  const limit = () => {
+    for (const box of boxes) box.disabled = !box.checked && plot.curves.length === MAX_CURVES;
+  };
+  const onchange = () => {
+    plot.setCurves(boxes.flatMap((box, id) => (box.checked ? [id] : [])));
+    plot.onSelection?.();
+    limit();
+  };
+  // A large run has thousands of curves, so they are listed only when the menu opens.
+  const ontoggle = () => {
+    for (let id = boxes.length; id < plot.timeline.curves.length; id++) {
+      boxes.push(el("input", { type: "checkbox", checked: plot.curves.includes(id), onchange }));
+      list.append(el("label", {}, boxes[id], curveLabel(plot.timeline, id)));
+    }
+    limit();
+  };
+  return el("details", { ontoggle }, el("summary", {}, "Power"), list);
+}

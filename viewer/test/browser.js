@@ -1,0 +1,42 @@
+// Drives the system's Chromium, and starts `ergscope view`. The benchmark uses these too.
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+
+import { chromium } from "playwright-core";
+
+/** Long enough for a loaded machine; nothing waits this long unless it has failed. */
+export const PATIENCE_MS = 60_000;
+
+export function onPath(program) {
+  const folders = process.env.PATH.split(delimiter);
+  return folders.map((folder) => join(folder, program)).find(existsSync);
+}
+
+export function launch() {
+  const executablePath = process.env.CHROMIUM ?? onPath("chromium");
+  if (!executablePath) throw new Error("install chromium, or set CHROMIUM to its path");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+export function serve(binary, args) {
+  const server = spawn(binary, ["view", ...args], { stdio: ["ignore", "pipe", "pipe"] });
+  let errors = "";
+  server.stderr.on("data", (text) => (errors += text));
+  const ended = new Promise((resolve) => server.on("close", resolve));
+  const stop = () => {
+    server.kill();
+    return ended;
+  };
+  return new Promise((resolve, reject) => {
+    createInterface(server.stdout).once("line", (url) => resolve({ url, pid: server.pid, stop }));
+    server.on("error", reject);
+    ended.then(() => reject(new Error(`ergscope view ended: ${errors}`)));
+  });
+}
+
+/** Waits until `view` is drawn with all its data. */
+export function ready(page, view) {
+  return page.locator(`body[data-ready=${view}]`).waitFor({ timeout: PATIENCE_MS });
+}

@@ -1,6 +1,6 @@
 //! `ergscope export`: writes a run in another tool's format.
 
-mod destination;
+pub mod destination;
 mod earlier;
 mod nodes;
 mod notes;
@@ -140,7 +140,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let failed = || format!("cannot export to {output:?}");
     if let Some(destination) = &destination {
-        destination.write(&mut job).with_context(failed)?;
+        destination.write(writer, &mut job).with_context(failed)?;
     } else if let Some((folder, write)) = shared {
         folder.write(&mut job, write).with_context(failed)?;
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
-use ergscope_analysis::{Analyser, Analysis, Selection};
+use ergscope_analysis::{Analyser, Analysis, OnMessage, Selection};
 use ergscope_formats::{Intervals, Joined, Nodes, Recording, Span};
 use ergscope_model::{Warning, code};
 
@@ -161,6 +161,11 @@ impl Run {
         }
     }
 
+    /// Whether it is a run folder with nothing joined to it.
+    pub fn is_folder(&self) -> bool {
+        matches!(self.parts, Parts::NodeFiles(_))
+    }
+
     /// The files that it is read from, and the folder of an OTF2 archive's events.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
@@ -194,6 +199,15 @@ impl Run {
 
     /// Analyses the selected part.
     pub fn analyse(&mut self, selection: &Selection) -> Result<Analysis> {
+        self.analyse_with(selection, None)
+    }
+
+    /// As [`analyse`](Self::analyse), and tells of each of MPI's messages.
+    pub fn analyse_with(
+        &mut self,
+        selection: &Selection,
+        on_message: Option<OnMessage<'_>>,
+    ) -> Result<Analysis> {
         let selection = &self.selection(selection)?;
         let mut analyser = Analyser::new(self.command.clone(), selection);
         analyser.expect_some_nodes(self.kept(), self.nodes());
@@ -201,7 +215,7 @@ impl Run {
             Parts::Shards(shards) => shards.merge_into(&mut analyser, &self.progress)?,
             _ => self.each_node(|mut node| Ok(analyser.add(&mut node)?))?,
         }
-        let mut analysis = analyser.finish()?;
+        let mut analysis = analyser.finish_with(on_message)?;
         if let Some(format) = &self.format {
             mark_foreign(&mut analysis, format);
         }

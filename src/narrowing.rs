@@ -47,6 +47,28 @@ impl Narrowing {
     }
 }
 
+/// The selected region and ranks in words, if there are any.
+pub fn describe(selection: &Selection) -> Option<String> {
+    let spell = |ranks: &RangeInclusive<u32>| match (ranks.start(), ranks.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    };
+    let region = (selection.region.iter()).map(|name| format!("region {name:?}"));
+    let ranks = selection.ranks.iter().map(|ranks| {
+        let ranks: Vec<String> = ranks.iter().map(spell).collect();
+        format!("ranks {}", ranks.join(","))
+    });
+    region.chain(ranks).reduce(|a, b| format!("{a} on {b}"))
+}
+
+/// As [`describe`], with the selected time.
+pub fn describe_with_window(selection: &Selection) -> Option<String> {
+    let ends = [("from", selection.since), ("until", selection.until)].into_iter();
+    let ends = ends.filter_map(|(word, time)| Some(format!("{word} {} s", time?.as_secs_f64())));
+    let parts = describe(selection).into_iter().chain(ends);
+    parts.reduce(|a, b| format!("{a} {b}"))
+}
+
 fn time(text: &str) -> Result<Duration> {
     settings::duration(text.as_ref(), BareNumber::Seconds)
 }

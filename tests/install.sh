@@ -40,7 +40,7 @@ copy_tree() {
     rm -rf "$copy"
     mkdir "$copy"
     tar -C "$tree" -c Cargo.toml Cargo.lock README.md bench build.rs build crates docs examples \
-        include python scripts src tests | tar -C "$copy" -x
+        include python scripts src tests viewer/dist | tar -C "$copy" -x
 }
 
 commit_copy() {

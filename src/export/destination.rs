@@ -23,7 +23,8 @@ const BUFFER_BYTES: usize = 256 << 10;
 const NEW: &str = "new";
 
 pub struct Destination {
-    output: &'static Output,
+    /// Those of a folder; `None` for a file.
+    entries: Option<&'static [&'static str]>,
     path: PathBuf,
     is_gzipped: bool,
     force: bool,
@@ -41,6 +42,24 @@ impl Destination {
         force: bool,
         inputs: &[PathBuf],
     ) -> Result<Self> {
+        let entries = match writer.output {
+            Output::File(_) => None,
+            Output::Folder { entries, .. } => Some(entries),
+        };
+        Self::of(out, (writer.name, entries), force, inputs)
+    }
+
+    /// As [`new`](Self::new), for a file of any other kind.
+    pub fn of_file(out: &Path, force: bool, inputs: &[PathBuf]) -> Result<Self> {
+        Self::of(out, ("a file", None), force, inputs)
+    }
+
+    fn of(
+        out: &Path,
+        (format, entries): (&str, Option<&'static [&'static str]>),
+        force: bool,
+        inputs: &[PathBuf],
+    ) -> Result<Self> {
         let is_special = out.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
         let is_stream = is_special || out == Path::new("-") || out == Path::new("/dev/stdout");
         let path = match is_stream {
@@ -48,10 +67,10 @@ impl Destination {
             // A link stays, and what it points to is replaced.
             false => out.canonicalize().or_else(|_| std::path::absolute(out))?,
         };
-        let stem = match writer.output {
-            Output::File(_) => None,
-            Output::Folder { entries, .. } => {
-                ensure!(!is_stream, "{} is a folder; give -o its name", writer.name);
+        let stem = match entries {
+            None => None,
+            Some(entries) => {
+                ensure!(!is_stream, "{format} is a folder; give -o its name");
                 let name = path.file_name().and_then(|name| name.to_str());
                 let ending = entries[0].strip_prefix('*');
                 let stem = name
@@ -62,7 +81,7 @@ impl Destination {
             }
         };
         let destination = Self {
-            output: &writer.output,
+            entries,
             path,
             is_gzipped: out.extension().is_some_and(|it| it == "gz"),
             force,
@@ -71,7 +90,7 @@ impl Destination {
         };
         if !is_stream {
             let mut moves = destination.moves().into_iter();
-            moves.try_for_each(|(_, place)| destination.check(&place, writer.name, inputs))?;
+            moves.try_for_each(|(_, place)| destination.check(&place, format, inputs))?;
         }
         Ok(destination)
     }
@@ -95,12 +114,8 @@ impl Destination {
     }
 
     fn entries(&self) -> Vec<String> {
-        match self.output {
-            Output::File(_) => Vec::new(),
-            Output::Folder { entries, .. } => {
-                Vec::from_iter(entries.iter().map(|it| it.replace('*', self.stem())))
-            }
-        }
+        let entries = self.entries.unwrap_or_default().iter();
+        entries.map(|it| it.replace('*', self.stem())).collect()
     }
 
     /// From the hidden folder to their places. The entry that readers open comes last.
@@ -122,10 +137,9 @@ impl Destination {
                 return Err(is_an_input(place));
             }
         }
-        let is_folder = matches!(self.output, Output::Folder { .. });
         if found.is_dir() {
             ensure!(
-                is_folder,
+                self.entries.is_some(),
                 "{place:?} is a folder; give -o the name of a file"
             );
             let entries = fs::read_dir(place).with_context(|| format!("cannot read {place:?}"));
@@ -133,11 +147,11 @@ impl Destination {
                 return Ok(());
             }
         }
-        let is_replaceable = match self.output {
+        let is_replaceable = match self.entries {
             _ if self.stem.is_some() => {
                 place == self.path || earlier::is_of_archive(place, &self.path)
             }
-            Output::Folder { entries, .. } if found.is_dir() => match entries[0].starts_with('*') {
+            Some(entries) if found.is_dir() => match entries[0].starts_with('*') {
                 true => earlier::is_archive(place, DEFAULT_STEM),
                 false => earlier::are_tables(place, entries),
             },
@@ -153,7 +167,19 @@ impl Destination {
         Ok(())
     }
 
-    pub fn write(&self, job: &mut Job<'_>) -> Result<()> {
+    /// `writer` is the one that it was made for.
+    pub fn write(&self, writer: &Writer, job: &mut Job<'_>) -> Result<()> {
+        self.make(|new| match writer.output {
+            Output::File(write) => self.write_file(new, |out| write(job, out)),
+            Output::Folder { write, .. } => fs::create_dir(new).and_then(|()| write(job, new)),
+        })
+    }
+
+    pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
+        self.make(|new| self.write_file(new, |out| out.write_all(bytes)))
+    }
+
+    fn make(&self, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
         let parent = match self.path.parent().filter(|_| !self.is_stream) {
             Some(parent) => parent.to_owned(),
             None => std::env::temp_dir(),
@@ -161,10 +187,7 @@ impl Destination {
         fs::create_dir_all(&parent)?;
         let staging = Staging::new(&parent)?;
         let new = staging.path().join(NEW);
-        match self.output {
-            Output::File(write) => self.write_file(&new, |out| write(job, out))?,
-            Output::Folder { write, .. } => fs::create_dir(&new).and_then(|()| write(job, &new))?,
-        }
+        write(&new)?;
         if self.is_stream {
             let mut out: Box<dyn Write> = match self.path.to_str() {
                 Some("-" | "/dev/stdout") => Box::new(io::stdout().lock()),

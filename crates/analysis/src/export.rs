@@ -1,4 +1,4 @@
-//! Reads a run's nodes for an export, one at a time.
+//! Reads a run's nodes for an export or the viewer, one at a time.
 
 use ergscope_model::timeline::Timeline;
 use ergscope_model::{Source, Warning};
@@ -7,6 +7,7 @@ use crate::hosts::Hosts;
 use crate::part::Admitted;
 use crate::roster::Roster;
 use crate::tape::Store;
+use crate::timeline::{Followed, Follower, Nobody};
 use crate::{Analysis, EmptySelection, NodeClock, Selection, Shortfall, timeline};
 
 /// A node's own analysis, and why it holds nothing of what is selected, if so.
@@ -53,11 +54,37 @@ impl<'a> Exporter<'a> {
                 self.roster.merge(std::mem::take(&mut part.roster));
             }
             let empty = selection.check(&part.run, &part.totals).err();
-            let finished = part.finish(Store::default(), selection, true);
+            let finished = part.finish(Store::default(), selection, true, None);
             analysis = finished.ok().map(|analysis| (analysis, empty));
         }
-        let shortfall = &mut self.shortfall;
-        let timeline = timeline::read(source, &node.facts, selection, self.aligned, shortfall)?;
-        Ok((timeline, analysis))
+        let followed = self.pass(source, &node, None::<&mut Nobody>)?;
+        Ok((followed.timeline, analysis))
+    }
+
+    /// Reads the next node, and gives its steps to `follower` as they come.
+    pub fn follow<S: Source>(
+        &mut self,
+        source: &mut S,
+        follower: &mut impl Follower,
+    ) -> Result<Followed, S::Error> {
+        let node = Admitted::of(source, self.hosts.as_mut())?;
+        self.pass(source, &node, Some(follower))
+    }
+
+    fn pass<S: Source>(
+        &mut self,
+        source: &mut S,
+        node: &Admitted,
+        follower: Option<&mut impl Follower>,
+    ) -> Result<Followed, S::Error> {
+        let (facts, shortfall) = (&node.facts, &mut self.shortfall);
+        timeline::read(
+            source,
+            facts,
+            self.selection,
+            self.aligned,
+            shortfall,
+            follower,
+        )
     }
 }

@@ -3,7 +3,9 @@
 //! A recording comes in batches of all threads at once, and GPU work in no order. One pass sorts
 //! it onto tapes, which go to a temporary file: [`threads`] writes each thread's, [`work`] each
 //! stream's, and [`playback`] reads them back with launches and MPI's exchanges in their calls.
+//! A [`Follower`] takes the steps in the tapes' place.
 
+mod follower;
 mod playback;
 mod power;
 mod sorter;
@@ -18,10 +20,13 @@ use ergscope_model::{
     Activities, Event, Kind, NameId, Paths, Profile, Reading, Sink, Source, Stint,
 };
 
-use crate::Selection;
+pub use follower::{Followed, Follower, Nobody};
+pub use sorter::Sorter;
+
 use crate::facts::NodeFacts;
 use crate::tape::{Store, Tape};
 use crate::waits::NodeClock;
+use crate::{Selection, node, windows};
 
 /// What a timeline shows otherwise than a report does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,29 +97,37 @@ impl Frame<'_> {
 /// A lane's tapes. A stream has only the first.
 #[derive(Default)]
 struct Tapes {
+    /// That of its thread or stream.
+    number: usize,
     steps: Tape,
     launches: Tape,
     exchanges: Tape,
 }
 
-struct Pass<'a> {
-    frame: &'a Frame<'a>,
+/// Where steps go: to the follower if there is one, and else onto tapes.
+struct Outlet<'a, F> {
     store: Store,
+    follower: Option<&'a mut F>,
+}
+
+struct Pass<'a, F> {
+    frame: &'a Frame<'a>,
+    outlet: Outlet<'a, F>,
     threads: threads::Threads,
     work: work::Gathered,
     sensors: power::Sensors,
     shortfall: &'a mut Shortfall,
 }
 
-impl Sink for Pass<'_> {
+impl<F: Follower> Sink for Pass<'_, F> {
     fn needs_slices(&self) -> bool {
         false
     }
 
     fn stint(&mut self, stint: Stint, events: impl Iterator<Item = (u64, Event)>) {
         if self.frame.has_process(stint.thread.process) {
-            let store = &mut self.store;
-            (self.threads).stint(stint, events, self.frame, store, self.shortfall);
+            let outlet = &mut self.outlet;
+            (self.threads).stint(stint, events, self.frame, outlet, self.shortfall);
         }
     }
 
@@ -139,8 +152,12 @@ pub fn read<S: Source>(
     selection: &Selection,
     aligned: &[NodeClock],
     shortfall: &mut Shortfall,
-) -> Result<Timeline, S::Error> {
+    mut follower: Option<&mut impl Follower>,
+) -> Result<Followed, S::Error> {
     let names = names(facts);
+    if let Some(follower) = &mut follower {
+        follower.names(&names);
+    }
     let own = NodeClock::of_anchors(&facts.host, &facts.clock);
     let clock = own.as_ref().map(|own| own.among(aligned));
     let is_region = |region: &String| Vec::from_iter(names.iter().map(|it| it.text == *region));
@@ -154,7 +171,10 @@ pub fn read<S: Source>(
     };
     let mut pass = Pass {
         frame,
-        store: Store::default(),
+        outlet: Outlet {
+            store: Store::default(),
+            follower,
+        },
         threads: threads::Threads::default(),
         work: work::Gathered::default(),
         sensors: power::Sensors::new(frame),
@@ -163,12 +183,14 @@ pub fn read<S: Source>(
     // Without two anchors, ticks have no length.
     if clock.is_some() {
         source.replay(&mut pass)?;
-        source.exchanges(&mut |batch| pass.threads.exchanges(&batch, frame, &mut pass.store))?;
     }
-    let mut store = pass.store;
+    let mut outlet = pass.outlet;
+    if clock.is_some() && outlet.follower.is_none() {
+        source.exchanges(&mut |batch| pass.threads.exchanges(&batch, frame, &mut outlet.store))?;
+    }
     let mut span_ns = pass.sensors.span_ns(frame);
-    let streams = (pass.work).place(&mut pass.threads, &mut span_ns, &mut store);
-    let mut lanes = pass.threads.finish(&mut span_ns, &mut store);
+    let streams = (pass.work).place(&mut pass.threads, &mut span_ns, &mut outlet);
+    let mut lanes = pass.threads.finish(&mut span_ns, &mut outlet);
     lanes.extend(streams.lanes);
 
     let (places, processes) = processes(frame, lanes.iter().map(|lane| lane.0));
@@ -180,7 +202,8 @@ pub fn read<S: Source>(
     lanes.sort_by_key(|lane| lane.0);
     let (domains, gauges) = pass.sensors.finish(frame);
     let named = Some(facts.host.as_str()).filter(|host| !host.is_empty());
-    Ok(Timeline {
+    let numbers = lanes.iter().map(|lane| lane.1.number).collect();
+    let timeline = Timeline {
         index: 0,
         host: named.unwrap_or("node").to_owned(),
         span_ns,
@@ -190,13 +213,21 @@ pub fn read<S: Source>(
         gauges,
         summary: None,
         steps: Box::new(playback::Playback {
-            store,
+            store: outlet.store,
             failure: streams.failure,
             lanes,
             kinds: names.iter().map(|name| name.kind).collect(),
             shapes: streams.shapes,
         }),
         names,
+    };
+    let measured_ns = windows::measured(facts, node::selected_time(facts, selection).0);
+    let common = |ns: Range<u64>| frame.common_ns(ns.start)..frame.common_ns(ns.end);
+    Ok(Followed {
+        timeline,
+        numbers,
+        start_ns: clock.map(|_| frame.common_ns(facts.start().time_ns)),
+        measured_ns: measured_ns.into_iter().map(common).collect(),
     })
 }
 

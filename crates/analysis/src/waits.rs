@@ -9,6 +9,7 @@ mod channels;
 mod charged;
 mod clocks;
 mod costs;
+mod deliveries;
 mod history;
 mod meetings;
 mod ordering;
@@ -26,6 +27,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use clocks::{Clocks, NodeClock};
+pub use deliveries::{MessageEnd, OnMessage};
 pub use results::{
     Cost, CriticalPath, CriticalStep, Imbalance, Matching, Wait, WaitCause, WaitKind, WaitPlace,
     Waits,
@@ -115,7 +117,7 @@ impl Journal {
         let mut work = work.finish();
         let mut threads: Vec<_> = threads.into_iter().collect();
         threads.sort_unstable_by_key(|&(thread, _)| thread);
-        for (thread @ (process, _), calls) in threads {
+        for (thread @ (process, tid), calls) in threads {
             let Some(rank) = facts.processes.get(&process).and_then(|it| it.rank) else {
                 continue;
             };
@@ -124,6 +126,7 @@ impl Journal {
             self.strands.push(Strand {
                 node: self.clocks.len(),
                 process,
+                tid,
                 rank,
                 job: 0,
                 is_ambiguous: false,
@@ -161,8 +164,13 @@ impl Journal {
     }
 
     /// `None` without a trace of MPI.
-    pub fn finish(self, store: Store, selection: &Selection) -> (Option<Waits>, Vec<Warning>) {
-        match self.play(store, selection) {
+    pub fn finish(
+        self,
+        store: Store,
+        selection: &Selection,
+        on_message: Option<OnMessage<'_>>,
+    ) -> (Option<Waits>, Vec<Warning>) {
+        match self.play(store, selection, on_message) {
             Ok(waits) => {
                 let warnings = waits.iter().flat_map(warnings).collect();
                 (waits, warnings)
@@ -178,7 +186,12 @@ impl Journal {
         }
     }
 
-    fn play(mut self, mut store: Store, selection: &Selection) -> io::Result<Option<Waits>> {
+    fn play(
+        mut self,
+        mut store: Store,
+        selection: &Selection,
+        on_message: Option<OnMessage<'_>>,
+    ) -> io::Result<Option<Waits>> {
         let Some(tree) = self.tree.filter(|_| !self.strands.is_empty()) else {
             return Ok(None);
         };
@@ -186,6 +199,10 @@ impl Journal {
         strands::tell_jobs_apart(&mut self.strands, &self.clocks);
         let mut clocks = clocks::align(&self.strands, &store, self.clocks);
         let found = replay::play(&self.strands, &store, &clocks.nodes, &tree, selection);
+        if let Some(each) = on_message {
+            let is_selected = replay::selected_paths(&tree, selection);
+            deliveries::tell(&self.strands, &store, &clocks.nodes, &is_selected, each);
+        }
         store.check()?;
         (clocks.reversed, clocks.worst_reversal_s) = found.reversed;
         let is_whole = selection.region.is_none()

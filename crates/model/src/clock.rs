@@ -19,6 +19,30 @@ pub struct Clock {
     anchors: Vec<Anchor>,
 }
 
+/// A [`Clock`] between two anchors, which converts there without a search. The default is nowhere.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace {
+    start_ticks: u64,
+    start_ns: u64,
+    length_ticks: u64,
+    /// In fixed point, since the way through floating point takes longer than decoding an event.
+    ns_per_tick: u64,
+}
+
+impl Pace {
+    const FRACTION_BITS: u32 = 52;
+    const ONE: u64 = 1 << Self::FRACTION_BITS;
+
+    /// As [`Clock::boot_ns`], if `ticks` lies in its stretch.
+    #[inline]
+    pub fn boot_ns(&self, ticks: u64) -> Option<u64> {
+        let passed = ticks.wrapping_sub(self.start_ticks);
+        let scaled = u128::from(passed) * u128::from(self.ns_per_tick) + u128::from(Self::ONE / 2);
+        let passed_ns = scaled >> Self::FRACTION_BITS;
+        (passed < self.length_ticks).then(|| self.start_ns.saturating_add(passed_ns as u64))
+    }
+}
+
 impl Clock {
     /// Adds an anchor, unless it is not later than the last on both clocks.
     pub fn push(&mut self, anchor: Anchor) {
@@ -65,6 +89,23 @@ impl Clock {
     /// The boot time of `ticks`.
     pub fn boot_ns(&self, ticks: u64) -> u64 {
         self.convert(ticks, |anchor| anchor.ticks, |anchor| anchor.boot_ns)
+    }
+
+    /// From the anchor before `ticks` to the next.
+    pub fn pace(&self, ticks: u64) -> Pace {
+        let (start_ticks, start_ns, ns_per_tick) =
+            self.line(ticks, |anchor| anchor.ticks, |anchor| anchor.boot_ns);
+        let next = self.anchors.partition_point(|it| it.ticks <= start_ticks);
+        let length_ticks = (self.anchors.get(next)).map_or(0, |it| it.ticks - start_ticks);
+        let ns_per_tick = (ns_per_tick * Pace::ONE as f64).round() as u64;
+        // Over more ticks, the rate's last bit would show.
+        let most_ticks = if ns_per_tick < u64::MAX { 1 << 44 } else { 0 };
+        Pace {
+            start_ticks,
+            start_ns,
+            length_ticks: length_ticks.min(most_ticks),
+            ns_per_tick,
+        }
     }
 
     /// The ticks at `boot_ns`.

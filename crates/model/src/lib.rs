@@ -27,7 +27,7 @@ pub mod timeline;
 mod warning;
 
 pub use activity::{Activities, Activity, Launch, Shape};
-pub use clock::{Anchor, Clock};
+pub use clock::{Anchor, Clock, Pace};
 pub use cpu::{CountPart, CpuCounter, UNTIMED_COST};
 pub use detail::{CodePart, Detail, Details, MEMORY_SPAN_NS, Subject};
 pub use event::{Event, EventSink, MAX_DEPTH, Stint, Thread};

@@ -10,6 +10,7 @@ use crate::tape::{Reader, Store, Tape, Writer};
 /// So many are sorted at a time, and then make one tape.
 const RUN_RECORDS: usize = 1 << 17;
 
+/// Sorts records through a temporary file.
 #[derive(Default)]
 pub struct Sorter<const FIELDS: usize> {
     store: Store,
@@ -18,6 +19,7 @@ pub struct Sorter<const FIELDS: usize> {
 }
 
 impl<const FIELDS: usize> Sorter<FIELDS> {
+    /// Adds a record.
     pub fn push(&mut self, record: [u64; FIELDS]) {
         self.pending.push(record);
         if self.pending.len() == RUN_RECORDS {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use ergscope_model::mpi::Exchanges;
 use ergscope_model::timeline::{Launches, Place};
-use ergscope_model::{Cursor, Event, EventSink, Gate, NameId, Schedule, Stint, Thread};
+use ergscope_model::{Cursor, Event, EventSink, Gate, NameId, Pace, Schedule, Stint, Thread};
 use rustc_hash::FxHashMap;
 
-use super::{Frame, Shortfall, Tapes, widen};
+use super::{Follower, Frame, Outlet, Shortfall, Tapes, widen};
 use crate::facts::add_to;
 use crate::tape::{Store, Writer};
 
@@ -25,6 +25,7 @@ pub mod code {
 
 #[derive(Default)]
 struct Track {
+    number: usize,
     thread: Thread,
     steps: Writer,
     launches: Writer,
@@ -41,59 +42,83 @@ struct Track {
 }
 
 impl Track {
-    #[inline]
-    fn put(&mut self, time_ns: u64, code: u64, name: NameId) {
+    /// `value` is what follows some codes.
+    #[inline(always)]
+    fn put(
+        &mut self,
+        time_ns: u64,
+        (code, name, value): (u64, NameId, u64),
+        outlet: &mut Outlet<'_, impl Follower>,
+    ) {
         let last_ns = self.span_ns.as_ref().map_or(0, |span| span.end);
         let time_ns = time_ns.max(last_ns);
         self.span_ns.get_or_insert(time_ns..time_ns).end = time_ns;
-        self.steps.put(time_ns - last_ns);
-        self.steps.put(u64::from(name.0) << code::BITS | code);
+        let Some(follower) = &mut outlet.follower else {
+            self.steps.put(time_ns - last_ns);
+            self.steps.put(u64::from(name.0) << code::BITS | code);
+            if matches!(code, code::ENTER_COUNTED | code::METRIC) {
+                self.steps.put(value);
+            }
+            return self.steps.spill(&mut outlet.store);
+        };
+        match code {
+            code::LEAVE => follower.leave(self.number, time_ns),
+            code::MARK => follower.mark(self.number, time_ns, name),
+            code::METRIC => {}
+            _ => follower.enter(self.number, time_ns, name, value),
+        }
     }
 
-    #[inline]
-    fn leave(&mut self, time_ns: u64) {
+    #[inline(always)]
+    fn leave(&mut self, time_ns: u64, outlet: &mut Outlet<'_, impl Follower>) {
         self.open.pop();
         if self.open.len() < self.hidden {
             self.hidden = self.open.len();
         } else {
-            self.put(time_ns, code::LEAVE, NameId(0));
+            self.put(time_ns, (code::LEAVE, NameId(0), 0), outlet);
         }
     }
 
-    fn leave_to(&mut self, depth: usize, time_ns: u64) {
+    fn leave_to(&mut self, depth: usize, time_ns: u64, outlet: &mut Outlet<'_, impl Follower>) {
         while self.open.len() > depth {
-            self.leave(time_ns);
+            self.leave(time_ns, outlet);
         }
     }
 }
 
 /// A track while one stint is read.
-struct Writing<'a> {
+struct Writing<'a, 'b, F> {
     track: &'a mut Track,
     frame: &'a Frame<'a>,
-    store: &'a mut Store,
+    outlet: &'a mut Outlet<'b, F>,
     shortfall: &'a mut Shortfall,
+    pace: Pace,
 }
 
-impl Writing<'_> {
-    #[inline]
+impl<F: Follower> Writing<'_, '_, F> {
+    #[inline(always)]
     fn enter(&mut self, time_ns: u64, name: NameId, visits: u64) {
         let (track, id) = (&mut *self.track, self.frame.name(name));
         if track.open.len() == track.hidden && !self.frame.selects(name) {
             track.hidden += 1;
         } else if visits == 1 {
-            track.put(time_ns, code::ENTER, id);
+            track.put(time_ns, (code::ENTER, id, 1), self.outlet);
         } else {
-            track.put(time_ns, code::ENTER_COUNTED, id);
-            track.steps.put(visits);
+            track.put(time_ns, (code::ENTER_COUNTED, id, visits), self.outlet);
             self.shortfall.reopened += u64::from(visits == 0);
             add_to(&mut self.shortfall.untimed, visits.saturating_sub(1));
         }
         track.open.push(name);
     }
+
+    #[cold]
+    fn change_pace(&mut self, ticks: u64) -> u64 {
+        self.pace = self.frame.facts.clock.pace(ticks);
+        self.frame.facts.clock.boot_ns(ticks)
+    }
 }
 
-impl EventSink for Writing<'_> {
+impl<F: Follower> EventSink for Writing<'_, '_, F> {
     fn begin(&mut self, _: Thread, ticks: u64, open: &[NameId]) {
         let mut kept = 0;
         if let Some(end_ticks) = self.track.end_ticks {
@@ -101,36 +126,34 @@ impl EventSink for Writing<'_> {
             kept = pairs
                 .take_while(|(a, b)| a == b && ticks <= end_ticks)
                 .count();
-            self.track.leave_to(kept, self.frame.of_ticks(end_ticks));
+            (self.track).leave_to(kept, self.frame.of_ticks(end_ticks), self.outlet);
         }
         for &name in &open[kept..] {
             self.enter(self.frame.of_ticks(ticks), name, 0);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, ticks: u64, event: Event) {
+        let boot_ns = self.pace.boot_ns(ticks);
+        let boot_ns = boot_ns.unwrap_or_else(|| self.change_pace(ticks));
         let (track, frame) = (&mut *self.track, self.frame);
-        let time_ns = frame.of_ticks(ticks);
-        let is_shown = track.open.len() > track.hidden || frame.selection.region.is_none();
-        match event {
-            Event::Enter(name) => self.enter(time_ns, name, 1),
-            Event::Reopen(name) => self.enter(time_ns, name, 0),
-            Event::Untimed(name, visits) => self.enter(time_ns, name, visits),
-            Event::Exit => track.leave(time_ns),
-            Event::Mark(name) if is_shown => track.put(time_ns, code::MARK, frame.name(name)),
-            Event::Metric(name, value) if is_shown => {
-                track.put(time_ns, code::METRIC, frame.name(name));
-                track.steps.put(value.to_bits());
-            }
-            Event::Mark(_) | Event::Metric(..) => {}
+        let time_ns = frame.common_ns(boot_ns);
+        let point = match event {
+            Event::Enter(name) => return self.enter(time_ns, name, 1),
+            Event::Reopen(name) => return self.enter(time_ns, name, 0),
+            Event::Untimed(name, visits) => return self.enter(time_ns, name, visits),
+            Event::Exit => return track.leave(time_ns, self.outlet),
+            Event::Mark(name) => (code::MARK, frame.name(name), 0),
+            Event::Metric(name, value) => (code::METRIC, frame.name(name), value.to_bits()),
+        };
+        if track.open.len() > track.hidden || frame.selection.region.is_none() {
+            track.put(time_ns, point, self.outlet);
         }
-        self.track.steps.spill(self.store);
     }
 
     fn end(&mut self, ticks: u64, _: bool) {
         self.track.end_ticks = Some(ticks);
-        self.track.steps.spill(self.store);
     }
 }
 
@@ -148,6 +171,7 @@ impl Threads {
     fn add(&mut self, thread: Thread) -> usize {
         let index = self.tracks.len();
         self.tracks.push(Track {
+            number: index,
             thread,
             ..Track::default()
         });
@@ -178,20 +202,20 @@ impl Threads {
         stint: Stint,
         events: impl Iterator<Item = (u64, Event)>,
         frame: &Frame<'_>,
-        store: &mut Store,
+        outlet: &mut Outlet<'_, impl Follower>,
         shortfall: &mut Shortfall,
     ) {
         let thread = stint.thread;
         let known = self.by_thread.get(&thread).copied();
         let index = known.unwrap_or_else(|| self.add(thread));
         self.by_thread.insert(thread, index);
-        let mut events = events.peekable();
-        shortfall.has_events |= events.peek().is_some();
+        let mut has_events = false;
         let mut writing = Writing {
             track: &mut self.tracks[index],
             frame,
-            store,
+            outlet,
             shortfall,
+            pace: Pace::default(),
         };
         let cursor = Cursor {
             thread,
@@ -204,9 +228,13 @@ impl Threads {
             thread_switches: &[],
         };
         let mut gate = Gate::open(cursor, schedule, &mut writing);
-        events.for_each(|(ticks, event)| gate.event(ticks, event));
+        for (ticks, event) in events {
+            gate.event(ticks, event);
+            has_events = true;
+        }
         gate.advance(stint.end_ticks);
         gate.close(false);
+        shortfall.has_events |= has_events;
         let end_ticks = self.tracks[index].end_ticks;
         self.ends_ns[index] = end_ticks.map_or(0, |ticks| frame.of_ticks(ticks));
     }
@@ -232,6 +260,11 @@ impl Threads {
         }
     }
 
+    /// The number of the thread that has this process and Linux id at a time.
+    pub fn number(&mut self, thread: [u32; 2], time_ns: u64) -> usize {
+        self.at(thread[0], thread[1], time_ns).number
+    }
+
     /// A thread's launches must come in order.
     pub fn launch(&mut self, thread: [u32; 2], time_ns: u64, work: Launches, store: &mut Store) {
         let track = self.at(thread[0], thread[1], time_ns);
@@ -240,17 +273,23 @@ impl Threads {
     }
 
     /// The lanes that hold anything, each with the id of its process.
-    pub fn finish(self, span_ns: &mut Range<u64>, store: &mut Store) -> Vec<(u32, Place, Tapes)> {
+    pub fn finish(
+        self,
+        span_ns: &mut Range<u64>,
+        outlet: &mut Outlet<'_, impl Follower>,
+    ) -> Vec<(u32, Place, Tapes)> {
         let mut lanes = Vec::new();
         for (mut track, end_ns) in self.tracks.into_iter().zip(self.ends_ns) {
-            track.leave_to(0, end_ns);
+            track.leave_to(0, end_ns, outlet);
             let [exchange_ns, length_ns, ..] = track.last_exchange;
             if track.span_ns.is_none() && track.last_launch[1] == 0 && exchange_ns == 0 {
                 continue;
             }
             span_ns.end = span_ns.end.max(exchange_ns + length_ns);
             track.span_ns.into_iter().for_each(|it| widen(span_ns, it));
+            let store = &mut outlet.store;
             let tapes = Tapes {
+                number: track.number,
                 steps: track.steps.finish(store),
                 launches: track.launches.finish(store),
                 exchanges: track.exchanges.finish(store),

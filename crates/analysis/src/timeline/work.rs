@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::sorter::Sorter;
 use super::threads::Threads;
-use super::{Frame, Tapes, widen};
+use super::{Follower, Frame, Outlet, Tapes, widen};
 use crate::tape::{Store, Writer};
 
 /// Stream, start, length, name, bytes, shape, and of its launch: time, region, call and id.
@@ -123,42 +123,58 @@ impl Gathered {
         mut self,
         threads: &mut Threads,
         span_ns: &mut Range<u64>,
-        store: &mut Store,
+        outlet: &mut Outlet<'_, impl Follower>,
     ) -> Placed {
-        let mut launch = |([thread, time_ns], work): ([u64; 2], Launches)| {
+        let Outlet { store, follower } = outlet;
+        let ids = |thread: u64| [(thread >> 32) as u32, thread as u32];
+        let mut launch = |threads: &mut Threads, ([thread, time_ns], work): ([u64; 2], _)| {
             widen(span_ns, time_ns..time_ns);
-            threads.launch([(thread >> 32) as u32, thread as u32], time_ns, work, store);
+            threads.launch(ids(thread), time_ns, work, store);
         };
         let (mut open, mut id) = (None::<([u64; 2], Launches)>, 0);
         let numbered = self.by_launch.finish(|[thread, time, work @ .., region]| {
             id += 1;
-            (open.take_if(|it| it.0 != [thread, time])).map(&mut launch);
+            if let Some(call) = open.take_if(|it| it.0 != [thread, time]) {
+                launch(threads, call);
+            }
             let (first, count) = (id, 0);
             let (_, call) = open.get_or_insert(([thread, time], Launches { first, count }));
             call.count += 1;
             let mut record = [0, 0, 0, 0, 0, 0, time, region, call.first, id];
             record[..work.len()].copy_from_slice(&work);
             self.by_stream.push(record);
+            if let Some(follower) = follower {
+                let on = (work[0] as usize, work[1]);
+                follower.launch(threads.number(ids(thread), time), time, id, on);
+            }
         });
-        open.map(launch);
+        if let Some(call) = open {
+            launch(threads, call);
+        }
 
-        let (streams, mut lanes) = (in_order(self.streams), Vec::new());
-        let (mut levels, mut current) = (Levels::default(), 0);
+        let (streams, shapes) = (in_order(self.streams), in_order(self.shapes));
+        let (mut lanes, mut levels, mut current) = (Vec::new(), Levels::default(), 0);
         let sorted = self.by_stream.finish(|record| {
             let [stream, start_ns, length_ns, ..] = record;
-            if stream != current {
-                lanes.extend(std::mem::take(&mut levels).finish(streams[current as usize], store));
-                current = stream;
+            if stream as usize != current {
+                lanes.extend(std::mem::take(&mut levels).finish(current, &streams, store));
+                current = stream as usize;
             }
             widen(span_ns, start_ns..start_ns + length_ns);
-            levels.add(record, store);
+            let level = levels.take(start_ns, length_ns);
+            match follower {
+                Some(follower) => {
+                    follower.work(current, level, start_ns, decode(record, &shapes).1);
+                }
+                None => levels.write(level, record, store),
+            }
         });
-        if let Some(&stream) = streams.get(current as usize) {
-            lanes.extend(levels.finish(stream, store));
+        if !streams.is_empty() {
+            lanes.extend(levels.finish(current, &streams, store));
         }
         Placed {
             lanes,
-            shapes: in_order(self.shapes),
+            shapes,
             failure: numbered.and(sorted).err(),
         }
     }
@@ -175,8 +191,7 @@ struct Levels {
 }
 
 impl Levels {
-    fn add(&mut self, record: Record, store: &mut Store) {
-        let [_, start_ns, length_ns, ..] = record;
+    fn take(&mut self, start_ns: u64, length_ns: u64) -> usize {
         while let Some(&Reverse((end_ns, level))) = self.busy.peek()
             && end_ns <= start_ns
         {
@@ -188,12 +203,17 @@ impl Levels {
             Reverse(self.tapes.len() - 1)
         });
         self.busy.push(Reverse((start_ns + length_ns, level)));
+        level
+    }
+
+    fn write(&mut self, level: usize, record: Record, store: &mut Store) {
         let (tape, last) = &mut self.tapes[level];
         tape.put_changes(last, record);
         tape.spill(store);
     }
 
-    fn finish(self, (process, stream): Stream, store: &mut Store) -> Vec<(u32, Place, Tapes)> {
+    fn finish(self, number: usize, all: &[Stream], store: &mut Store) -> Vec<(u32, Place, Tapes)> {
+        let (process, stream) = all[number];
         let lane = |((tape, _), level): ((Writer, Record), u32)| {
             let place = stream.map_or(Place::Ranges { level }, |(device, stream)| Place::Stream {
                 device,
@@ -201,6 +221,7 @@ impl Levels {
                 level,
             });
             let tapes = Tapes {
+                number,
                 steps: tape.finish(store),
                 ..Tapes::default()
             };

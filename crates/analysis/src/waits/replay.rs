@@ -96,18 +96,13 @@ pub fn play(
             process,
             charged: Charged::new(strands.len()),
         });
-    let mut is_selected = vec![selection.region.is_none()];
-    for (path, parent, _) in tree.paths.iter() {
-        let is_region = selection.region.as_deref() == Some(&tree.name_of(path).text);
-        is_selected.push(is_region || is_selected[parent.index()]);
-    }
     let ranks: BTreeSet<_> = strands.iter().map(|strand| strand.rank).collect();
     let mut replay = Replay {
         players: players.collect(),
         partners: Partners::new(strands, processes.clone()),
         selection,
         tree,
-        is_selected,
+        is_selected: selected_paths(tree, selection),
         shares: Vec::new(),
         costs: Costs::default(),
         critical: Critical {
@@ -124,6 +119,16 @@ pub fn play(
         matching: replay.partners.finish(),
         reversed: replay.reversed,
     }
+}
+
+/// By path: whether it lies in the selected region.
+pub fn selected_paths(tree: &Totals, selection: &Selection) -> Vec<bool> {
+    let mut is_selected = vec![selection.region.is_none()];
+    for (path, parent, _) in tree.paths.iter() {
+        let is_region = selection.region.as_deref() == Some(&tree.name_of(path).text);
+        is_selected.push(is_region || is_selected[parent.index()]);
+    }
+    is_selected
 }
 
 impl Player<'_> {

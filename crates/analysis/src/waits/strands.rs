@@ -18,6 +18,9 @@ use crate::tape::{Reader, Store, Tape};
 pub struct Strand {
     pub node: usize,
     pub process: u32,
+    /// Only a timeline needs it, and shards have none.
+    #[serde(skip)]
+    pub tid: u32,
     pub rank: u32,
     /// Which of the MPI jobs that a run held in turn.
     pub job: u32,

@@ -4,11 +4,13 @@ mod cc;
 mod code;
 mod commands;
 mod cpu_counters;
+mod diff;
 mod export;
 mod input;
 mod narrowing;
 mod parallel;
 mod prefix;
+mod repeats;
 mod report;
 mod run;
 mod score;
@@ -16,6 +18,7 @@ mod settings;
 mod shards;
 mod study;
 mod terminal;
+mod view;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -51,8 +54,14 @@ enum Command {
     },
     /// Print a report on a run, or a table over many
     Report(report::Arguments),
+    /// Explore a run in a browser: timeline with power, flame graph and tables
+    View(view::Arguments),
     /// Write a run in the format of another viewer or analysis tool
     Export(export::Arguments),
+    /// Compare two runs, or two sets of repeats, and fail if the second is too much worse
+    #[command(override_usage = "ergscope diff [OPTIONS] BEFORE AFTER\n       \
+                                ergscope diff [OPTIONS] BEFORE... --vs AFTER...")]
+    Diff(diff::Arguments),
     /// Compile and link with function instrumentation
     #[command(override_usage = "ergscope cc [OPTIONS] COMPILER [ARGS]...")]
     Cc(cc::Arguments),
@@ -114,7 +123,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run { flags, command } => return run::run(flags.resolve()?, command),
         Command::Report(arguments) => report::run(arguments)?,
+        Command::View(arguments) => view::run(arguments)?,
         Command::Export(arguments) => export::run(arguments)?,
+        Command::Diff(arguments) => return diff::run(arguments),
         Command::Cc(arguments) => return cc::run(arguments),
         Command::Score(arguments) => score::run(arguments)?,
         Command::Doctor(arguments) => return commands::doctor::run(arguments),

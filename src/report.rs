@@ -1,7 +1,6 @@
 //! `ergscope report`: prints a view of stored runs.
 
 use std::io::{self, Write};
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -11,9 +10,9 @@ use ergscope_analysis::Selection;
 use ergscope_report::{Terminal, View};
 
 use crate::input::Run;
-use crate::narrowing::Narrowing;
+use crate::narrowing::{self, Narrowing};
 use crate::shards::Shard;
-use crate::{study, terminal};
+use crate::{repeats, study, terminal};
 
 const CANNOT_WRITE: &str = "cannot write the report to standard output";
 const SCALE: &str = "Large runs, and many";
@@ -83,10 +82,17 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } = arguments;
     let selection = Selection {
         by_rank: for_export,
-        without_waits: !(json || output.is_some() || matches!(view, View::Summary | View::Mpi)),
+        without_waits: !(json
+            || output.is_some()
+            || matches!(view, View::Summary | View::Findings | View::Mpi)),
         ..narrowing.selection()?
     };
     let is_plain = view == View::Summary && sensors.is_empty() && shard.is_none();
+    let inputs = if is_plain {
+        repeats::spread(&inputs)
+    } else {
+        inputs
+    };
     if by.is_empty() && is_plain && study::are_several_runs(&inputs) {
         by.push("ranks".into());
     }
@@ -140,23 +146,8 @@ fn print_study(
 }
 
 /// A narrowed report would otherwise pass for the whole run. A window shows in its headline.
-fn say_what_is_kept(selection: &Selection, out: &mut impl Write) -> io::Result<()> {
-    let spell = |ranks: &RangeInclusive<u32>| match (ranks.start(), ranks.end()) {
-        (first, last) if first == last => first.to_string(),
-        (first, last) => format!("{first}-{last}"),
-    };
-    let region = selection
-        .region
-        .iter()
-        .map(|name| format!("region {name:?}"));
-    let ranks = selection.ranks.iter().map(|ranks| {
-        let ranks: Vec<String> = ranks.iter().map(spell).collect();
-        format!("ranks {}", ranks.join(","))
-    });
-    match region.chain(ranks).collect::<Vec<_>>().join(" on ") {
-        kept if kept.is_empty() => Ok(()),
-        kept => writeln!(out, "Only {kept} of:"),
-    }
+pub fn say_what_is_kept(selection: &Selection, out: &mut impl Write) -> io::Result<()> {
+    narrowing::describe(selection).map_or(Ok(()), |kept| writeln!(out, "Only {kept} of:"))
 }
 
 fn view() -> impl TypedValueParser<Value = View> {

@@ -20,7 +20,7 @@ use ergscope_wire::gpu::PcSampling;
 
 pub use file::decode;
 use options::{Definition, OPTIONS};
-pub use values::{BareNumber, duration, expand_tilde};
+pub use values::{BareNumber, duration, expand_tilde, number};
 
 /// How much of a run is kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +51,8 @@ pub struct Settings {
     pub output: Option<PathBuf>,
     /// Whether an earlier run in that folder may be replaced.
     pub force: bool,
+    /// How many times the program is run; never zero.
+    pub repeat: u32,
     /// How much is kept.
     pub mode: Mode,
     /// The bytes of trace after which [`Mode::Auto`] keeps only totals.
@@ -118,6 +120,7 @@ impl Default for Settings {
         Self {
             output: None,
             force: false,
+            repeat: 1,
             mode: Mode::Auto,
             trace_limit: 1 << 30,
             sample_hz: sampling::DEFAULT_HZ,

@@ -8,7 +8,7 @@ use ergscope_formats::{Input, InputFile, Reader, Table};
 use ergscope_store::Folder;
 
 use super::progress::Progress;
-use crate::shards;
+use crate::{repeats, shards};
 
 /// The inputs of one command.
 #[derive(Default)]
@@ -38,6 +38,9 @@ impl Sorted {
                 match Folder::open(run_folder(path)) {
                     Ok(folder) => sorted.folders.push(folder),
                     Err(no_run) => {
+                        if let Some(first) = repeats::list(path).first() {
+                            bail!("{path:?} holds repeats; give one of them, such as {first:?}");
+                        }
                         let (reader, files) = Reader::find_in(path).ok_or(no_run)?;
                         for file in files {
                             sorted.add_foreign(reader, watch(&file))?;

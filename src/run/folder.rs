@@ -109,7 +109,7 @@ pub fn share(settings: &Settings, program: &Program, launch: &Launch) -> Result<
 }
 
 /// `ergscope-PROGRAM-TIME.erg`, with a number if runs start within one second.
-fn claim_default_folder(program: &str) -> PathBuf {
+pub fn claim_default_folder(program: &str) -> PathBuf {
     let time = Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
     // Any other failure comes again, with its cure, when the run is created.
     let is_taken = |path: &PathBuf| {

@@ -12,6 +12,18 @@ use super::signals;
 /// The running binary, even after an upgrade has replaced its file.
 const OWN_BINARY: &str = "/proc/self/exe";
 
+/// This binary, under the name by which it was called.
+pub fn own_binary() -> Command {
+    let name = std::env::args_os().next().unwrap_or_default();
+    let mut command = if Path::new(OWN_BINARY).exists() {
+        Command::new(OWN_BINARY)
+    } else {
+        Command::new(&name)
+    };
+    command.arg0(name);
+    command
+}
+
 /// Starts the helper `name` with `socket` as its stdin and every signal blocked.
 pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
     spawn_with(name, socket, Stdio::null())
@@ -19,11 +31,7 @@ pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
 
 /// Likewise, with something more as its stdout.
 pub fn spawn_with(name: &str, socket: OwnedFd, second: Stdio) -> io::Result<Child> {
-    let mut command = if Path::new(OWN_BINARY).exists() {
-        Command::new(OWN_BINARY)
-    } else {
-        Command::new(std::env::args_os().next().unwrap_or_default())
-    };
+    let mut command = own_binary();
     command
         .arg0(name)
         .stdin(socket)

@@ -13,6 +13,7 @@ mod open_mpi;
 mod program;
 mod recording;
 mod remote;
+mod repeat;
 mod signals;
 mod symbols;
 mod witness;
@@ -61,17 +62,21 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     settings.check()?;
     let cpu = cpu::Plan::new(&settings)?;
     signals::take_over();
+    let words = command.len();
     let program = match Program::find(command) {
         Ok(program) => program,
         Err(unstartable) => return Ok(refuse(&unstartable)),
     };
+    if settings.repeat > 1 {
+        return repeat::run(&settings, &program, words);
+    }
     let prefix = Prefix::unpack()?;
     let environment = Environment::new(&prefix, &settings);
     let mut job = job::describe(&settings, &program, environment.warnings());
     let cpu_orders = cpu.apply(&mut job);
     let mut recording = Recording::start(&settings, &program, job)?;
 
-    let relay = Relay::begin();
+    let mut relay = Relay::begin();
     let mut variables = environment.variables(&recording.welcome);
     variables.extend(cpu_orders);
     recording.reach_other_nodes(&mut variables, &program);

@@ -34,6 +34,9 @@ const NOT_RELAYED: [c_int; 5] = [
     libc::SIGXFSZ,
 ];
 
+/// A program may catch these and end well, but whoever sent one wants no further repeat.
+const INTERRUPTING: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT];
+
 // Rust's start-up code changes SIGPIPE before `main`.
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -120,6 +123,8 @@ pub fn block_all_in(command: &mut Command) {
 pub struct Relay {
     held: sigset_t,
     inherited_mask: sigset_t,
+    /// The last of [`INTERRUPTING`] that came.
+    interrupted_by: Option<c_int>,
 }
 
 impl Relay {
@@ -128,6 +133,7 @@ impl Relay {
         Self {
             held,
             inherited_mask: mask(libc::SIG_BLOCK, &held),
+            interrupted_by: None,
         }
     }
 
@@ -153,14 +159,32 @@ impl Relay {
     }
 
     /// Passes on the signals that the program does not get by itself, until it ends.
-    pub fn until_exit(&self, program: &mut Child) -> io::Result<ExitStatus> {
+    pub fn until_exit(&mut self, program: &mut Child) -> io::Result<ExitStatus> {
         // Started after the program, so that a signal in between is doubled rather than lost.
-        let mut witness = Witness::start().ok();
+        let witness = Witness::start().ok();
         // A pipe's other end must see it close when the program closes it.
         if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
             let _ = rustix::stdio::dup2_stdin(&null).and(rustix::stdio::dup2_stdout(&null));
         }
         helper::close_inherited();
+        self.pass_on(program, witness)
+    }
+
+    /// As [`until_exit`](Self::until_exit), but keeps the descriptors for a later program.
+    pub fn along_with(&mut self, program: &mut Child) -> io::Result<ExitStatus> {
+        self.pass_on(program, Witness::start().ok())
+    }
+
+    /// The signal that has asked `run` to end, if any has.
+    pub fn interruption(&self) -> Option<c_int> {
+        (self.interrupted_by).or_else(|| take(&set_of(INTERRUPTING), Some(Duration::ZERO)))
+    }
+
+    fn pass_on(
+        &mut self,
+        program: &mut Child,
+        mut witness: Option<Witness>,
+    ) -> io::Result<ExitStatus> {
         let pid = Pid::from_child(program);
         loop {
             if let Some(status) = program.try_wait()? {
@@ -174,6 +198,9 @@ impl Relay {
             let Some(signal) = next.filter(|&signal| signal != libc::SIGCHLD) else {
                 continue;
             };
+            if INTERRUPTING.contains(&signal) {
+                self.interrupted_by = Some(signal);
+            }
             let answer = witness
                 .as_mut()
                 .and_then(|witness| witness.also_got(signal).ok());

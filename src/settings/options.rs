@@ -9,6 +9,7 @@ use ergscope_wire::gpu::PcSampling;
 use super::sampling::{self, SAMPLERS};
 use super::values::{self, BareNumber};
 use super::{Backend, Clock, Mode, Settings};
+use crate::repeats::MAX_REPEATS;
 
 const MODES: &[(&str, Mode)] = &[
     ("auto", Mode::Auto),
@@ -54,6 +55,20 @@ pub const OPTIONS: &[Definition] = &[
         help: "Replace an earlier run in the run folder",
         apply: |settings, text| values::switch(text).map(|on| settings.force = on),
         show: |settings| Some(values::show_switch(settings.force)),
+    },
+    Definition {
+        name: "repeat",
+        short: None,
+        takes: Takes::Text("N"),
+        help: "Run the program this many times, for `ergscope diff` to tell change from noise",
+        apply: |settings, text| {
+            let count = values::count(text)
+                .ok()
+                .filter(|&it| it <= MAX_REPEATS.into());
+            let count = count.ok_or_else(|| anyhow!("give a whole number from 1 to {MAX_REPEATS}"));
+            count.map(|count| settings.repeat = count as u32)
+        },
+        show: |settings| Some(settings.repeat.to_string()),
     },
     Definition {
         name: "mode",

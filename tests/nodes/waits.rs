@@ -41,7 +41,7 @@ fn a_late_rank_costs_the_others_their_share_of_their_nodes_draw() {
     assert_near(number(&place["energy_j"]), planted_j.sum(), 5.0);
     let summary = text(&output.stderr);
     assert!(
-        summary.contains("Imbalance in `assemble` on rank 3 cost"),
+        summary.contains("Imbalance in `assemble` on rank 3"),
         "{summary}"
     );
 }

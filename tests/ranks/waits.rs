@@ -73,12 +73,10 @@ fn one_slow_rank_is_blamed_for_all_the_waiting_that_it_sets_off() {
     assert_near(number(&step["rank_s"]), 3.0, 1.0);
     assert_near(number(&step["rank_avg_s"]), 8.0 / 6.0, 1.0);
 
-    for name in ["summary", "mpi"] {
+    for (name, cost) in [("summary", ": 10.0 s"), ("mpi", " cost 1.5")] {
         let view = view(&scratch, name);
-        assert!(
-            view.contains("Imbalance in `assemble` on rank 3 cost 1.5"),
-            "{view}"
-        );
+        let sentence = format!("Imbalance in `assemble` on rank 3{cost}");
+        assert!(view.contains(&sentence), "{view}");
     }
     let narrowed =
         |options: &[&str]| number(&wait(&scratch.report(options), "collective")["seconds"]);

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use ergscope_model::{Domain, Quantity, Reading, Unit, Warning, code};
 
+pub use gauge::STALE_NS;
 pub use tenancy::claim_used;
 
 use crate::energy::meter::Grid;

@@ -12,6 +12,7 @@ mod cpu_counters;
 mod energy;
 mod export;
 mod facts;
+mod findings;
 mod functions;
 mod gpu;
 mod holds;
@@ -47,6 +48,7 @@ use ergscope_model::Source;
 pub use counters::KernelCounter;
 pub use cpu_counters::{Count, RegionCounts};
 pub use export::{Exporter, OwnAnalysis};
+pub use findings::{Cause, Finding, Place, Stretch};
 pub use functions::{FunctionCost, function_costs};
 pub use gpu::{
     Arguments, CallTime, Copies, Device, Gap, Gpu, GpuCalls, GpuRegion, Launches, Memory, Usage,
@@ -58,10 +60,10 @@ pub use samples::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use selection::{EmptySelection, Selection};
 pub use shard::{SHARD_LAYOUT, ShardWriter};
 pub use source::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
-pub use timeline::Shortfall;
+pub use timeline::{Followed, Follower, Shortfall, Sorter};
 pub use waits::{
-    Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, NodeClock, Wait, WaitCause,
-    WaitKind, WaitPlace, Waits,
+    Clocks, Cost, CriticalPath, CriticalStep, Imbalance, Matching, MessageEnd, NodeClock,
+    OnMessage, Wait, WaitCause, WaitKind, WaitPlace, Waits,
 };
 
 use energy::{Candidate, Choice, Sampler, Survey};
@@ -145,7 +147,15 @@ impl<'a> Analyser<'a> {
     }
 
     /// What the nodes come to.
-    pub fn finish(mut self) -> Result<Analysis, EmptySelection> {
+    pub fn finish(self) -> Result<Analysis, EmptySelection> {
+        self.finish_with(None)
+    }
+
+    /// As [`finish`](Self::finish), and tells of each message that the wait states matched.
+    pub fn finish_with(
+        mut self,
+        on_message: Option<OnMessage<'_>>,
+    ) -> Result<Analysis, EmptySelection> {
         self.whole.run.command = self.command;
         let sampled = self.survey.finish(&mut self.whole.totals);
         self.whole.doubts.extend(sampled);
@@ -155,7 +165,8 @@ impl<'a> Analyser<'a> {
             (self.whole.roster, self.whole.totals.waits) = Default::default();
             self.whole.doubts.only_some_nodes(added.len(), nodes);
         }
-        self.whole.finish(self.tapes, self.selection, is_shard)
+        self.whole
+            .finish(self.tapes, self.selection, is_shard, on_message)
     }
 }
 
@@ -165,6 +176,7 @@ impl Part {
         tapes: waits::Store,
         selection: &Selection,
         is_shard: bool,
+        on_message: Option<OnMessage<'_>>,
     ) -> Result<Analysis, EmptySelection> {
         // What is selected may lie in another shard.
         if !is_shard {
@@ -195,9 +207,11 @@ impl Part {
         self.run.threads = Some(self.totals.threads).filter(|&threads| threads > 0);
         self.run.events = self.totals.events;
         self.doubts.extend(self.totals.warning());
-        let (waits, warnings) = std::mem::take(&mut self.totals.waits).finish(tapes, selection);
+        let (waits, warnings) =
+            std::mem::take(&mut self.totals.waits).finish(tapes, selection, on_message);
         self.doubts.extend(warnings);
         let gpu = gpu::summarise(&self.totals);
+        let suspects = findings::Suspects::take(&mut self.totals, selection);
         let kernel_counters = counters::summarise(&self.totals);
         self.doubts.extend(self.totals.gpu.warning());
         self.doubts.extend(self.totals.samples.warnings());
@@ -235,8 +249,10 @@ impl Part {
             by_rank: rows.by_rank,
             marks,
             metrics,
+            findings: Vec::new(),
             trust: self.doubts.finish(),
         };
+        analysis.findings = suspects.weigh(&analysis);
         imported::forget_threads(&mut analysis);
         Ok(analysis)
     }

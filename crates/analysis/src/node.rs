@@ -20,7 +20,7 @@ use crate::ledger::Ledger;
 use crate::ranges::Ranges;
 use crate::totals::Totals;
 use crate::waits::Store;
-use crate::{Added, CpuUse, DomainEnergy, Selection, counters, gpu, samples, windows};
+use crate::{Added, CpuUse, DomainEnergy, Selection, counters, findings, gpu, samples, windows};
 
 /// No sensor is faster than the shortest bin, and the most bins bound the memory.
 const MIN_BIN_NS: u64 = 1_000_000;
@@ -83,6 +83,7 @@ pub fn read<S: Source>(
         with_tallies: selection.region.is_none(),
         meters: Meters::new(&facts.domains, &facts.sensors, grid),
         gauges: Gauges::new(facts, from_ns..end_ns, &held, grid),
+        capping: findings::Capping::new(facts, grid),
         usage: Usage::new(&facts.domains, grid),
         gpu: gpu::Node::new(facts, grid),
         visited: FxHashSet::default(),
@@ -116,11 +117,21 @@ pub fn read<S: Source>(
         source.replay(&mut cells)?;
         cells.finish();
     }
+    let mut stalls = Vec::new();
     if let Some(host) = times.gpu.finish(selection, &windows, &held, totals) {
         let mut cells = Cells::new(facts, selection, step_ns, &holds, totals, host);
         source.replay(&mut cells)?;
-        cells.finish().finish(totals);
+        stalls = cells.finish().finish(totals);
     }
+    let losing = findings::Node {
+        facts,
+        grid,
+        windows: &windows,
+        held: &held,
+        meters: &meters,
+        domains: &shared.domains,
+    };
+    losing.add(stalls, times.capping, &mut totals.losses);
     let sampled = samples::Node {
         facts,
         selection,
@@ -205,6 +216,7 @@ struct Times<'a> {
     with_tallies: bool,
     meters: Meters,
     gauges: Gauges<'a>,
+    capping: findings::Capping<'a>,
     usage: Usage,
     gpu: gpu::Node<'a>,
     /// The paths of the stint being read.
@@ -337,5 +349,6 @@ impl Visitor for Times<'_> {
     fn readings(&mut self, sensor: usize, readings: &[Reading]) {
         self.meters.push(sensor, readings);
         self.gauges.push(sensor, readings);
+        self.capping.push(sensor, readings);
     }
 }

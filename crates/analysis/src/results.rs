@@ -42,6 +42,8 @@ pub struct Analysis {
     pub marks: BTreeMap<String, u64>,
     /// The values that the program reported.
     pub metrics: BTreeMap<String, Metric>,
+    /// The largest measured losses, the largest share first and the power cap last.
+    pub findings: Vec<crate::Finding>,
     /// How far the rest can be trusted.
     pub trust: Trust,
 }

@@ -15,7 +15,7 @@ use crate::waits::Store;
 use crate::{Analyser, Selection};
 
 /// Rises with any change to the types that a shard holds.
-pub const SHARD_LAYOUT: u32 = 1;
+pub const SHARD_LAYOUT: u32 = 2;
 
 /// Of a node's sums. The limits on names and call paths keep them far below.
 const MAX_RECORD_BYTES: u32 = 1 << 30;

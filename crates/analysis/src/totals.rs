@@ -61,6 +61,7 @@ pub struct Totals {
     /// What the nodes drew while each range was open.
     pub range_draws: FxHashMap<PathId, Draw>,
     pub gpu: gpu::Sums,
+    pub losses: crate::findings::Sums,
     pub mpi: crate::mpi::Sums,
     pub counters: counters::Sums,
     pub source: crate::source::SourceSums,
@@ -87,6 +88,7 @@ impl Default for Totals {
             samples: SampleSums::default(),
             range_draws: FxHashMap::default(),
             gpu: gpu::Sums::default(),
+            losses: Default::default(),
             mpi: Default::default(),
             counters: counters::Sums::default(),
             source: Default::default(),

@@ -16,6 +16,8 @@
 
 mod call_sites;
 mod communication;
+mod diff;
+mod findings;
 mod groups;
 mod json;
 mod names;
@@ -32,6 +34,7 @@ use std::io::{self, BufWriter, Write};
 
 use ergscope_analysis::Analysis;
 
+pub use diff::{Comparison, Diff, FlameOf, Limits, Outcome, Side};
 pub use study::{StudiedRun, Study};
 pub use terminal::Terminal;
 pub use views::score::score;
@@ -41,6 +44,8 @@ pub use views::score::score;
 pub enum View {
     /// Time, energy and trust on one screen.
     Summary,
+    /// The largest measured losses.
+    Findings,
     /// One row a call path.
     Tree,
     /// One row a name.
@@ -70,8 +75,9 @@ struct Definition {
 
 impl View {
     /// Every view.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Summary,
+        Self::Findings,
         Self::Tree,
         Self::Flat,
         Self::Samples,
@@ -107,6 +113,12 @@ impl View {
                 "Time, energy and trust on one screen",
                 summary::text,
                 flat::csv,
+            ),
+            Self::Findings => define(
+                "findings",
+                "The largest measured losses, with their evidence",
+                views::findings::text,
+                views::findings::csv,
             ),
             Self::Tree => define("tree", "Every call path", tree::text, tree::csv),
             Self::Flat => define("flat", "Every name, mark and metric", flat::text, flat::csv),

@@ -26,7 +26,8 @@ fn aside(file: &Path) -> PathBuf {
     name.into()
 }
 
-pub(crate) fn lock(path: &Path) -> Result<Option<File>, Error> {
+/// Keeps other runs out of the folder while the file is open. `None` where there are no locks.
+pub fn lock(path: &Path) -> Result<Option<File>, Error> {
     let folder = File::open(path).map_err(Error::writing(path))?;
     match flock(&folder, FlockOperation::NonBlockingLockExclusive) {
         Err(Errno::WOULDBLOCK) => Err(Error::InUse { path: path.into() }),

@@ -22,11 +22,12 @@ mod samples;
 mod share;
 mod sums;
 mod trace;
-mod varint;
+#[doc(hidden)]
+pub mod varint;
 mod writer;
 
 pub use ahead::read_nodes;
-pub use claim::Claim;
+pub use claim::{Claim, lock};
 pub use error::Error;
 pub use folder::{FORMAT_VERSION, Folder, Manifest};
 pub use frame::{Frame, Packer};

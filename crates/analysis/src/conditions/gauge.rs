@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::Gauge;
 
+/// A gauge is read more often than this while it answers at all.
+pub const STALE_NS: u64 = 1_000_000_000;
+
 #[derive(Default)]
 pub struct Series {
     last: Option<(u64, f64)>,
@@ -40,8 +43,6 @@ impl Series {
 
     /// Its values, and the seconds for which they are known.
     pub fn finish(mut self, windows: &[Range<u64>]) -> Option<(Gauge, f64)> {
-        /// A gauge is read more often than this while it answers at all.
-        const STALE_NS: u64 = 1_000_000_000;
         self.hold_until(self.last?.0.saturating_add(STALE_NS), windows);
         let (gauge, known_ns) = self.summary?;
         Some((gauge, known_ns / 1e9))

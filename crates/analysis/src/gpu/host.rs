@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ergscope_model::{Detail, PathId, Subject};
-use rustc_hash::FxHashMap;
+use ergscope_model::{Detail, PathId, Subject, Thread};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Gap;
 use super::memory::Levels;
@@ -13,6 +13,7 @@ use crate::cells::{Placed, Visitor};
 use crate::energy::meter::Grid;
 use crate::energy::{Owner, Running};
 use crate::facts::{NodeFacts, add_to};
+use crate::findings::Stalls;
 use crate::totals::Totals;
 
 /// One device's idle time.
@@ -21,17 +22,25 @@ pub struct Idle {
     /// Those that gave it work.
     processes: BTreeSet<u32>,
     seconds: Running,
+    stalls: Stalls,
     /// Each with the nanoseconds that call paths spent in it.
     gaps: Vec<(Range<u64>, FxHashMap<PathId, f64>)>,
 }
 
 impl Idle {
-    pub fn new(device: usize, processes: BTreeSet<u32>, timeline: Timeline, grid: Grid) -> Self {
+    pub fn new(
+        device: usize,
+        processes: BTreeSet<u32>,
+        timeline: Timeline,
+        stalls: Stalls,
+        grid: Grid,
+    ) -> Self {
         let gaps = timeline.gaps.into_iter();
         Self {
             device,
             processes,
             seconds: Running::of(timeline.idle_s.into_iter(), grid),
+            stalls,
             gaps: gaps.map(|gap| (gap, FxHashMap::default())).collect(),
         }
     }
@@ -42,6 +51,8 @@ pub struct Host<'a> {
     grid: Grid,
     windows: &'a [Range<u64>],
     idle: Vec<Idle>,
+    /// The threads that can keep a GPU waiting. If none is known to, any can.
+    callers: FxHashSet<Thread>,
     /// By process and device.
     levels: BTreeMap<(u32, usize), Levels>,
 }
@@ -52,6 +63,7 @@ impl<'a> Host<'a> {
         grid: Grid,
         windows: &'a [Range<u64>],
         idle: Vec<Idle>,
+        callers: FxHashSet<Thread>,
         levels: BTreeMap<(u32, usize), Levels>,
     ) -> Self {
         Self {
@@ -59,12 +71,13 @@ impl<'a> Host<'a> {
             grid,
             windows,
             idle,
+            callers,
             levels,
         }
     }
 
-    pub fn finish(self, totals: &mut Totals) {
-        let started_ns = self.facts.start().time_ns;
+    pub fn finish(self, totals: &mut Totals) -> Vec<Stalls> {
+        let (started_ns, mut stalls) = (self.facts.start().time_ns, Vec::new());
         for idle in self.idle {
             let gaps = idle.gaps.into_iter().map(|(span, paths)| {
                 let length_ns = (span.end - span.start) as f64;
@@ -80,17 +93,28 @@ impl<'a> Host<'a> {
             });
             let more: Vec<_> = gaps.collect();
             totals.gpu.devices[idle.device].add_gaps(more);
+            stalls.push(idle.stalls);
         }
+        stalls
     }
 
     fn idle_time(&mut self, cell: &Placed<'_>, path: PathId, totals: &mut Totals) {
         let (span, span_s) = (&cell.span_ns, self.grid.seconds(&cell.span_ns));
         let density = cell.busy_ns / (span.end - span.start).max(1) as f64;
+        let is_caller =
+            self.callers.is_empty() || cell.thread.is_some_and(|it| self.callers.contains(&it));
         for idle in &mut self.idle {
             if !idle.processes.contains(&cell.process) {
                 continue;
             }
             totals.gpu.own(path, idle.device).idle_ns += cell.busy_ns * idle.seconds.rate(&span_s);
+            if is_caller {
+                let lost_s = idle
+                    .stalls
+                    .shares(&span_s)
+                    .map(|it| it * cell.busy_ns / 1e9);
+                totals.losses.add_path(path, lost_s);
+            }
             for (gap, paths) in &mut idle.gaps {
                 let shared_ns = (gap.end.min(span.end)).saturating_sub(gap.start.max(span.start));
                 if shared_ns > 0 {

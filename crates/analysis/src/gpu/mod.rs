@@ -13,6 +13,7 @@ mod summary;
 mod sums;
 
 pub(crate) use node::Node;
+pub(crate) use occupancy::{Bin, Timeline, counted_shares, parts};
 pub use results::*;
 pub(crate) use summary::summarise;
 pub(crate) use sums::Sums;

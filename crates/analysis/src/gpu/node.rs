@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ergscope_model::{Detail, DeviceProfile, Kind, NameId, PathId, Subject};
+use ergscope_model::{Detail, DeviceProfile, Kind, NameId, PathId, Subject, Thread};
+use rustc_hash::FxHashSet;
 
 use super::host::{Host, Idle};
 use super::memory::Changes;
-use super::occupancy::{Occupancy, parts};
+use super::occupancy::{Occupancy, counted_shares};
 use super::sums::LONGEST_GAPS;
 use crate::Selection;
 use crate::cells::Placed;
 use crate::energy::meter::Grid;
 use crate::facts::{NodeFacts, add_to};
+use crate::findings::{Pace, Stalls};
 use crate::totals::Totals;
 
 /// No node has more; each costs megabytes.
@@ -21,8 +23,10 @@ const MAX_TIMELINES: usize = 64;
 pub struct Node<'a> {
     facts: &'a NodeFacts,
     grid: Grid,
-    /// By device: when it was busy, and the processes that gave it work.
-    occupancy: BTreeMap<usize, (Occupancy, BTreeSet<u32>)>,
+    /// By device: when it was busy, with what, and the processes that gave it work.
+    occupancy: BTreeMap<usize, (Occupancy, Pace, BTreeSet<u32>)>,
+    /// The threads that called a GPU runtime.
+    callers: FxHashSet<Thread>,
     /// By process and device.
     memory: BTreeMap<(u32, usize), Changes>,
 }
@@ -33,6 +37,7 @@ impl<'a> Node<'a> {
             facts,
             grid,
             occupancy: BTreeMap::new(),
+            callers: FxHashSet::default(),
             memory: BTreeMap::new(),
         }
     }
@@ -43,8 +48,14 @@ impl<'a> Node<'a> {
 
     /// A selected cell.
     pub fn cell(&mut self, cell: &Placed<'_>, path: PathId, totals: &mut Totals) {
+        if cell.kind == Kind::GpuApi {
+            self.callers.extend(cell.thread);
+        }
         let Some(device) = cell.device else { return };
         let device = totals.gpu.device(device);
+        if let Some((_, pace, _)) = self.occupancy.get_mut(&device) {
+            pace.add(cell, &totals.names()[cell.name.0 as usize].text);
+        }
         let work = &mut totals.gpu.own(path, device).work;
         work.busy_ns += cell.busy_ns;
         if let Some(counts) = cell.counts {
@@ -65,8 +76,14 @@ impl<'a> Node<'a> {
         }
         let device = totals.gpu.device(self.text(work.device));
         if self.occupancy.len() < MAX_TIMELINES || self.occupancy.contains_key(&device) {
-            let new = || (Occupancy::new(self.grid), BTreeSet::new());
-            let (occupancy, processes) = self.occupancy.entry(device).or_insert_with(new);
+            let new = || {
+                (
+                    Occupancy::new(self.grid),
+                    Pace::new(self.grid),
+                    BTreeSet::new(),
+                )
+            };
+            let (occupancy, _, processes) = self.occupancy.entry(device).or_insert_with(new);
             work.busy.iter().for_each(|busy| occupancy.add(busy));
             processes.insert(work.process);
         }
@@ -108,11 +125,7 @@ impl<'a> Node<'a> {
         if self.occupancy.is_empty() && self.memory.is_empty() {
             return None;
         }
-        let mut counted = vec![0.0; self.grid.bins];
-        for (bin, part) in windows.iter().flat_map(|window| parts(self.grid, window)) {
-            let measured = (part.end - part.start) as f64 / self.grid.step_ns as f64;
-            counted[bin] += measured * (1.0 - held.get(bin).unwrap_or(&0.0));
-        }
+        let counted = counted_shares(self.grid, windows, held);
         for device in &mut totals.gpu.devices {
             let mut domains = self.facts.domains.iter();
             let domain = domains.rfind(|domain| domain.devices.contains(&device.id));
@@ -125,7 +138,7 @@ impl<'a> Node<'a> {
             selection.has_rank(process.and_then(|process| process.rank))
         };
         let mut idle = Vec::new();
-        for (device, (occupancy, mut processes)) in self.occupancy {
+        for (device, (occupancy, pace, mut processes)) in self.occupancy {
             processes.retain(is_selected);
             let timeline = occupancy.finish(&counted, if is_whole { LONGEST_GAPS } else { 0 });
             let Some(timeline) = timeline.filter(|_| !processes.is_empty()) else {
@@ -137,7 +150,9 @@ impl<'a> Node<'a> {
                 *busy_s += timeline.busy_s;
                 *idle_s += timeline.idle_s.iter().sum::<f64>();
             }
-            idle.push(Idle::new(device, processes, timeline, self.grid));
+            let id = &totals.gpu.devices[device].id;
+            let stalls = Stalls::of(id, &timeline, &pace, self.grid, self.facts);
+            idle.push(Idle::new(device, processes, timeline, stalls, self.grid));
         }
         let mut levels = BTreeMap::new();
         for ((process, device), changes) in self.memory {
@@ -149,6 +164,13 @@ impl<'a> Node<'a> {
                 levels.insert((process, device), level);
             }
         }
-        Some(Host::new(self.facts, self.grid, windows, idle, levels))
+        Some(Host::new(
+            self.facts,
+            self.grid,
+            windows,
+            idle,
+            self.callers,
+            levels,
+        ))
     }
 }

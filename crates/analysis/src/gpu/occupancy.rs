@@ -8,10 +8,11 @@ use crate::energy::meter::Grid;
 
 /// Offsets and lengths in nanoseconds.
 #[derive(Clone, Copy, Default)]
-struct Bin {
-    busy: f32,
-    first: f32,
-    last: f32,
+pub struct Bin {
+    pub busy: f32,
+    pub first: f32,
+    /// 0 if nothing ran in it.
+    pub last: f32,
 }
 
 pub struct Occupancy {
@@ -26,6 +27,7 @@ pub struct Timeline {
     pub idle_s: Vec<f64>,
     /// The longest idle stretches, in order of time.
     pub gaps: Vec<Range<u64>>,
+    pub bins: Vec<Bin>,
 }
 
 /// The bins that a span touches, each with the span's part of it as offsets.
@@ -39,6 +41,17 @@ pub fn parts(grid: Grid, span: &Range<u64>) -> impl Iterator<Item = (usize, Rang
         let part = start.saturating_sub(edge)..(end - edge).min(grid.step_ns);
         (bin as usize, part)
     })
+}
+
+/// The share of each bin that was measured, and was the program's own time. `held` is as
+/// `Holds::fractions` gives it.
+pub fn counted_shares(grid: Grid, windows: &[Range<u64>], held: &[f64]) -> Vec<f64> {
+    let mut counted = vec![0.0; grid.bins];
+    for (bin, part) in windows.iter().flat_map(|window| parts(grid, window)) {
+        let measured = (part.end - part.start) as f64 / grid.step_ns as f64;
+        counted[bin] += measured * (1.0 - held.get(bin).unwrap_or(&0.0));
+    }
+    counted
 }
 
 impl Occupancy {
@@ -63,7 +76,7 @@ impl Occupancy {
         }
     }
 
-    /// `counted` has the share of each bin that was measured, and was the program's own time.
+    /// `counted` is as [`counted_shares`] gives it.
     pub fn finish(self, counted: &[f64], most_gaps: usize) -> Option<Timeline> {
         let used = || (0..self.bins.len()).filter(|&bin| self.bins[bin].last > 0.0);
         let (first, last) = (used().next()?, used().next_back()?);
@@ -99,6 +112,7 @@ impl Occupancy {
             busy_s,
             idle_s,
             gaps,
+            bins: self.bins,
         })
     }
 }

@@ -69,6 +69,7 @@ impl Totals {
             samples,
             range_draws,
             gpu,
+            losses,
             mpi,
             counters,
             source,
@@ -102,6 +103,7 @@ impl Totals {
                 .add(&draw);
         }
         self.gpu.merge(gpu, &ids);
+        self.losses.merge(losses, &ids);
         self.mpi.merge(mpi, &ids);
         self.counters.merge(counters, &ids);
         self.source.merge(source);

@@ -22,6 +22,7 @@ const SCHEMA: u32 = 1;
 pub(super) struct Report<'a> {
     schema: u32,
     run: Run<'a>,
+    findings: Vec<crate::findings::Told<'a>>,
     regions: Rows<'a, Region<'a>>,
     tree: Tree<'a>,
     samples: Vec<samples::Function<'a>>,
@@ -66,11 +67,13 @@ pub(super) fn report<'a>(analysis: &'a Analysis, lookups: &'a Lookups<'a>) -> Re
         untimed_visits: _,
         marks,
         metrics,
+        findings: _,
         trust,
     } = analysis;
     Report {
         schema: SCHEMA,
         run: run.into(),
+        findings: crate::findings::told(analysis),
         regions: Rows {
             rows,
             lookups,

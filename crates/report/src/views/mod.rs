@@ -3,6 +3,7 @@
 pub(crate) mod counters;
 mod cpu_counters;
 pub(crate) mod energy;
+pub(crate) mod findings;
 pub(crate) mod flat;
 pub(crate) mod gpu;
 pub(crate) mod metadata;

@@ -5,7 +5,7 @@ use std::io;
 use ergscope_analysis::{Analysis, CpuUse, DomainEnergy, Method, Row, Run};
 use ergscope_model::{Scope, code};
 
-use super::{figures, notes, samples, waits, warnings};
+use super::{figures, findings, notes, samples, waits, warnings};
 use crate::text::{Page, Style, units};
 
 /// A screen of 24 lines, less one for where the run was stored and one for the prompt.
@@ -121,6 +121,7 @@ fn footer(
         notes::nothing_recorded(analysis, page)?;
     }
     page.gap();
+    findings::in_brief(analysis, page)?;
     let has_events = analysis.run.events > 0 || analysis.trust.dropped_events > 0;
     for (heading, text, max_lines) in [
         ("Samples ", samples::in_a_line(analysis), 1),
@@ -142,6 +143,7 @@ fn footer(
         .any(|energy| energy.method == Method::Estimated);
     let mut unsaid = analysis.trust.warnings.clone();
     unsaid.retain(|warning| !(has_legend && warning.code == code::BELOW_RESOLUTION));
+    unsaid.retain(|warning| !findings::says_in_brief(warning, analysis));
     warnings::in_brief(&unsaid, warning_count, page)
 }
 

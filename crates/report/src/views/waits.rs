@@ -3,12 +3,14 @@
 use std::io;
 
 use ergscope_analysis::{
-    Analysis, Clocks, Cost, CriticalPath, CriticalStep, Imbalance, WaitKind, WaitPlace, Waits,
+    Analysis, Cause, Clocks, Cost, CriticalPath, CriticalStep, Imbalance, WaitKind, WaitPlace,
+    Waits,
 };
 use ergscope_symbols::columns::cut_end;
 
 use super::figures::{joules_cell, time_cell};
 use crate::communication::Communication;
+use crate::findings::ONE_RANK;
 use crate::json::wait_kind;
 use crate::names::Names;
 use crate::sheet::{Cell, Sheet};
@@ -19,8 +21,6 @@ const PLACES_A_KIND: usize = 4;
 const STEPS: usize = 6;
 /// A lesser imbalance gets no sentence if it is under this share of the greatest.
 const WORTH_SAYING: f64 = 0.05;
-/// An imbalance is one rank's if that caused this share of it.
-const ONE_RANK: f64 = 2.0 / 3.0;
 const NAME_WIDTH: usize = 48;
 const OUTSIDE: &str = "code outside regions";
 
@@ -117,8 +117,12 @@ pub(super) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     Ok(())
 }
 
-/// For the summary.
+/// For the summary, unless a finding has said it.
 pub(super) fn greatest(analysis: &Analysis) -> Option<String> {
+    let mut findings = analysis.findings.iter();
+    if findings.any(|it| matches!(it.cause, Cause::Imbalance { .. })) {
+        return None;
+    }
     let imbalance = analysis.waits.as_ref()?.imbalances.first()?;
     let rows = analysis.regions.iter();
     let names = Names::of(rows.filter(|row| imbalance.path.last() == Some(&row.name)));

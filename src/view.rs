@@ -8,7 +8,7 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
-use ergscope_analysis::{NodeClock, Selection};
+use ergscope_analysis::{Analysis, NodeClock, Selection};
 use ergscope_view::{Bundle, Index, Indexer, Messages, Page, Server, Unlinked, single_file};
 
 use crate::export::destination::Destination;
@@ -104,7 +104,7 @@ struct Timeline {
     early: Option<thread::JoinHandle<Result<Option<Unlinked>>>>,
     clocks: Vec<NodeClock>,
     messages: Messages,
-    is_separated: bool,
+    notes: Vec<String>,
 }
 
 /// Analyses the run. Meanwhile another thread indexes a run folder, which is cheap to open twice.
@@ -120,14 +120,31 @@ fn read(mut run: Run, inputs: &[PathBuf], selection: &Selection) -> Result<(Page
     let analysis = run.analyse_with(&selection, Some(&mut on_message))?;
     let page = Page::new(BUNDLE, &analysis)?;
     let timeline = Timeline {
+        notes: notes(&analysis),
         run,
         selection,
         early: early.and_then(io::Result::ok),
         clocks: analysis.waits.map(|it| it.clocks.nodes).unwrap_or_default(),
         messages,
-        is_separated: analysis.run.added.is_some(),
     };
     Ok((page, timeline))
+}
+
+/// What only the analysis knows about the timeline.
+fn notes(analysis: &Analysis) -> Vec<String> {
+    let matching = analysis.waits.as_ref().map(|it| it.matching);
+    let unmatched = matching.map_or(0, |it| it.unmatched_sends.max(it.unmatched_receives));
+    let notes = [
+        (unmatched > 0).then(|| {
+            format!("{unmatched} of the run's messages have only one known end, and so no arrow.")
+        }),
+        analysis.run.added.is_some().then(|| {
+            "The timeline and a range's seconds and joules include the work that --separate \
+             added. The other views leave it out."
+                .to_owned()
+        }),
+    ];
+    notes.into_iter().flatten().collect()
 }
 
 /// Without `clocks`, it gives up on several nodes with MPI: only the analysis can align them.
@@ -163,12 +180,7 @@ impl Timeline {
         };
         let mut index = unlinked.context("indexing gave up")?.link(self.messages)?;
         index.set_narrowed(narrowing::describe_with_window(&self.selection));
-        if self.is_separated {
-            index.note(
-                "The timeline and a range's seconds and joules include the work that --separate \
-                 added. The other views leave it out.",
-            );
-        }
+        self.notes.into_iter().for_each(|note| index.note(note));
         Ok(index)
     }
 }

@@ -1,6 +1,7 @@
 //! The timeline's answers, against `report --json`.
 
 use std::collections::BTreeMap;
+use std::time::UNIX_EPOCH;
 
 use serde_json::Value;
 
@@ -277,4 +278,53 @@ fn other_tools_traces_have_the_reports_visits() {
         assert!(!ends.is_empty() && ends.iter().all(|ends| !ends[1].is_empty()));
         assert!(!has_messages || data["report"]["mpi"]["messages"] == ends.len());
     }
+}
+
+#[test]
+fn a_range_leaves_out_a_pause_and_marks_lie_under_the_deepest_row() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("tests/view/pauses.c", &[]);
+    let now_ms = || UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let start_ms = now_ms() - 1000;
+    succeed(scratch.run(&[]).arg(program));
+    let readings = (start_ms..now_ms() + 1000).step_by(10);
+    let readings = readings.map(|ms| format!("{ms},{}\n", 1000 + ms % 70));
+    let log = format!("time_ms,power_w\n{}", String::from_iter(readings));
+    std::fs::write(scratch.path("log.csv"), log).unwrap();
+
+    let served = Served::start(&scratch, &[RUN, "--sensor=log.csv"]);
+    let (timeline, report) = (served.json("api/timeline"), served.json("api/report"));
+    let end = integer(&timeline["end_ns"]);
+    let range = served.json(&format!("api/range?from=0&to={end}"));
+    assert_near(
+        number(&range["seconds"]),
+        number(&report["run"]["measured_s"]),
+        0.1,
+    );
+    assert_near(
+        number(&range["total_j"]),
+        number(&report["energy"]["total_j"]),
+        0.2,
+    );
+    let [pause] = list(&timeline["paused"]) else {
+        panic!("{timeline}");
+    };
+    let paused = served.json(&format!("api/range?from={}&to={}", pause[0], pause[1]));
+    assert!(paused["seconds"] == 0.0 && paused["total_j"].is_null());
+
+    assert_eq!(timeline["lanes"][0]["rows"], 129);
+    assert!(timeline["notes"].to_string().contains("over 128 deep"));
+    let step = end / 8000 + 1;
+    let rows = served.json(&format!("api/rows?ids=0,128&from=0&to={end}&step={step}"));
+    let shown = |row: &Value| {
+        let named = |it: Piece| {
+            (
+                timeline["names"][it.name]["text"].as_str().unwrap(),
+                it.count,
+            )
+        };
+        Vec::from_iter(pieces(row).into_iter().map(named))
+    };
+    assert_eq!(shown(&rows[0]), [("main", 1), ("main", 0)]);
+    assert_eq!(shown(&rows[1]), [("checkpoint", 1); 2]);
 }

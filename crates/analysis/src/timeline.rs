@@ -221,13 +221,24 @@ pub fn read<S: Source>(
         }),
         names,
     };
-    let measured_ns = windows::measured(facts, node::selected_time(facts, selection).0);
-    let common = |ns: Range<u64>| frame.common_ns(ns.start)..frame.common_ns(ns.end);
+    let (selected_ns, _) = node::selected_time(facts, selection);
+    let measured_ns = windows::measured(facts, selected_ns.clone());
+    // Where steps have widened the span, that is no pause.
+    let common = |boot_ns| match boot_ns {
+        _ if boot_ns == selected_ns.start => timeline.span_ns.start,
+        _ if boot_ns == selected_ns.end => timeline.span_ns.end,
+        _ => frame.common_ns(boot_ns),
+    };
+    let measured_ns = Vec::from_iter(
+        measured_ns
+            .iter()
+            .map(|it| common(it.start)..common(it.end)),
+    );
     Ok(Followed {
         timeline,
         numbers,
         start_ns: clock.map(|_| frame.common_ns(facts.start().time_ns)),
-        measured_ns: measured_ns.into_iter().map(common).collect(),
+        measured_ns,
     })
 }
 

@@ -124,3 +124,30 @@ impl Clock {
         (ns as f64 / self.ns_per_tick(u64::MAX)) as u64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pace_converts_as_its_clock_does_and_only_in_its_stretch() {
+        let mut clock = Clock::default();
+        for (ticks, boot_ns) in [
+            (1_000, 50),
+            (2_999_000_321, 1_000_000_050),
+            (7 << 30, 2 << 30),
+        ] {
+            clock.push(Anchor {
+                ticks,
+                boot_ns,
+                wall_ns: 0,
+            });
+        }
+        for ticks in (0..8 << 30).step_by(9_999_991) {
+            let is_inside = (1_000..7 << 30).contains(&ticks);
+            let expected = is_inside.then(|| clock.boot_ns(ticks));
+            assert_eq!(clock.pace(ticks).boot_ns(ticks), expected);
+        }
+        assert_eq!(clock.pace(5_000).boot_ns(2_999_000_321), None);
+    }
+}

@@ -30,6 +30,10 @@ pub struct SingleFile {
 
 /// Fails if even the coarsest timeline does not fit.
 pub fn single_file(page: &Page, index: &Index) -> io::Result<SingleFile> {
+    fit(page, index, MAX_BYTES)
+}
+
+fn fit(page: &Page, index: &Index, max_bytes: usize) -> io::Result<SingleFile> {
     let length_ns = index.outline.end_ns.abs_diff(index.outline.start_ns);
     let coarsest_ns = (length_ns / FEWEST_STEPS).next_power_of_two();
     let mut budgets = BUDGETS;
@@ -41,25 +45,26 @@ pub fn single_file(page: &Page, index: &Index) -> io::Result<SingleFile> {
         let coarsened = describe(steps_ns);
         let data = pack(page, index, steps_ns, &coarsened)?;
         let html = page.html(Some(&STANDARD.encode(data)));
-        if html.len() <= MAX_BYTES {
+        if html.len() <= max_bytes {
             return Ok(SingleFile { html, coarsened });
         }
-        if budgets[0].1 == 0 || html_bytes_of_report(page)? > MAX_BYTES {
+        let is_coarsest = budgets.iter().all(|it| it.1 == 0);
+        if is_coarsest || html_bytes_of_report(page)? > max_bytes {
             return Err(io::Error::other(format!(
-                "the page would take {} MB, and over {} MB however coarse its timeline; narrow the \
-                 run with --ranks or --region, or serve it by leaving out -o",
-                html.len().div_ceil(1_000_000),
+                "the page takes over {} MB however coarse its timeline; narrow the run with --ranks \
+                 or --region, or serve it by leaving out -o",
                 MAX_BYTES / 1_000_000
             )));
         }
-        // Power is a small part, and a dragged range's joules depend on it, so it gives way last.
-        let share = (0.9 * MAX_BYTES as f64 / html.len() as f64).min(0.7);
-        let is_last_resort = budgets[0].1 < budgets[1].1;
+        for ((layer, budget), step_ns) in budgets.iter_mut().zip(steps_ns) {
+            *budget = index.pieces(*layer, step_ns)?.min(*budget);
+        }
+        let share = (0.9 * max_bytes as f64 / html.len() as f64).min(0.7);
+        // A dragged range's joules depend on the power, so that gives way last.
+        let [rows, power, arrows] = budgets.map(|it| it.1);
         for (layer, budget) in &mut budgets {
-            match layer {
-                _ if is_last_resort => *budget /= 8,
-                Layer::Power => {}
-                _ => *budget = (*budget as f64 * share) as usize,
+            if !matches!(layer, Layer::Power) || power > rows + arrows {
+                *budget = (*budget as f64 * share) as usize;
             }
         }
     }
@@ -135,4 +140,31 @@ fn pack(
     }
     out.write_all(b"}")?;
     out.into_inner()?.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use ergscope_analysis::Analysis;
+
+    use super::*;
+    use crate::Bundle;
+
+    #[test]
+    fn a_page_gets_coarser_until_it_fits_or_is_refused() {
+        let (script, style) = ("", "");
+        let page = Page::new(Bundle { script, style }, &Analysis::default()).unwrap();
+        let index = Index::of_noise(20_000);
+        let whole = single_file(&page, &index).unwrap();
+        assert_eq!(whole.coarsened, None);
+        for max_bytes in [whole.html.len() - 1, whole.html.len() / 10] {
+            let file = fit(&page, &index, max_bytes).unwrap();
+            assert!((max_bytes / 4..=max_bytes).contains(&file.html.len()));
+            assert!(file.coarsened.unwrap().contains("visits shorter than"));
+        }
+        let bare = html_bytes_of_report(&page).unwrap();
+        for max_bytes in [bare - 1, bare + 1] {
+            let refusal = fit(&page, &index, max_bytes).err().unwrap();
+            assert!(refusal.to_string().contains("however coarse"));
+        }
+    }
 }

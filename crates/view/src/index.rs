@@ -29,6 +29,8 @@ use pyramid::{Load, Piece, Pyramid};
 pub(crate) struct Outline {
     pub start_ns: i64,
     pub end_ns: i64,
+    /// From when until when no node was measured, in order.
+    paused: Vec<[i64; 2]>,
     names: Vec<Name>,
     pub lanes: Vec<Lane>,
     curves: Vec<CurveLabel>,
@@ -194,4 +196,20 @@ fn write_list(
         serde_json::to_writer(&mut *out, &item?)?;
     }
     out.write_all(b"]")
+}
+
+#[cfg(test)]
+impl Index {
+    /// One row that hardly compresses.
+    pub(crate) fn of_noise(visits: u64) -> Self {
+        let (mut index, mut row) = (Self::default(), pyramid::Builder::default());
+        let mut dice = fastrand::Rng::with_seed(1);
+        for start_ns in (0..visits).map(|it| it * 1000) {
+            let visit = rows::Visits::of(start_ns, start_ns + dice.u64(..1000), dice.u32(..99), 1);
+            row.push(visit, &mut index.disk);
+        }
+        index.rows.push(row.finish(&mut index.disk));
+        index.outline.end_ns = visits as i64 * 1000;
+        index
+    }
 }

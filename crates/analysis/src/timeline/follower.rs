@@ -43,6 +43,6 @@ pub struct Followed {
     pub numbers: Vec<usize>,
     /// What `--since` counts from; `None` for a node without a clock.
     pub start_ns: Option<u64>,
-    /// The time whose joules a report counts, in order.
+    /// The timeline's span without its pauses, in order.
     pub measured_ns: Vec<Range<u64>>,
 }

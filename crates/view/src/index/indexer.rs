@@ -37,7 +37,8 @@ pub struct Indexer<'a> {
     times: Option<(u64, Range<u64>)>,
     is_too_deep: bool,
     lanes_left_out: usize,
-    has_pauses: bool,
+    /// Those of all nodes, joined where they overlap.
+    measured_ns: Vec<Range<u64>>,
     failure: Option<io::Error>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> Indexer<'a> {
             times: None,
             is_too_deep: false,
             lanes_left_out: 0,
-            has_pauses: false,
+            measured_ns: Vec::new(),
             failure: None,
         }
     }
@@ -109,7 +110,6 @@ impl<'a> Indexer<'a> {
                     host: Some(timeline.host.clone()),
                     counted: domain.counted,
                 });
-                self.has_pauses |= measured_ns.len() > 1;
             }
         }
         if let Some(start_ns) = start_ns {
@@ -117,6 +117,13 @@ impl<'a> Indexer<'a> {
             let (first_ns, span_ns) = self.times.get_or_insert((start_ns, own_ns.clone()));
             *first_ns = start_ns.min(*first_ns);
             *span_ns = span_ns.start.min(own_ns.start)..span_ns.end.max(own_ns.end);
+            self.measured_ns.extend(measured_ns);
+            self.measured_ns.sort_by_key(|it| it.start);
+            self.measured_ns.dedup_by(|later, kept| {
+                let is_joined = later.start <= kept.end;
+                kept.end = kept.end.max(if is_joined { later.end } else { 0 });
+                is_joined
+            });
         }
         self.failure = self.failure.take().or(timeline.steps.check().err());
         Ok(())
@@ -130,6 +137,18 @@ impl<'a> Indexer<'a> {
         index.origin_ns = origin_ns;
         index.outline.start_ns = index.relative(span_ns.start);
         index.outline.end_ns = index.relative(span_ns.end);
+        let ends = self.measured_ns.iter().map(|it| it.end);
+        let starts = self.measured_ns.iter().map(|it| it.start);
+        let gaps = [span_ns.start]
+            .into_iter()
+            .chain(ends)
+            .zip(starts.chain([span_ns.end]));
+        let gaps = gaps.filter(|(from_ns, to_ns)| from_ns < to_ns);
+        index.outline.paused =
+            Vec::from_iter(gaps.map(|gap| [gap.0, gap.1].map(|it| index.relative(it))));
+        if !index.outline.paused.is_empty() && !self.lanes.is_empty() {
+            index.note("Measuring was paused for some of the run. A range's seconds and joules leave that out.");
+        }
         index.outline.names = whole_names(self.names);
         index.lane_of = vec![None; self.ends];
 
@@ -179,11 +198,6 @@ impl<'a> Indexer<'a> {
                 "{untimed} visits of throttled functions were counted and not timed, so one slice \
                  stands for many."
             ));
-        }
-        if self.has_pauses {
-            index.note(
-                "While measuring was paused, the curves have gaps and a range has no joules.",
-            );
         }
         if self.is_too_deep {
             index.note(format!(

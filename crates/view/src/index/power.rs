@@ -166,7 +166,11 @@ impl Index {
     }
 
     pub(crate) fn measure(&self, span_ns: Range<u64>) -> io::Result<Measure> {
-        let length_ns = span_ns.end - span_ns.start;
+        let paused_ns = self.outline.paused.iter().map(|pause| {
+            let [from_ns, to_ns] = pause.map(|it| self.absolute(it));
+            (to_ns.min(span_ns.end)).saturating_sub(from_ns.max(span_ns.start))
+        });
+        let length_ns = span_ns.end - span_ns.start - paused_ns.sum::<u64>();
         let mut measure = Measure {
             seconds: length_ns as f64 / 1e9,
             total_j: None,

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 
 import { ready } from "./browser.js";
-import { assertShows, card, drag, ergscope, openAddress, openTab, reportOf } from "./support.js";
+import { assertShows, card, drag, openAddress, openTab, reportOf } from "./support.js";
 import { repository, savedSvg, settings, tableIn, textOf, viewing } from "./support.js";
 
 const RUN = repository("examples/h100-training.erg");
@@ -15,7 +15,8 @@ async function overview(page, report) {
   assertShows(domain.Energy, report.energy.domains[0].joules, "J");
   const [kernel] = await tableIn(card(page, "Top kernels"));
   assert.equal(kernel.whole, report.gpu.kernels[0].name);
-  assert.ok(ergscope("report", RUN).includes(kernel.Margin.replace(/[A-Z]$/, " $&")));
+  const { energy_j: mid, energy_low_j: low, energy_high_j: high } = report.gpu.kernels[0];
+  assert.equal(kernel.Margin, `±${Math.ceil((100 * Math.max(high - mid, mid - low)) / mid)}%A`);
   const [region] = await tableIn(card(page, "Top regions"));
   assert.equal(region.Energy, undefined, "a GPU's sensor says nothing of the host's calls");
 
@@ -51,7 +52,7 @@ async function zoomAndDrag(page, report) {
   const isDragged = ([start, end]) => start > +from && end - start > 0.4 * (to - from);
   const { range } = await settings(page, (it) => it.range && isDragged(it.range.split(",")));
   const [since, until] = range.split(",").map((ns) => (ns / 1e9).toFixed(9));
-  const part = reportOf(RUN, "--since", since, "--until", until);
+  const part = await reportOf(RUN, "--since", since, "--until", until);
   await openAddress(page, await page.evaluate(() => location.hash));
   assertShows(await textOf(page, ".readout .seconds"), part.run.measured_s, "s");
   assertShows(await textOf(page, ".readout .joules"), part.energy.total_j, "J");
@@ -78,6 +79,15 @@ async function search(page, report) {
   const svg = await savedSvg(page, page);
   for (const text of ["device_to_host", "Power (W)"]) assert.ok(svg.texts.includes(text), text);
   assert.ok(svg.arrowHeads > 0, "the copy has an arrow from its call");
+}
+
+async function hiding(page) {
+  const streams = async () =>
+    (await savedSvg(page, page)).texts.filter((it) => /stream \d/.test(it));
+  await openAddress(page, "#timeline?from=12000000000&to=13000000000");
+  assert.equal((await streams()).length, 3);
+  await page.getByRole("button", { name: "Hide idle" }).click();
+  assert.deepEqual(await streams(), ["gpu-0 stream 7"]);
 }
 
 async function flame(page, report) {
@@ -133,11 +143,12 @@ async function kernels(page, report) {
 }
 
 export async function gpuRun(t, form) {
-  const report = reportOf(RUN);
+  const report = await reportOf(RUN);
   await viewing(form, [RUN], async (page) => {
     await t.test("the overview has the report's figures", () => overview(page, report));
     await t.test("a dragged range has the joules of --since", () => zoomAndDrag(page, report));
     await t.test("search zooms to a visit", () => search(page, report));
+    await t.test("idle lanes can be hidden", () => hiding(page));
     await t.test("the flame graph switches to joules", () => flame(page, report));
     await t.test("kernels sort, with error bars", () => kernels(page, report));
   });

@@ -9,13 +9,19 @@ import { awkwardNames, missingReadings, stoppedServer } from "./tables.js";
 
 const lacksMpi = !process.env.CI && !onPath("mpicc.openmpi") && "Open MPI is not installed";
 
-describe("the viewer", () => {
-  for (const form of FORMS) {
-    test(`a GPU run, ${form}`, (t) => gpuRun(t, form));
-    test(`an MPI run, ${form}`, { skip: lacksMpi }, (t) => mpiRun(t, form));
-    test(`1,000 ranks without a sensor, ${form}`, (t) => manyRanks(t, form));
-    test(`names stay text, ${form}`, () => awkwardNames(form));
-    test(`missing readings are never 0, ${form}`, () => missingReadings(form));
+const suites = [
+  ["a GPU run", gpuRun],
+  ["an MPI run", mpiRun, lacksMpi],
+  ["1,000 ranks without a sensor", manyRanks],
+  ["names stay text", (_, form) => awkwardNames(form)],
+  ["missing readings are never 0", (_, form) => missingReadings(form)],
+];
+
+describe("the viewer", { concurrency: 2 }, () => {
+  for (const [name, run, skip] of suites) {
+    // The steps of one suite share a page, and so take turns.
+    for (const form of FORMS)
+      test(`${name}, ${form}`, { skip, concurrency: 1 }, (t) => run(t, form));
   }
   test("a stopped server is reported", stoppedServer);
   after(cleanUp);

@@ -1,24 +1,24 @@
 // A real MPI job, and a table of a thousand ranks.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 
 import { ready } from "./browser.js";
 import { assertShows, card, ergscope, openAddress, openTab, reportOf } from "./support.js";
 import { repository, savedSvg, scratch, settings, tableIn, textOf } from "./support.js";
-import { viewing, write } from "./support.js";
+import { execute, viewing, write } from "./support.js";
 
 const RANKS = 3;
 
-function recordRing() {
+let ring;
+
+async function recordRing() {
   const [program, run, sensors] = ["ring", "ring.erg", "sys"].map((name) => join(scratch, name));
-  if (existsSync(run)) return run;
   mkdirSync(sensors);
-  execFileSync("mpicc.openmpi", ["-g", "-o", program, repository("viewer/test/ring.c")]);
+  await execute("mpicc.openmpi", ["-g", "-o", program, repository("viewer/test/ring.c")]);
   const launcher = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader";
   const job = [...launcher.split(" "), "--mca", "pml", "ob1", "-n", String(RANKS), program];
-  ergscope("run", "--sysfs", sensors, "-o", run, "--", ...job);
+  await ergscope("run", "--sysfs", sensors, "-o", run, "--", ...job);
   return run;
 }
 
@@ -40,7 +40,7 @@ async function matrix(page, { mpi, tree }) {
   for (const [place, key] of ["rank_min_s", "rank_avg_s", "rank_max_s"].entries()) {
     assertShows(figures[place], path[key], "s");
   }
-  const [cause] = await tableIn(card(page, "What made ranks wait"));
+  const [cause] = await tableIn(card(page, "Main causes of waiting"));
   assertShows(cause.Waiting, Math.max(...mpi.imbalances.map((row) => row.seconds)), "s");
 }
 
@@ -57,12 +57,12 @@ async function lines(page, { source }) {
   const [shown] = await tableIn(card(page, "Hot lines"));
   const line = source.lines.find(({ file }) => file?.endsWith("ring.c"));
   assert.deepEqual([shown.Line, Number(shown.Samples)], ["ring.c:7", line.samples]);
-  assert.match(await textOf(page, ".listing code"), /volatile int turn/);
+  assert.match(await textOf(page, "td code"), /volatile int turn/);
 }
 
 export async function mpiRun(t, form) {
-  const run = recordRing();
-  const report = reportOf(run);
+  const run = await (ring ??= recordRing());
+  const report = await reportOf(run);
   await viewing(form, [run], async (page) => {
     await t.test("the matrix and the imbalance are the report's", () => matrix(page, report));
     await t.test("each message has an arrow", () => arrows(page));

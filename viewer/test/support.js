@@ -1,16 +1,18 @@
 // Opens a run as a user would, served or as one file, and reads what the page shows.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { promisify } from "node:util";
 
 import { PATIENCE_MS, launch, ready, serve } from "./browser.js";
 
 export const repository = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 const ERGSCOPE = process.env.ERGSCOPE ?? repository("target/debug/ergscope");
+export const execute = promisify(execFile);
 export const FORMS = ["served", "file"];
 
 export const scratch = mkdtempSync(join(tmpdir(), "ergscope-viewer-"));
@@ -21,24 +23,34 @@ export async function cleanUp() {
   rmSync(scratch, { recursive: true });
 }
 
+const freshPath = (name) => join(mkdtempSync(join(scratch, "file-")), name);
+
 export function write(name, lines) {
-  writeFileSync(join(scratch, name), `${lines.join("\n")}\n`);
-  return join(scratch, name);
+  const file = freshPath(name);
+  writeFileSync(file, `${lines.join("\n")}\n`);
+  return file;
 }
 
-export function ergscope(...args) {
+export async function ergscope(...args) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("ERGSCOPE"));
   const env = { ...Object.fromEntries(inherited), XDG_CACHE_HOME: scratch };
   const limits = { maxBuffer: 1 << 28, timeout: PATIENCE_MS };
-  return execFileSync(ERGSCOPE, args, { env, encoding: "utf8", stdio: "pipe", ...limits });
+  return (await execute(ERGSCOPE, args, { env, ...limits })).stdout;
 }
 
-export const reportOf = (...args) => JSON.parse(ergscope("report", "--json", ...args));
+const reports = new Map();
+
+/** `report --json`, made once for both forms. */
+export function reportOf(...args) {
+  const key = args.join();
+  if (!reports.has(key)) reports.set(key, ergscope("report", "--json", ...args).then(JSON.parse));
+  return reports.get(key);
+}
 
 async function publish(form, args) {
   if (form === "served") return serve(ERGSCOPE, args);
-  const file = join(mkdtempSync(join(scratch, "file-")), "run.html");
-  ergscope("view", ...args, "-o", file);
+  const file = freshPath("run.html");
+  await ergscope("view", ...args, "-o", file);
   return { url: pathToFileURL(file).href, stop() {} };
 }
 

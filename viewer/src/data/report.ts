@@ -143,7 +143,7 @@ export interface Report {
   regions: Region[];
   tree: CallPath[];
   samples: SampledFunction[];
-  sampling: { tree: SampledPath[] } | null;
+  sampling: { cpu_s: number; energy_j: Measured; tree: SampledPath[] } | null;
   source: { lines: SourceLine[] } | null;
   energy: {
     total_j: Measured;
@@ -155,6 +155,7 @@ export interface Report {
     left_out: string[];
   };
   mpi: Mpi | null;
+  marks: { name: string }[];
   trust: {
     dropped_events: number;
     overhead_s: Measured;

@@ -51,18 +51,36 @@ export interface Key {
 export const LEGEND_HEIGHT = 18;
 const SWATCH = 19;
 const SPACE = 16;
+const WIDEST_KEY = 340;
+
+function wrap(labels: string[], room: number): { text: string; x: number; line: number }[] {
+  let [next, line] = [0, 0];
+  return labels.map((label) => {
+    const text = fitted(label, Math.min(WIDEST_KEY, room - SWATCH));
+    const width = SWATCH + textWidth(text);
+    if (next + width > room) [next, line] = [0, line + 1];
+    const x = next;
+    next += width + SPACE;
+    return { text, x, line };
+  });
+}
+
+export function legendLines(labels: string[], room: number): number {
+  return 1 + (wrap(labels, room).at(-1)?.line ?? -1);
+}
 
 /** As many of `keys` as fit into `box`, line by line. */
 export function drawLegend(painter: Painter, box: Box, keys: Key[]): void {
-  let [x, y] = [box.x, box.y + LEGEND_HEIGHT / 2];
-  for (const { label, colour, shape } of keys) {
-    const text = fitted(label, Math.min(340, box.width - SWATCH));
-    const width = SWATCH + textWidth(text);
-    if (x + width > box.x + box.width) [x, y] = [box.x, y + LEGEND_HEIGHT];
+  const placed = wrap(
+    keys.map(({ label }) => label),
+    box.width,
+  );
+  for (const [place, { text, line, ...at }] of placed.entries()) {
+    const { colour, shape } = keys[place];
+    const [x, y] = [box.x + at.x, box.y + LEGEND_HEIGHT * (line + 0.5)];
     if (y > box.y + box.height) return;
     if (shape === "box") painter.rect({ x, y: y - 5, width: 14, height: 10 }, colour);
     else painter.line([x, y, x + 14, y], { colour, width: 2 });
     painter.text(text, x + SWATCH, y, { colour: painter.theme.ink });
-    x += width + SPACE;
   }
 }

@@ -1,7 +1,7 @@
 // Paints on a canvas, for the timeline, which is redrawn many times a second.
 
-import { type Box, FONT_FAMILY, FONT_SIZE, type Lettering, context2d } from "./painter";
-import type { Painter, Pen } from "./painter";
+import { BASELINE, type Box, FONT, type Lettering, context2d } from "./painter";
+import type { Painter, Pen, Pixels } from "./painter";
 import type { Theme } from "./palette";
 
 const scratch = context2d(document.createElement("canvas"));
@@ -24,7 +24,8 @@ export class CanvasPainter implements Painter {
     this.context = context2d(canvas);
     this.context.setTransform(across / width, 0, 0, down / height, 0, 0);
     this.context.imageSmoothingEnabled = false;
-    this.context.lineJoin = "round";
+    this.context.font = FONT;
+    this.context.lineJoin = "bevel";
     this.rect({ x: 0, y: 0, width, height }, theme.paper);
   }
 
@@ -46,23 +47,25 @@ export class CanvasPainter implements Painter {
     this.context.fill();
   }
 
-  text(text: string, x: number, y: number, { colour, align, bold, upright }: Lettering): void {
+  text(text: string, x: number, y: number, { colour, align, upright }: Lettering): void {
     const { context } = this;
+    if (!text) return;
     this.use(colour, 1);
-    context.font = `${bold ? "bold " : ""}${FONT_SIZE}px ${FONT_FAMILY}`;
     context.textAlign = align === "middle" ? "center" : (align ?? "start");
+    if (!upright) {
+      context.fillText(text, x, y + BASELINE);
+      return;
+    }
     context.save();
     context.translate(x, y);
-    if (upright) context.rotate(-Math.PI / 2);
-    context.fillText(text, 0, 0.35 * FONT_SIZE);
+    context.rotate(-Math.PI / 2);
+    context.fillText(text, 0, BASELINE);
     context.restore();
   }
 
-  strip({ x, y, width, height }: Box, rgba: Uint8ClampedArray): void {
+  strip({ x, y, width, height }: Box, rgba: Pixels): void {
     if (scratch.canvas.width !== width) Object.assign(scratch.canvas, { width, height: 1 });
-    const image = scratch.createImageData(width, 1);
-    image.data.set(rgba);
-    scratch.putImageData(image, 0, 0);
+    scratch.putImageData(new ImageData(rgba, width), 0, 0);
     this.context.globalAlpha = 1;
     this.context.drawImage(scratch.canvas, x, y, width, height);
   }

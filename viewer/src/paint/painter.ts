@@ -19,10 +19,12 @@ export interface Pen {
 export interface Lettering {
   colour: string;
   align?: "start" | "middle" | "end";
-  bold?: boolean;
   /** Turned to read from bottom to top. */
   upright?: boolean;
 }
+
+/** Four bytes a pixel: red, green, blue and opacity. */
+export type Pixels = Uint8ClampedArray<ArrayBuffer>;
 
 /** Points are flat lists: x, y, x, y, … */
 export interface Painter {
@@ -32,14 +34,17 @@ export interface Painter {
   polygon(points: number[], colour: string, opacity?: number): void;
   /** `y` is the middle of the letters. */
   text(text: string, x: number, y: number, lettering: Lettering): void;
-  /** Columns one pixel wide, each four bytes of `rgba`. */
-  strip(box: Box, rgba: Uint8ClampedArray): void;
+  /** Columns one pixel wide. */
+  strip(box: Box, rgba: Pixels): void;
   clipped(box: Box, draw: () => void): void;
 }
 
 /** These fonts share their widths, so a saved chart's labels fit on any machine. */
 export const FONT_FAMILY = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 export const FONT_SIZE = 12;
+export const FONT = `${FONT_SIZE}px ${FONT_FAMILY}`;
+/** How far the baseline lies below the middle of the letters. */
+export const BASELINE = 0.35 * FONT_SIZE;
 
 export function context2d(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
   const context = canvas.getContext("2d");
@@ -48,7 +53,7 @@ export function context2d(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
 }
 
 const ruler = context2d(document.createElement("canvas"));
-ruler.font = `${FONT_SIZE}px ${FONT_FAMILY}`;
+ruler.font = FONT;
 const widths = new Map<string, number>();
 
 function characterWidth(character: string): number {

@@ -9,6 +9,7 @@ export interface Theme {
   grid: string;
   faint: string;
   ink: string;
+  arrow: string;
   time: string;
   energy: string;
   curves: string[];
@@ -20,6 +21,7 @@ export const LIGHT: Theme = {
   grid: "#e2e5ea",
   faint: "#5d6673",
   ink: "#1a1f27",
+  arrow: "#1a1f27",
   time: "#0072b2",
   energy: "#d55e00",
   curves: ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#332288"],
@@ -31,6 +33,7 @@ const DARK: Theme = {
   grid: "#303743",
   faint: "#9aa5b3",
   ink: "#e6eaf0",
+  arrow: "#aab4c2",
   time: "#56b4e9",
   energy: "#f0913d",
   curves: ["#f0913d", "#56b4e9", "#2fc79b", "#dd8fbb", "#f0e442", "#3d85d1", "#aaaaaa", "#a59bf0"],
@@ -50,19 +53,30 @@ const MPI = "#ee8866";
 const BY_KIND = new Map([
   ["mpi", { colour: MPI, legend: "MPI calls" }],
   ["gpu_api", { colour: "#b4b9c2", legend: "GPU runtime calls" }],
+  ["mark", { colour: "#aa4499", legend: "marks" }],
 ]);
 
 /** Gives a name the same colour in every chart: a strong one if it leads in time. */
 export class Palette {
+  /** The colours that stand for one thing, with its name. */
+  readonly legend: [name: string, colour: string][];
   private readonly leading = new Map<string, string>();
 
   constructor(report: Report) {
     const rows = report.regions.filter((row) => !BY_KIND.has(row.kind));
     rows.sort((a, b) => b.exclusive_s - a.exclusive_s);
-    const colours = report.mpi ? LEADING : [...LEADING.slice(0, 2), MPI, ...LEADING.slice(2)];
+    const colours = report.regions.some(({ kind }) => kind === "mpi")
+      ? LEADING
+      : [...LEADING.slice(0, 2), MPI, ...LEADING.slice(2)];
     rows.slice(0, colours.length).forEach((row, place) => {
       this.leading.set(row.name, colours[place]);
     });
+    const kinds = new Set(report.regions.map(({ kind }) => kind));
+    if (report.marks.length > 0) kinds.add("mark");
+    this.legend = [...this.leading];
+    for (const [kind, { legend, colour }] of BY_KIND) {
+      if (kinds.has(kind)) this.legend.push([legend, colour]);
+    }
   }
 
   colour(name: string, kind: string): string {
@@ -71,11 +85,6 @@ export class Palette {
     let hash = 0;
     for (let i = 0; i < name.length; i++) hash = (31 * hash + name.charCodeAt(i)) >>> 0;
     return PALE[hash % PALE.length];
-  }
-
-  /** What a legend calls the name's colour, unless many unrelated names share it. */
-  legend(name: string, kind: string): string | null {
-    return BY_KIND.get(kind)?.legend ?? (this.leading.has(name) ? name : null);
   }
 }
 

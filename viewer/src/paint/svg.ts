@@ -1,8 +1,8 @@
 // Paints SVG with plain shapes and real text, which drawing programs can edit.
 
 import { button, el, svg } from "../dom";
-import { type Box, FONT_FAMILY, FONT_SIZE, type Lettering } from "./painter";
-import type { Painter, Pen } from "./painter";
+import { BASELINE, type Box, FONT_FAMILY, FONT_SIZE, type Lettering } from "./painter";
+import type { Painter, Pen, Pixels } from "./painter";
 import { LIGHT, type Theme } from "./palette";
 
 let clips = 0;
@@ -40,17 +40,16 @@ export class SvgPainter implements Painter {
     this.parent.append(svg("polygon", { points: listed(points), fill, ...faded(opacity) }));
   }
 
-  text(text: string, x: number, y: number, { colour, align, bold, upright }: Lettering): void {
+  text(text: string, x: number, y: number, { colour, align, upright }: Lettering): void {
     if (!text) return;
-    const label = svg("text", { x, y: y + 0.35 * FONT_SIZE, fill: colour });
+    const label = svg("text", { x, y: y + BASELINE, fill: colour });
     if (align) label.setAttribute("text-anchor", align);
-    if (bold) label.setAttribute("font-weight", "bold");
     if (upright) label.setAttribute("transform", `rotate(-90 ${x} ${y})`);
     label.textContent = text;
     this.parent.append(label);
   }
 
-  strip(box: Box, rgba: Uint8ClampedArray): void {
+  strip(box: Box, rgba: Pixels): void {
     const pixels = new Uint32Array(rgba.buffer);
     // Without this, readers draw a pale seam between neighbouring columns.
     this.within(svg("g", { "shape-rendering": "crispEdges" }), () => {

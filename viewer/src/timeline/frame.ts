@@ -2,21 +2,17 @@
 
 import type { Arrows, Span } from "../data/source";
 import { visible } from "../names";
-import { type Key, LEGEND_HEIGHT, drawLegend } from "../paint/axis";
-import { type Box, type Painter, fitted, outline, textWidth } from "../paint/painter";
+import { LEGEND_HEIGHT, drawLegend } from "../paint/axis";
+import { type Painter, fitted, outline, textWidth } from "../paint/painter";
+import { type Geometry, LEFT } from "./geometry";
 import type { Layout, PlacedRow } from "./layout";
 import { type ShownCurve, drawPower } from "./power";
-import { RULER_HEIGHT, Ruler } from "./ruler";
+import type { Ruler } from "./ruler";
 import type { Store } from "./store";
-import { type Looks, RowPainter, pieceAt } from "./visits";
+import { type RowPainter, pieceAt } from "./visits";
 
-const LEFT = 8;
-const RIGHT = 18;
-const NARROWEST_GUTTER = 68;
-const TOP = 6;
-const BELOW_POWER = 12;
-const [LOWEST_POWER, HIGHEST_POWER] = [120, 250];
-const LEGEND_LINES = 2;
+/** More than this many of thinned arrows would only hide the visits. */
+const ENOUGH_ARROWS = 70;
 const ARROW_HEAD = 6;
 
 /** A range of time, and the row of the visit that it came from. */
@@ -24,53 +20,26 @@ export interface Selection extends Span {
   row: number | null;
 }
 
-export interface Geometry {
-  width: number;
-  height: number;
-  power: Box;
-  lanes: Box;
-}
-
-export function geometry(layout: Layout, hasPower: boolean, width: number, room: number): Geometry {
-  const labels = LEFT + layout.processWidth + layout.labelWidth;
-  const x = Math.round(Math.max(NARROWEST_GUTTER, Math.min(labels, 0.4 * width)));
-  const across = { x, width: Math.max(50, width - x - RIGHT) };
-  const legend = layout.height > 0 ? LEGEND_LINES * LEGEND_HEIGHT : 0;
-  const below = RULER_HEIGHT + legend + 4;
-  const spare = room - TOP - BELOW_POWER - below - layout.height;
-  const tall = Math.floor(Math.max(LOWEST_POWER, Math.min(HIGHEST_POWER, spare)));
-  const power = { ...across, y: TOP, height: hasPower ? tall : 0 };
-  const y = TOP + (hasPower ? tall + BELOW_POWER : 0);
-  const lanes = { ...across, y, height: Math.min(layout.height, Math.max(60, room - y - below)) };
-  return { width, height: y + lanes.height + below, power, lanes };
-}
-
 export interface Frame {
   geometry: Geometry;
   layout: Layout;
   store: Store;
-  looks: Looks;
-  span: Span;
+  ruler: Ruler;
+  visits: RowPainter;
   scrollTop: number;
   curves: ShownCurve[];
   arrows: Arrows | undefined;
-  matches: boolean[] | null;
   selection: Selection | null;
   selectionLabel: string;
 }
 
-export function rulerOf({ span, geometry }: Pick<Frame, "span" | "geometry">): Ruler {
-  return new Ruler(span, geometry.lanes.x, geometry.lanes.width);
-}
-
 /** Returns how many rows it drew. */
 export function drawFrame(painter: Painter, frame: Frame): number {
-  const { layout, geometry, scrollTop } = frame;
+  const { layout, geometry, scrollTop, ruler, visits } = frame;
   const { lanes } = geometry;
-  const ruler = rulerOf(frame);
   const offset = lanes.y - scrollTop;
   const rows = layout.rowsBetween(scrollTop, scrollTop + lanes.height);
-  const visits = new RowPainter(painter, ruler, frame.looks, frame.matches);
+  const colours = new Set<string>();
 
   if (frame.curves.length > 0) drawPower(painter, ruler, geometry.power, frame.curves);
   painter.clipped({ ...lanes, x: 0, width: geometry.width }, () => drawLanes(painter, frame));
@@ -80,14 +49,22 @@ export function drawFrame(painter: Painter, frame: Frame): number {
       const pieces = frame.store.rows.get(row);
       // In a flat lane, inner visits would cover parts of the outer ones' labels.
       const isLabelled = !layout.flat || layout.lanes[lane].rows === 1;
-      if (pieces) visits.draw(pieces, offset + y, layout.rowHeight - 1, isLabelled);
+      if (!pieces) continue;
+      const used = visits.draw(
+        painter,
+        pieces,
+        Math.round(offset + y),
+        layout.rowHeight - 1,
+        isLabelled,
+      );
+      for (const colour of used) colours.add(colour);
     }
     if (frame.arrows) drawArrows(painter, frame, frame.arrows);
   });
   ruler.drawAxis(painter, lanes.y + lanes.height);
   if (frame.selection) drawSelection(painter, frame, frame.selection);
-  const legendTop = lanes.y + lanes.height + RULER_HEIGHT;
-  drawLegend(painter, ruler.box(legendTop, LEGEND_LINES * LEGEND_HEIGHT), keys(frame, visits));
+  const keys = visits.looks.keys.filter(({ colour }) => colours.has(colour));
+  drawLegend(painter, geometry.legend, keys);
   return rows.length;
 }
 
@@ -98,9 +75,9 @@ function drawLanes(painter: Painter, { layout, geometry, scrollTop }: Frame): vo
   const processWidth = Math.min(layout.processWidth, lanes.x - LEFT);
   for (const id of shown) {
     const { process, label } = layout.lanes[id];
-    const [top, bottom] = [id, id + 1].map((edge) => lanes.y - scrollTop + layout.top(edge));
+    const [top, bottom] = [layout.top(id), layout.bottom(id)].map((y) => lanes.y - scrollTop + y);
     const band = { x: 0, y: top, width: lanes.x + lanes.width, height: bottom - top };
-    if (id % 2 === 0) painter.rect(band, theme.band);
+    if (layout.places[id] % 2 === 0) painter.rect(band, theme.band);
     // A tall lane keeps its label in sight while it is scrolled through.
     const half = layout.padding + layout.rowHeight / 2 - 0.5;
     const y = Math.min(Math.max(top, lanes.y) + half, bottom - half);
@@ -125,14 +102,27 @@ function rowAt({ layout, store }: Frame, lane: number, ns: number): PlacedRow {
 }
 
 function drawArrows(painter: Painter, frame: Frame, arrows: Arrows): void {
-  const ruler = rulerOf(frame);
-  const middle = frame.geometry.lanes.y - frame.scrollTop + frame.layout.rowHeight / 2;
+  const { ruler, layout } = frame;
+  const { span } = ruler;
+  const middle = frame.geometry.lanes.y - frame.scrollTop + (frame.layout.rowHeight - 1) / 2;
   const point = (lane: number, ns: number) => [ruler.x(ns), middle + rowAt(frame, lane, ns).y];
-  const [colour, opacity] = [painter.theme.ink, arrows.thinned ? 0.35 : 0.7];
-  for (let i = 0; i < arrows.kind.length; i++) {
-    if (arrows.to_ns[i] < frame.span.from || arrows.from_ns[i] > frame.span.to) continue;
-    const [fromX, fromY] = point(arrows.from_lane[i], arrows.from_ns[i]);
-    const [toX, toY] = point(arrows.to_lane[i], arrows.to_ns[i]);
+  const [colour, opacity] = [painter.theme.arrow, arrows.thinned ? 0.6 : 0.9];
+  const inSight = [...arrows.kind.keys()].filter(
+    (i) =>
+      arrows.to_ns[i] >= span.from &&
+      arrows.from_ns[i] <= span.to &&
+      layout.places[arrows.from_lane[i]] >= 0 &&
+      layout.places[arrows.to_lane[i]] >= 0,
+  );
+  // Chosen by a hash of their times, so that the same ones stay during a pan.
+  const isChosen = (i: number) =>
+    (Math.imul(arrows.to_ns[i], 0x9e3779b1) >>> 0) / 2 ** 32 < ENOUGH_ARROWS / inSight.length;
+  for (const i of arrows.thinned ? inSight.filter(isChosen) : inSight) {
+    const [fromX, fromMiddle] = point(arrows.from_lane[i], arrows.from_ns[i]);
+    const [toX, toMiddle] = point(arrows.to_lane[i], arrows.to_ns[i]);
+    // From edge to edge, which keeps the head off the visits' colours and labels.
+    const half = (Math.sign(toMiddle - fromMiddle) * (layout.rowHeight - 1)) / 2;
+    const [fromY, toY] = [fromMiddle + half, toMiddle - half];
     const length = Math.hypot(toX - fromX, toY - fromY) || 1;
     const [x, y] = [toX - fromX, toY - fromY].map((part) => (ARROW_HEAD * part) / length);
     painter.line([fromX, fromY, toX - x, toY - y], { colour, opacity, width: 0.75 });
@@ -142,18 +132,18 @@ function drawArrows(painter: Painter, frame: Frame, arrows: Arrows): void {
 }
 
 function drawSelection(painter: Painter, frame: Frame, selection: Selection): void {
-  if (selection.to < frame.span.from || selection.from > frame.span.to) return;
+  if (selection.to < frame.ruler.span.from || selection.from > frame.ruler.span.to) return;
   const { theme } = painter;
-  const { lanes } = frame.geometry;
-  const ruler = rulerOf(frame);
-  const top = frame.curves.length > 0 ? TOP + LEGEND_HEIGHT + 6 : lanes.y;
+  const { lanes, power } = frame.geometry;
+  const { ruler } = frame;
+  const top = frame.curves.length > 0 ? power.y + LEGEND_HEIGHT + 6 : lanes.y;
   const bottom = lanes.y + lanes.height;
   const [left, right] = [ruler.near(selection.from), ruler.near(selection.to)];
   painter.clipped(ruler.box(top, bottom - top), () => {
-    painter.rect({ x: left, y: top, width: right - left, height: bottom - top }, theme.time, 0.1);
+    painter.rect({ x: left, y: top, width: right - left, height: bottom - top }, theme.time, 0.08);
     for (const x of [left, right]) painter.line([x, top, x, bottom], { colour: theme.time });
   });
-  if (selection.row !== null) {
+  if (selection.row !== null && frame.layout.places[frame.layout.place(selection.row).lane] >= 0) {
     const y = lanes.y - frame.scrollTop + frame.layout.place(selection.row).y;
     const box = { x: left, y, width: right - left, height: frame.layout.rowHeight - 1 };
     painter.clipped(lanes, () => painter.line(outline(box), { colour: theme.ink, width: 2 }));
@@ -161,17 +151,7 @@ function drawSelection(painter: Painter, frame: Frame, selection: Selection): vo
   if (frame.curves.length === 0) return;
   const width = textWidth(frame.selectionLabel) + 14;
   const x = Math.max(lanes.x, Math.min((left + right - width) / 2, lanes.x + lanes.width - width));
-  const y = lanes.y - BELOW_POWER - 23;
+  const y = power.y + power.height - 23;
   painter.rect({ x, y, width, height: 19 }, theme.time);
   painter.text(frame.selectionLabel, x + 7, y + 9.5, { colour: theme.paper });
-}
-
-/** The colours in sight that stand for one thing, the most widespread first. */
-function keys({ looks }: Frame, { coverage }: RowPainter): Key[] {
-  const found = new Map<string, Key>();
-  for (const [name] of [...coverage].sort((a, b) => b[1] - a[1])) {
-    const { legend: label, colour } = looks.of(name);
-    if (label !== null) found.set(label, { label, colour, shape: "box" });
-  }
-  return [...found.values()];
 }

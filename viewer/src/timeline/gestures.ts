@@ -1,11 +1,10 @@
 // The pointer and the keyboard on the timeline.
 
-import type { Span } from "../data/source";
+import type { Lane, Span } from "../data/source";
 import { visible } from "../names";
 import { contains } from "../paint/painter";
 import { type Tip, hideTip, showTip } from "../tooltip";
 import { count, moment, nanoseconds, percent, watts } from "../units";
-import { rulerOf } from "./frame";
 import type { Plot } from "./plot";
 import { wattsAt } from "./power";
 import { pieceAt } from "./visits";
@@ -23,7 +22,7 @@ interface Pointed extends Span {
 
 function pieceUnder(plot: Plot, x: number, y: number): Pointed | null {
   const frame = plot.frame();
-  const ruler = rulerOf(frame);
+  const { ruler } = frame;
   if (!contains(frame.geometry.lanes, x, y)) return null;
   const top = y - frame.geometry.lanes.y + frame.scrollTop;
   const innermostFirst = frame.layout.rowsBetween(top, top + 0.01).reverse();
@@ -33,11 +32,10 @@ function pieceUnder(plot: Plot, x: number, y: number): Pointed | null {
       const i = pieces ? pieceAt(pieces, ruler.ns(x), slack) : null;
       if (!pieces || i === null) continue;
       const [from, to, visits] = [pieces.start[i], pieces.end[i], pieces.count[i]];
-      const { process, label, host } = frame.layout.lanes[lane];
       const facts: Tip["facts"] = [
         ["Start", moment(from, Math.min(ruler.nsPerPixel, to - from))],
         ["Length", nanoseconds(to - from)],
-        ["On", visible([host, process, label].filter(Boolean).join(", "))],
+        ["On", visible(laneTitle(frame.layout.lanes[lane]))],
       ];
       if (visits > 1) {
         facts.unshift(["Merged", `${count(visits)} visits, of this name and maybe of others`]);
@@ -49,10 +47,30 @@ function pieceUnder(plot: Plot, x: number, y: number): Pointed | null {
   return null;
 }
 
+/** The lane whose label is at a point. */
+function labelUnder(plot: Plot, x: number, y: number): number | undefined {
+  const {
+    geometry: { lanes },
+    scrollTop,
+  } = plot.frame();
+  const isInGutter = contains({ ...lanes, x: 0, width: lanes.x }, x, y);
+  return isInGutter ? plot.layout.laneAt(y - lanes.y + scrollTop) : undefined;
+}
+
+function laneTitle({ host, process, label }: Lane): string {
+  return [host, process, label].filter(Boolean).join(", ");
+}
+
+function labelTip(plot: Plot, x: number, y: number): Tip | null {
+  const lane = labelUnder(plot, x, y);
+  if (lane === undefined) return null;
+  return { title: laneTitle(plot.layout.lanes[lane]), facts: [["Click", "hides this lane"]] };
+}
+
 function powerTip(plot: Plot, x: number, y: number): Tip | null {
   const frame = plot.frame();
   if (!contains(frame.geometry.power, x, y)) return null;
-  const ruler = rulerOf(frame);
+  const { ruler } = frame;
   const ns = ruler.ns(x);
   return {
     title: `Power at ${moment(ns, ruler.nsPerPixel)}`,
@@ -65,7 +83,7 @@ function powerTip(plot: Plot, x: number, y: number): Tip | null {
 
 export function followPointer(plot: Plot): void {
   const { canvas } = plot;
-  const nsAt = (x: number) => rulerOf(plot.frame()).ns(x);
+  const nsAt = (x: number) => plot.frame().ruler.ns(x);
   let drag: { x: number; ns: number; pans: boolean; hasMoved: boolean } | null = null;
 
   canvas.onpointerdown = (event) => {
@@ -75,7 +93,9 @@ export function followPointer(plot: Plot): void {
     drag = { x: event.offsetX, ns: nsAt(event.offsetX), pans, hasMoved: false };
   };
   canvas.onpointermove = ({ offsetX: x, offsetY: y, clientX, clientY }) => {
-    const tip = drag ? null : (pieceUnder(plot, x, y)?.tip ?? powerTip(plot, x, y));
+    const tip = drag
+      ? null
+      : (pieceUnder(plot, x, y)?.tip ?? powerTip(plot, x, y) ?? labelTip(plot, x, y));
     if (tip) showTip(tip, clientX, clientY);
     else hideTip();
     if (!drag || (!drag.hasMoved && Math.abs(x - drag.x) < SLACK_PIXELS)) return;
@@ -84,7 +104,11 @@ export function followPointer(plot: Plot): void {
     drag = { ...drag, x, hasMoved: true };
   };
   canvas.onpointerup = ({ offsetX, offsetY }) => {
-    if (drag && !drag.hasMoved) plot.select(pieceUnder(plot, offsetX, offsetY));
+    if (drag && !drag.hasMoved) {
+      const lane = labelUnder(plot, offsetX, offsetY);
+      if (lane === undefined) plot.select(pieceUnder(plot, offsetX, offsetY));
+      else plot.hide([lane]);
+    }
     drag = null;
   };
   canvas.onpointercancel = () => (drag = null);
@@ -92,7 +116,7 @@ export function followPointer(plot: Plot): void {
   canvas.ondblclick = ({ offsetX, offsetY }) => {
     const piece = pieceUnder(plot, offsetX, offsetY);
     if (piece) plot.showAround(piece);
-    else plot.zoom(1 / KEY_ZOOM, nsAt(offsetX));
+    else if (offsetX >= plot.frame().geometry.lanes.x) plot.zoom(1 / KEY_ZOOM, nsAt(offsetX));
   };
 
   const onWheel = (event: WheelEvent) => {

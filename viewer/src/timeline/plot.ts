@@ -5,11 +5,14 @@ import { type Span, type Timeline, matching } from "../data/source";
 import { div, el } from "../dom";
 import { CanvasPainter } from "../paint/canvas";
 import { currentTheme } from "../paint/palette";
-import { type Frame, type Geometry, type Selection, drawFrame, geometry } from "./frame";
-import { Layout } from "./layout";
+import { type Frame, type Selection, drawFrame } from "./frame";
+import { type Geometry, divide } from "./geometry";
+import type { Arrangement, Layout } from "./layout";
+import { Looks } from "./looks";
 import { MAX_CURVES, defaultCurves, describeCurve } from "./power";
+import { Ruler } from "./ruler";
 import { type Needs, Store } from "./store";
-import { Looks } from "./visits";
+import { RowPainter, busyNs } from "./visits";
 
 const NARROWEST_NS = 100;
 const FLAT_FROM_LANES = 48;
@@ -19,7 +22,7 @@ export class Plot {
   readonly scroller: HTMLElement;
   readonly element: HTMLElement;
   readonly whole: Span;
-  layout: Layout;
+  readonly arrangement: Arrangement;
   span: Span;
   selection: Selection | null = null;
   selectionLabel = "";
@@ -34,6 +37,7 @@ export class Plot {
   private readonly looks: Looks;
   private described: ReturnType<typeof describeCurve>[] = [];
   private geometry: Geometry;
+  private visits?: RowPainter;
   private isLoading = false;
   private isScheduled = false;
 
@@ -56,10 +60,14 @@ export class Plot {
     });
     const rows =
       address.text("rows") || (timeline.lanes.length >= FLAT_FROM_LANES ? "flat" : "all");
-    this.layout = new Layout(timeline.lanes, rows === "flat");
+    this.arrangement = { flat: rows === "flat", hidden: new Set(address.integers("hide")) };
     this.hasArrows = address.text("arrows") !== "off";
-    this.geometry = geometry(this.layout, false, 0, 0);
+    this.geometry = this.divide(0, 0);
     this.chooseCurves(address.text("power") ? address.integers("power") : defaultCurves(timeline));
+  }
+
+  get layout(): Layout {
+    return this.geometry.layout;
   }
 
   /** Starts drawing, once `element` is in the page. */
@@ -69,9 +77,13 @@ export class Plot {
     this.measure();
     const ofRank = lanes.findIndex(({ rank }) => rank !== null && rank === address.number("rank"));
     const lane = Math.floor(address.number("lane") ?? ofRank);
-    if (lane > 0 && lane < lanes.length) this.scroller.scrollTop = this.layout.top(lane);
+    this.scroller.scrollTop = this.layout.top(lane);
     this.scroller.onscroll = () => {
-      address.set({ lane: this.layout.laneAt(this.scroller.scrollTop) || null, rank: null });
+      const { scrollTop } = this.scroller;
+      address.set({
+        lane: scrollTop > 0 ? (this.layout.laneAt(scrollTop) ?? null) : null,
+        rank: null,
+      });
       this.refresh();
     };
     const observer = new ResizeObserver(() => this.measure());
@@ -132,18 +144,42 @@ export class Plot {
   }
 
   scrollToRow(row: number): void {
+    if (this.arrangement.hidden.delete(this.layout.place(row).lane)) this.rearrange({});
     const [{ y }, { height }] = [this.layout.place(row), this.geometry.lanes];
     const below = y - this.scroller.scrollTop;
     if (below < 0 || below + this.layout.rowHeight > height)
       this.scroller.scrollTop = y - height / 2;
   }
 
-  setRows(rows: string): void {
-    const lane = this.layout.laneAt(this.scroller.scrollTop);
-    this.layout = new Layout(this.timeline.lanes, rows === "flat");
-    this.context.address.set({ rows });
+  rearrange(changes: Partial<Arrangement>): void {
+    const lane = this.layout.laneAt(this.scroller.scrollTop) ?? -1;
+    const { flat, hidden } = Object.assign(this.arrangement, changes);
+    this.context.address.set({ rows: flat ? "flat" : "all", hide: [...hidden].join() });
     this.measure();
-    this.scroller.scrollTop = this.layout.top(lane);
+    if (this.scroller.scrollTop > 0 && !hidden.has(lane))
+      this.scroller.scrollTop = this.layout.top(lane);
+  }
+
+  hide(lanes: number[]): void {
+    this.rearrange({ hidden: new Set([...this.arrangement.hidden, ...lanes]) });
+  }
+
+  /** The lanes in sight in which less than a pixel's worth ran. */
+  idleLanes(): number[] {
+    const {
+      span,
+      layout,
+      scroller,
+      store,
+      geometry: { lanes },
+    } = this;
+    const isIdle = (lane: number) => {
+      const row = store.rows.get(layout.lanes[lane].first_row);
+      return row !== undefined && busyNs(row, span) < (span.to - span.from) / lanes.width;
+    };
+    return layout
+      .lanesBetween(scroller.scrollTop, scroller.scrollTop + lanes.height)
+      .filter(isIdle);
   }
 
   setArrows(hasArrows: boolean): void {
@@ -159,9 +195,16 @@ export class Plot {
   }
 
   frame(): Frame {
-    const { geometry, layout, store, looks, span, matches, selection, selectionLabel } = this;
+    const { geometry, layout, store, selection, selectionLabel } = this;
+    const visits = this.rowPainter();
     return {
-      ...{ geometry, layout, store, looks, span, matches, selection, selectionLabel },
+      geometry,
+      layout,
+      store,
+      visits,
+      selection,
+      selectionLabel,
+      ruler: visits.ruler,
       scrollTop: Math.round(this.scroller.scrollTop),
       curves: this.curves.map((id, i) => ({ ...this.described[i], curve: store.curves.get(id) })),
       arrows: this.hasArrows ? store.arrows : undefined,
@@ -199,10 +242,29 @@ export class Plot {
 
   private measure(): void {
     const [width, room] = [this.scroller.clientWidth, this.element.clientHeight];
-    this.geometry = geometry(this.layout, this.curves.length > 0, width, room);
+    this.geometry = this.divide(width, room);
     this.scroller.style.height = this.canvas.style.height = `${this.geometry.height}px`;
     this.spacer.style.height = `${this.layout.height - this.geometry.lanes.height}px`;
     this.refresh();
+  }
+
+  private rowPainter(): RowPainter {
+    const { span, matches, visits } = this;
+    const { x, width } = this.geometry.lanes;
+    const isSameAxis =
+      visits?.ruler.span === span && visits.ruler.left === x && visits.ruler.width === width;
+    if (isSameAxis && visits.matches === matches) return visits;
+    return (this.visits = new RowPainter(new Ruler(span, x, width), this.looks, matches));
+  }
+
+  private divide(width: number, room: number): Geometry {
+    const {
+      timeline: { lanes },
+      arrangement,
+      curves,
+    } = this;
+    const labels = this.looks.keys.map(({ label }) => label);
+    return divide({ lanes, arrangement, labels, hasPower: curves.length > 0 }, width, room);
   }
 
   private needs(): Needs {

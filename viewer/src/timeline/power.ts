@@ -9,6 +9,7 @@ import { WATTS, watts } from "../units";
 import type { Ruler } from "./ruler";
 
 export const MAX_CURVES = 8;
+const NARROWEST_STEP = 3;
 
 export interface ShownCurve {
   label: string;
@@ -19,7 +20,7 @@ export interface ShownCurve {
 interface Level {
   left: number;
   right: number;
-  mean: number;
+  meanW: number;
   low: number;
   high: number;
 }
@@ -54,7 +55,7 @@ export function wattsAt(curve: Curve, ns: number): Measured {
   return isKnown ? curve.joules[i] / knownSeconds(curve, i) : null;
 }
 
-/** The unbroken stretches of a curve, in levels of at least a pixel. */
+/** The unbroken stretches of a curve, in levels of about two pixels or more. */
 function stretches(curve: Curve, ruler: Ruler): Level[][] {
   const all: Level[][] = [];
   let [level, weight] = [undefined as Level | undefined, 0];
@@ -66,11 +67,11 @@ function stretches(curve: Curve, ruler: Ruler): Level[][] {
     if (level && left - level.right > 0.5) level = undefined;
     if (!level) all.push([]);
     if (!level || right - level.left > 2) {
-      level = { left, right, mean: 0, low: Infinity, high: -Infinity };
+      level = { left, right, meanW: 0, low: Infinity, high: -Infinity };
       weight = 0;
       all[all.length - 1].push(level);
     }
-    level.mean = (level.mean * weight + curve.joules[i]) / (weight + known);
+    level.meanW = (level.meanW * weight + curve.joules[i]) / (weight + known);
     weight += known;
     level.right = right;
     level.low = Math.min(level.low, curve.low_w[i]);
@@ -84,7 +85,7 @@ export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: Shown
   const { theme } = painter;
   const plot = ruler.box(box.y + LEGEND_HEIGHT + 6, box.height - LEGEND_HEIGHT - 6);
   const lines = shown.map(({ curve }) => (curve ? stretches(curve, ruler) : []));
-  const peak = lines.flat(2).reduce((most, level) => Math.max(most, level.mean), 0);
+  const peak = lines.flat(2).reduce((most, level) => Math.max(most, level.meanW), 0);
   const caps = new Set(shown.map(({ capW }) => capW));
   const capW = caps.size === 1 && peak > 0.6 * (shown[0].capW ?? Infinity) ? shown[0].capW : null;
   const scale = scaleFor(1.02 * Math.max(peak, capW ?? 0), plot.height / 24, WATTS);
@@ -120,19 +121,18 @@ export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: Shown
     for (const [place, line] of [...lines.entries()].reverse()) {
       const colour = theme.curves[place];
       for (const levels of line) {
-        const steps = (pick: (level: Level) => number) =>
-          levels.flatMap((level) => [
-            [level.left, y(pick(level))],
-            [level.right, y(pick(level))],
-          ]);
-        const mean = steps((level) => level.mean).flat();
+        const mean: number[] = [];
+        for (const { left, right, low, high, meanW } of levels) {
+          const spread = { x: left, y: y(high), width: right - left, height: y(low) - y(high) };
+          if (spread.height > NARROWEST_STEP) painter.rect(spread, colour, 0.2);
+          // Narrow levels are joined by slopes, which halves the points of a noisy curve.
+          const isNarrow = spread.width < NARROWEST_STEP && levels.length > 1;
+          if (isNarrow) mean.push((left + right) / 2, y(meanW));
+          else mean.push(left, y(meanW), right, y(meanW));
+        }
         if (shown.length === 1) {
           const floor = [mean[mean.length - 2], y(0), mean[0], y(0)];
           painter.polygon([...mean, ...floor], colour, 0.1);
-        }
-        if (levels.some((level) => level.high > level.low)) {
-          const band = [...steps((level) => level.high), ...steps((level) => level.low).reverse()];
-          painter.polygon(band.flat(), colour, 0.16);
         }
         painter.line(mean, { colour, width: 1.5 });
       }

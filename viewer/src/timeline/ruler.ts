@@ -2,11 +2,13 @@
 
 import type { Span } from "../data/source";
 import { roundStep } from "../paint/axis";
-import type { Box, Painter } from "../paint/painter";
+import { type Box, type Painter, textWidth } from "../paint/painter";
 import { SECONDS, fittingUnit } from "../units";
 
 export const RULER_HEIGHT = 40;
 const TICK_SPACING = 84;
+/** How far a label may reach past the right end. */
+const OVERHANG = 16;
 
 export class Ruler {
   readonly nsPerPixel: number;
@@ -51,7 +53,7 @@ export class Ruler {
     for (const { ns, x } of this.ticks()) {
       painter.line([x, y, x, y + 4], { colour: faint });
       const label = (ns / 1e9 / size).toFixed(digits);
-      const isAtEdge = this.left + this.width - x < 3.5 * label.length - 12;
+      const isAtEdge = this.left + this.width - x < textWidth(label) / 2 - OVERHANG;
       if (!isAtEdge) painter.text(label, x, y + 13, { colour: faint, align: "middle" });
     }
     const middle = this.left + this.width / 2;
@@ -63,7 +65,8 @@ export class Ruler {
   }
 
   private ticks(): { ns: number; x: number }[] {
-    const [step, ticks] = [this.step(), []] as [number, { ns: number; x: number }[]];
+    const step = this.step();
+    const ticks = [];
     for (let ns = Math.ceil(this.span.from / step) * step; ns <= this.span.to; ns += step) {
       ticks.push({ ns, x: Math.round(this.x(ns)) + 0.5 });
     }

@@ -47,11 +47,19 @@ function build(element: HTMLElement, timeline: Timeline, context: Context): void
     arrows.ariaPressed = String(plot.hasArrows);
   });
   arrows.ariaPressed = String(plot.hasArrows);
+  const showAll = button("", "Show the hidden lanes", () => plot.rearrange({ hidden: new Set() }));
+  const hideIdle = button("Hide idle", "Hide the lanes in which next to nothing is in sight", () =>
+    plot.hide(plot.idleLanes()),
+  );
   const tools = div(
     "tools",
     timeline.curves.length > 1 && curveMenu(plot),
+    showAll,
+    hideIdle,
     arrows,
-    choices(rowChoices, plot.layout.flat ? "flat" : "all", (rows) => plot.setRows(rows)),
+    choices(rowChoices, plot.layout.flat ? "flat" : "all", (rows) =>
+      plot.rearrange({ flat: rows === "flat" }),
+    ),
     div(
       "choices",
       button("−", "Zoom out (s)", () => plot.zoom(2)),
@@ -66,6 +74,8 @@ function build(element: HTMLElement, timeline: Timeline, context: Context): void
   );
   const thinned = span("thinned");
   plot.onFrame = ({ arrows }) => {
+    const { size } = plot.arrangement.hidden;
+    Object.assign(showAll, { hidden: size === 0, textContent: `Show ${size} hidden` });
     thinned.textContent = arrows?.thinned ? "Only some arrows are drawn at this zoom." : "";
   };
   const hints = KEYS.map(([keys, action]) => span("", el("kbd", {}, keys), ` ${action}`));

@@ -71,7 +71,7 @@ export function energyColumns<Row extends Energy>(
     {
       key: "high",
       label: "95% interval",
-      style: "chart",
+      style: "bars",
       value: (row) => row.energy_high_j ?? row.energy_j,
       show: whiskered,
     },

@@ -13,7 +13,7 @@ import { bar } from "./cells";
 import { type Frame, UNATTRIBUTED, regionFrames, sampledFrames } from "./frames";
 import { type Column, Table, numeric } from "./table";
 
-const ROW = 24;
+const ROW = 22;
 const NARROWEST = 0.5;
 const LISTED = 12;
 
@@ -102,9 +102,7 @@ class Flame {
 
   private weigh(): void {
     const [{ report }, { key }] = [this.context, this.measure];
-    this.frames = this.isSampled
-      ? sampledFrames(report.sampling?.tree ?? [], key)
-      : regionFrames(report, key);
+    this.frames = this.isSampled ? sampledFrames(report, key) : regionFrames(report, key);
     this.update();
   }
 
@@ -117,12 +115,21 @@ class Flame {
     return this.measure.key === "joules" ? joules(value) : seconds(value);
   }
 
+  private spellTotal({ total, parent, path }: Frame): string {
+    if (this.measure.key !== "joules") return seconds(total);
+    if (path) return energy({ ...path, energy_j: total });
+    if (this.isSampled) return `~${joules(total)}`;
+    return `${!parent && this.context.report.energy.partial ? "at least " : ""}${joules(total)}`;
+  }
+
   private update(): void {
     this.chart.redraw();
     const focus = this.focus();
     const inside = [focus];
     for (const frame of inside) for (const child of frame.children) inside.push(child);
-    const rows = inside.filter(({ own }) => own > 0).sort((a, b) => b.own - a.own);
+    const own = (frame: Frame) => frame.own ?? 0;
+    const rows = inside.filter((frame) => own(frame) > 0 && frame.parent);
+    rows.sort((a, b) => own(b) - own(a));
     const nameCell = (frame: Frame) => {
       const path = ancestry(frame)
         .slice(1)
@@ -130,17 +137,17 @@ class Flame {
       const shown = path.length > 3 ? ["…", ...path.slice(-3)] : path;
       return el("span", { title: visible(path.join(" › ")) }, this.context.names.path(shown));
     };
-    const own = (frame: Frame) => frame.own;
     const columns: Column<Frame>[] = [
       { key: "name", label: "Call path", style: "name", value: own, show: nameCell },
       numeric("own", this.measure.label, own, (value) => this.spell(value)),
-      numeric("share", "Share", (frame) => frame.own / focus.total, percent),
+      numeric("share", "Share", (frame) => own(frame) / focus.total, percent),
       {
         key: "bar",
         label: "",
-        style: "chart",
+        style: "bars",
         value: own,
-        show: (it) => bar(it.own / rows[0].own, this.measure.key === "joules" ? "energy" : "time"),
+        show: (it) =>
+          bar(own(it) / own(rows[0]), this.measure.key === "joules" ? "energy" : "time"),
       },
     ];
     fill(this.list, new Table(rows.slice(0, LISTED), columns).element);
@@ -148,7 +155,7 @@ class Flame {
 
   private tip(frame: Frame): Tip {
     const facts: Tip["facts"] = [
-      [this.measure.label, this.spell(frame.total)],
+      [this.measure.label, this.spellTotal(frame)],
       ["Share of all", percent(frame.total / this.frames[0].total)],
       ["Self", this.spell(frame.own)],
     ];
@@ -170,7 +177,7 @@ class Flame {
       const painted = { ...place, width: wide - Math.min(1, wide / 3), height: ROW - 1 };
       painter.rect(painted, colour, isDimmed ? 0.25 : 1);
       const name = frame.parent ? names.short(frame.name) : `${this.measure.label}, all`;
-      const valued = `${name}: ${this.spell(frame.total)}`;
+      const valued = `${name}: ${this.spellTotal(frame)}`;
       const label = textWidth(valued) < wide - 10 ? valued : fitted(name, wide - 10);
       const ink = isDimmed ? painter.theme.faint : LABEL_INK;
       painter.text(label, x + 5, place.y + ROW / 2 - 0.5, { colour: ink });

@@ -13,7 +13,8 @@ export interface Frame {
   id: number;
   name: string;
   kind: string;
-  own: number;
+  /** Without its children. */
+  own: Measured;
   total: number;
   parent: Frame | null;
   children: Frame[];
@@ -31,27 +32,27 @@ interface Step {
 }
 
 /** The root first. Frames in which nothing was measured have no width, and are no one's child. */
-function assemble(steps: Step[], ownIsTotal: boolean): Frame[] {
+function assemble(steps: Step[], ownIsTotal: boolean, all: Measured = null): Frame[] {
   const root: Frame = {
     id: -1,
     name: "all",
     kind: "root",
-    own: 0,
+    own: all,
     total: 0,
     parent: null,
     children: [],
   };
   const open = [root];
-  const frames = steps.map(({ depth, own, ...rest }, id): Frame => {
+  const frames = steps.map(({ depth, ...rest }, id): Frame => {
     const parent = open[Math.min(depth, open.length - 1)];
-    const frame = { ...rest, id, own: own ?? 0, total: 0, parent, children: [] };
+    const frame = { ...rest, id, total: 0, parent, children: [] };
     open.splice(depth + 1, Infinity, frame);
     return frame;
   });
   frames.unshift(root);
   for (const frame of [...frames].reverse()) {
-    if (ownIsTotal) frame.own = Math.max(0, frame.own - frame.total);
-    frame.total += frame.own;
+    if (ownIsTotal && frame.own !== null) frame.own = Math.max(0, frame.own - frame.total);
+    frame.total += frame.own ?? 0;
     frame.children.sort(
       (a, b) =>
         Number(a.kind === UNATTRIBUTED) - Number(b.kind === UNATTRIBUTED) || b.total - a.total,
@@ -79,10 +80,13 @@ export function regionFrames({ tree, energy }: Report, measure: string): Frame[]
   return assemble(steps, false);
 }
 
-export function sampledFrames(tree: SampledPath[], measure: string): Frame[] {
+export function sampledFrames({ sampling }: Report, measure: string): Frame[] {
+  if (!sampling) return assemble([], true);
+  const { tree } = sampling;
   const total = (path: SampledPath) => (measure === "joules" ? path.energy_j : path.total_s);
   return assemble(
     tree.map((path) => ({ depth: path.depth, name: path.name, kind: path.kind, own: total(path) })),
     true,
+    measure === "joules" ? sampling.energy_j : sampling.cpu_s,
   );
 }

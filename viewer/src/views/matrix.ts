@@ -9,8 +9,8 @@ import type { Tip } from "../tooltip";
 import { bytes, count } from "../units";
 
 const MAX_EXACT_RANKS = 128;
-const [LEFT, TOP, RIGHT] = [56, 42, 104];
-const MAX_SIDE = 420;
+const [LEFT, TOP, RIGHT] = [50, 42, 92];
+const MAX_SIDE = 460;
 const KEY_STEPS = 32;
 /** Where the heaviest pair has this many times the lightest one's bytes, colours go by ratio. */
 const LOGARITHMIC_FROM = 100;

@@ -52,10 +52,14 @@ function totals({ run, energy, regions, mpi }: Report): HTMLElement {
     energy.total_j === null
       ? tile("Energy", joules(null), "not measured")
       : tile("Energy", total, energy.mean_w !== null && `at ${watts(energy.mean_w)}`),
-    gpuWork.length > 0 && tile("GPU time", seconds(gpuS), "kernels and copies, over all streams"),
+    gpuWork.length > 0 && tile("GPU time", seconds(gpuS), "over all streams"),
     mpi && tile("In MPI", seconds(mpi.total_s), "over all ranks"),
-    tile(run.ranks === 1 ? "Rank" : "Ranks", count(run.ranks), threads),
-    tile("Events", count(run.events), run.events === null && "not recorded"),
+    run.ranks > 1 && tile("Ranks", count(run.ranks), threads),
+    tile(
+      "Events",
+      count(run.events),
+      run.events === null ? "not recorded" : run.ranks <= 1 && threads && `on ${threads}`,
+    ),
   );
 }
 
@@ -170,7 +174,7 @@ function domains({ report: { energy }, address }: Context): HTMLElement {
     {
       key: "bar",
       label: "",
-      style: "chart",
+      style: "bars",
       value: (row) => (rows.length > 1 ? row.joules : null),
       show: (row) => bar((row.joules ?? 0) / most, row.counted ? "energy" : "muted"),
     },

@@ -7,17 +7,24 @@ import { visible } from "../names";
 import { Chart } from "../paint/chart";
 import { SECONDS, bytes, count, counted, joules, percent, seconds } from "../units";
 import { type Bars, drawBars } from "./bars";
+import { greatest } from "./cells";
 import { drawMatrix, matrixOf } from "./matrix";
 import { type Column, Table, numeric } from "./table";
 
-const CHARTED = 16;
+const CHARTED = 10;
+const CAUSES = 5;
+/** Of the greatest excess over the mean; a smaller one would not show. */
+const SMALLEST_EXCESS = 0.01;
 
 export function ranksView(context: Context): HTMLElement {
   const { mpi } = context.report;
   return div(
     "page",
-    div("pair", mpi && traffic(context, mpi), imbalance(context)),
-    mpi && causes(context, mpi),
+    div(
+      "pair",
+      mpi && traffic(context, mpi),
+      div("stack", imbalance(context), mpi && causes(context, mpi)),
+    ),
     mpi && waits(context, mpi),
     mpi && functions(context, mpi),
   );
@@ -38,7 +45,8 @@ function traffic({ signal }: Context, mpi: Mpi): HTMLElement {
 
 function imbalance({ report, names, signal }: Context): Child {
   const excess = (path: CallPath) => (path.rank_max_s ?? path.rank_avg_s) - path.rank_avg_s;
-  const rows = report.tree.filter((path) => excess(path) > 0);
+  const most = greatest(report.tree, excess);
+  const rows = report.tree.filter((path) => excess(path) > SMALLEST_EXCESS * most);
   if (rows.length === 0) return null;
   const bars: Bars<CallPath> = {
     rows: rows.sort((a, b) => excess(b) - excess(a)).slice(0, CHARTED),
@@ -90,7 +98,7 @@ function sortable<Row>({ address }: Context, setting: string, rows: Row[], colum
 
 function causes(context: Context, { imbalances }: Mpi): Child {
   if (!imbalances?.length) return null;
-  const table = sortable(context, "causes", imbalances, [
+  const table = sortable(context, "causes", imbalances.slice(0, CAUSES), [
     pathColumn(context, "The late ranks were in"),
     {
       key: "ranks",
@@ -102,7 +110,7 @@ function causes(context: Context, { imbalances }: Mpi): Child {
     },
     ...COST,
   ]);
-  return card("What made ranks wait", [], table);
+  return card("Main causes of waiting", [], table);
 }
 
 function waits(context: Context, { waits }: Mpi): Child {

@@ -2,13 +2,13 @@
 
 import type { Context } from "../context";
 import type { Place, SampledFunction, SourceLine } from "../data/report";
-import { button, card, div, el, fill, note, searchBox } from "../dom";
+import { card, div, el, note, searchBox } from "../dom";
 import { visible } from "../names";
-import { count, counted, joules, percent, seconds } from "../units";
-import { bar } from "./cells";
+import { count, joules, percent, seconds } from "../units";
+import { bar, greatest } from "./cells";
 import { type Column, Table, numeric } from "./table";
 
-const FIRST_OWNERS = 8;
+const FIRST_LINES = 15;
 
 const fileName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 const apportioned = (value: number | null) => `~${joules(value)}`;
@@ -45,7 +45,12 @@ function mainStall({ stalls, samples }: SourceLine): string | null {
   return main ? `${visible(main[0])} ${percent(main[1] / samples)}` : null;
 }
 
-const LINE_COLUMNS: Column<SourceLine>[] = [
+/** The kernel or real function that a line's code lies in. */
+function owner(line: SourceLine): string | null {
+  return line.kernel ?? (line.inlined_at.at(-1) ?? line).function;
+}
+
+const lineColumns = ({ names }: Context, mostSamples: number): Column<SourceLine>[] => [
   {
     key: "line",
     label: "Line",
@@ -58,68 +63,59 @@ const LINE_COLUMNS: Column<SourceLine>[] = [
   },
   {
     key: "text",
-    label: "",
+    label: "Code",
     style: "name",
     value: (row) => row.text?.trim() ?? "",
     show: (row) => el("code", {}, visible(row.text?.trim().replaceAll("\t", " ") ?? "")),
+  },
+  {
+    key: "owner",
+    label: "In",
+    style: "text",
+    value: owner,
+    show: (row) => el("span", { title: visible(owner(row) ?? "") }, names.short(owner(row) ?? "")),
   },
   { key: "stall", label: "Main stall", style: "text", value: mainStall },
   numeric("samples", "Samples", (row) => row.samples, count),
   numeric("time", "Time", (row) => row.time_s, seconds),
   numeric("energy", "Energy", (row) => row.energy_j, apportioned, "Shared out by samples"),
-  numeric("share", "Share", (row) => row.share, percent),
+  numeric("share", "Share", (row) => row.share, percent, "Of its kernel or function"),
   {
     key: "bar",
     label: "",
-    style: "chart",
-    value: (row) => row.share,
-    show: (row) => bar(row.share, "time"),
+    style: "bars",
+    value: (row) => row.samples,
+    show: (row) => bar(row.samples / mostSamples, "time"),
   },
 ];
 
-/** Lines by their kernel or real function, the hottest first. */
-function byOwner(lines: SourceLine[]): [string, SourceLine[]][] {
-  const owners = new Map<string, SourceLine[]>();
-  for (const line of lines) {
-    const owner = line.kernel ?? (line.inlined_at.at(-1) ?? line).function ?? "unknown";
-    const known = owners.get(owner);
-    if (known) known.push(line);
-    else owners.set(owner, [line]);
-  }
-  return [...owners];
-}
-
 export function sourceView(context: Context): HTMLElement {
-  const { report, names, address } = context;
-  const owners = byOwner(report.source?.lines ?? []).filter(([, lines]) =>
-    lines.some(({ file }) => file !== null),
+  const { report, address } = context;
+  const all = (report.source?.lines ?? []).filter(({ file }) => file !== null);
+  const columns = lineColumns(
+    context,
+    greatest(all, (line) => line.samples),
   );
-  const sorting = { initial: "-self", address, setting: "sort" };
+  const lines = new Table(
+    all,
+    columns,
+    { initial: "-samples", address, setting: "sort" },
+    FIRST_LINES,
+  );
+  const sorting = { initial: "-self", address, setting: "functions" };
   const functions = new Table(report.samples, functionColumns(context), sorting);
-  const listing = div("listing");
-
-  const show = (text: string, limit = FIRST_OWNERS) => {
+  const filter = (text: string) => {
     address.set({ q: text });
     const has = (name: string | null) => name?.toLowerCase().includes(text.toLowerCase());
+    lines.show(all.filter((line) => [owner(line), line.function, line.file].some(has)));
     functions.show(report.samples.filter((row) => has(row.function)));
-    const found = owners.filter(
-      ([name, lines]) => has(name) || lines.some(({ file }) => has(file)),
-    );
-    const parts = found.slice(0, limit).flatMap(([name, lines]) => {
-      const samples = lines.reduce((sum, line) => sum + line.samples, 0);
-      const size = el("small", {}, counted(samples, "sample"));
-      const title = el("h3", { title: visible(name) }, names.short(name), size);
-      return [title, new Table(lines, LINE_COLUMNS).element];
-    });
-    const more = button(`Show more of ${count(found.length)}`, "", () => show(text, 3 * limit));
-    const none = owners.length === 0 && note("No sample has a line. Compile with -g for those.");
-    fill(listing, none, ...parts, found.length > limit && more);
   };
-  show(address.text("q"));
-  const search = searchBox("Filter by function or file (/)", address.text("q"), show);
+  filter(address.text("q"));
+  const search = searchBox("Filter by function or file (/)", address.text("q"), filter);
+  const none = note("No sample has a line. Compile with -g for those.");
   return div(
     "page",
-    card("Hot lines", [search], listing),
+    card("Hot lines", [search], all.length > 0 ? lines.element : none),
     report.samples.length > 0 && card("Sampled functions", [], functions.element),
   );
 }

@@ -13,7 +13,7 @@ export interface Column<Row> {
   label: string;
   help?: string;
   /** `name` takes the room that the others leave. */
-  style?: "name" | "text" | "chart";
+  style?: "name" | "text" | "bars";
   value: (row: Row) => number | string | null;
   show?: (row: Row) => Child;
 }
@@ -42,13 +42,13 @@ export class Table<Row> {
   rows: Row[] = [];
   onChange?: () => void;
   private readonly columns: Column<Row>[];
-  private limit = PAGE;
 
   /** Without `sorting`, the rows keep their order. */
   constructor(
     rows: Row[],
     columns: Column<Row>[],
     private readonly sorting?: Sorting,
+    private limit = PAGE,
   ) {
     this.columns = columns.filter((column) => rows.some((row) => column.value(row) !== null));
     this.show(rows);
@@ -60,7 +60,8 @@ export class Table<Row> {
     this.rows = sorted ? sort(rows, sorted, order.startsWith("-")) : rows;
     const cell = (column: Column<Row>, row: Row) => {
       const value = column.value(row);
-      const content = value === null ? NOT_MEASURED : (column.show?.(row) ?? String(value));
+      const lack = column.style === "bars" ? "" : NOT_MEASURED;
+      const content = value === null ? lack : (column.show?.(row) ?? String(value));
       const title = value === null ? "Not measured" : "";
       return el("td", { className: column.style ?? "", ...(title && { title }) }, content);
     };
@@ -86,7 +87,7 @@ export class Table<Row> {
     const { key, label, help = "", style = "" } = column;
     const heading = el("th", { scope: "col", className: style, title: help }, label);
     const { sorting } = this;
-    if (!sorting) return heading;
+    if (!sorting || !label) return heading;
     const order = this.order();
     heading.ariaSort = order === key ? "ascending" : order === `-${key}` ? "descending" : null;
     const isText = rows.some((row) => typeof column.value(row) === "string");
@@ -94,7 +95,7 @@ export class Table<Row> {
     const onClick = () => {
       sorting.address.set({ [sorting.setting]: order === first ? second : first });
       this.show(rows);
-      this.element.querySelectorAll("button")[this.columns.indexOf(column)].focus();
+      this.element.querySelector<HTMLElement>("[aria-sort] button")?.focus();
     };
     fill(heading, button(label, help, onClick));
     return heading;

@@ -57,6 +57,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("start-paused", "on"),
         ("filter", "hot.filter"),
         ("throttle", "off"),
+        ("repeat", "5"),
         ("counters", "page-faults"),
         ("mpi", "off"),
         ("gpu", "off"),

@@ -271,7 +271,7 @@ fn bad_usage_and_input_name_the_mistake() {
         (&["notes.txt"], "notes.txt"),
         (&["no-sensors"], "no-sensors"),
         (&[], "INPUT"),
-        (&[RUN, "--view", "pie"], "summary, tree, flat"),
+        (&[RUN, "--view", "pie"], "summary, findings, tree"),
         (&[RUN, "--json", "--csv"], "--csv"),
         (&[RUN, "--since", "soon"], "such as 10ms"),
         (

@@ -313,6 +313,7 @@ fn a_real_runs_findings_stay_within_what_its_other_sections_say() {
     let run = repository("examples/h100-training.erg");
     let report = Report::of(scratch.ergscope().args(["report", "--json"]).arg(run));
     let [idle, cap] = findings(&report, ["gpu_idle", "power_cap"]);
+    assert!(idle["title"].as_str().unwrap().ends_with("in no region"));
     let within =
         |part: &Value, whole: &Value| (0.8..=1.0).contains(&(number(part) / number(whole)));
     assert!(within(

@@ -149,7 +149,10 @@ fn title(finding: &Finding, analysis: &Analysis) -> String {
             } else {
                 "The GPUs idle"
             };
-            match finding.place {
+            match &finding.place {
+                Some(place) if place.path.is_empty() => {
+                    format!("{subject} while the host is in no region")
+                }
                 Some(_) => format!("{subject}{}", place("while the host is in")),
                 None => format!("{subject} between stretches of work"),
             }

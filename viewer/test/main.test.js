@@ -5,7 +5,7 @@ import { onPath } from "./browser.js";
 import { gpuRun } from "./gpu.js";
 import { manyRanks, mpiRun } from "./ranks.js";
 import { FORMS, cleanUp } from "./support.js";
-import { awkwardNames, missingReadings, stoppedServer } from "./tables.js";
+import { awkwardNames, missingReadings, pauses, stoppedServer } from "./small.js";
 
 const lacksMpi = !process.env.CI && !onPath("mpicc.openmpi") && "Open MPI is not installed";
 
@@ -23,6 +23,7 @@ describe("the viewer", { concurrency: 2 }, () => {
     for (const form of FORMS)
       test(`${name}, ${form}`, { skip, concurrency: 1 }, (t) => run(t, form));
   }
+  test("a range leaves pauses out", pauses);
   test("a stopped server is reported", stoppedServer);
   after(cleanUp);
 });

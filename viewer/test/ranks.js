@@ -1,25 +1,18 @@
 // A real MPI job, and a table of a thousand ranks.
 import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 
 import { ready } from "./browser.js";
-import { assertShows, card, ergscope, openAddress, openTab, reportOf } from "./support.js";
-import { repository, savedSvg, scratch, settings, tableIn, textOf } from "./support.js";
-import { execute, viewing, write } from "./support.js";
+import { assertShows, card, openAddress, openTab, reportOf } from "./support.js";
+import { record, savedSvg, settings, tableIn, textOf } from "./support.js";
+import { viewing, write } from "./support.js";
 
 const RANKS = 3;
 
 let ring;
 
-async function recordRing() {
-  const [program, run, sensors] = ["ring", "ring.erg", "sys"].map((name) => join(scratch, name));
-  mkdirSync(sensors);
-  await execute("mpicc.openmpi", ["-g", "-o", program, repository("viewer/test/ring.c")]);
-  const launcher = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader";
-  const job = [...launcher.split(" "), "--mca", "pml", "ob1", "-n", String(RANKS), program];
-  await ergscope("run", "--sysfs", sensors, "-o", run, "--", ...job);
-  return run;
+function recordRing() {
+  const options = "--allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1";
+  return record("ring.c", "mpicc.openmpi", `mpirun.openmpi ${options} -n ${RANKS}`.split(" "));
 }
 
 async function matrix(page, { mpi, tree }) {

@@ -12,10 +12,10 @@ import { PATIENCE_MS, launch, ready, serve } from "./browser.js";
 export const repository = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 const ERGSCOPE = process.env.ERGSCOPE ?? repository("target/debug/ergscope");
-export const execute = promisify(execFile);
+const execute = promisify(execFile);
 export const FORMS = ["served", "file"];
 
-export const scratch = mkdtempSync(join(tmpdir(), "ergscope-viewer-"));
+const scratch = mkdtempSync(join(tmpdir(), "ergscope-viewer-"));
 let browser;
 
 export async function cleanUp() {
@@ -31,7 +31,7 @@ export function write(name, lines) {
   return file;
 }
 
-export async function ergscope(...args) {
+async function ergscope(...args) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("ERGSCOPE"));
   const env = { ...Object.fromEntries(inherited), XDG_CACHE_HOME: scratch };
   const limits = { maxBuffer: 1 << 28, timeout: PATIENCE_MS };
@@ -45,6 +45,16 @@ export function reportOf(...args) {
   const key = args.join();
   if (!reports.has(key)) reports.set(key, ergscope("report", "--json", ...args).then(JSON.parse));
   return reports.get(key);
+}
+
+/** Compiles a C file of this folder, and measures it without sensors. */
+export async function record(file, compiler, launcher = []) {
+  const [program, run] = [freshPath("program"), freshPath("run.erg")];
+  const flags = (await ergscope("config", "--cflags", "--libs")).trim().split(/\s+/);
+  await execute(compiler, ["-g", "-o", program, repository(`viewer/test/${file}`), ...flags]);
+  const sensors = mkdtempSync(join(scratch, "sys-"));
+  await ergscope("run", "--sysfs", sensors, "-o", run, "--", ...launcher, program);
+  return run;
 }
 
 async function publish(form, args) {

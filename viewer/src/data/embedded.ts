@@ -3,7 +3,15 @@
 
 import type { Measured, Report } from "./report";
 import type { Arrows, Curve, Packed, Query, RangeEnergy, Row, Search, Source } from "./source";
-import { type Span, type Timeline, type Visit, firstFrom, matching, unpack } from "./source";
+import {
+  type Span,
+  type Timeline,
+  type Visit,
+  firstFrom,
+  matching,
+  measuredNs,
+  unpack,
+} from "./source";
 
 interface File {
   report: Report;
@@ -107,7 +115,7 @@ function range(timeline: Timeline, curves: Curve[], span: Span): RangeEnergy {
   const known = counted.flatMap(({ joules }) => joules ?? []);
   return {
     total_j: known.length > 0 ? known.reduce((sum, joules) => sum + joules) : null,
-    partial: counted.some(({ knownNs }) => knownNs < 0.999 * (span.to - span.from)),
+    partial: counted.some(({ knownNs }) => knownNs < 0.999 * measuredNs(timeline, span)),
     joules: all.map(({ joules }) => joules),
   };
 }

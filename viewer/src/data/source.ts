@@ -21,7 +21,7 @@ export interface Timeline {
   curves: { name: string; host: string | null; counted: boolean }[];
   notes: string[];
   narrowed: string | null;
-  resolution_ns: number;
+  paused: [from: number, to: number][];
 }
 
 export interface Span {
@@ -119,6 +119,14 @@ export function firstFrom(sorted: ArrayLike<number>, value: number): number {
     else high = middle;
   }
   return low;
+}
+
+/** The part of `span` in which measuring was not paused. */
+export function measuredNs({ paused }: Timeline, { from, to }: Span): number {
+  const overlaps = paused.map(([start, end]) =>
+    Math.max(0, Math.min(to, end) - Math.max(from, start)),
+  );
+  return overlaps.reduce((rest, overlap) => rest - overlap, to - from);
 }
 
 /** For each name, whether it contains `text`, ignoring case. */

@@ -1,5 +1,5 @@
-// Colours. Names take Paul Tol's "light" and "pale" schemes and curves take Okabe and Ito's, all
-// of which stay distinct with the common kinds of colour blindness.
+// Colours. Leading names take Paul Tol's "light" scheme and curves take Okabe and Ito's, which
+// stay distinct with the common kinds of colour blindness.
 
 import type { Report } from "../data/report";
 
@@ -48,7 +48,8 @@ export const LABEL_INK = "#14181e";
 export const NEUTRAL = "#cfd3d9";
 
 const LEADING = ["#77aadd", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#aaaa00"];
-const PALE = ["#bbccee", "#ccddaa", "#eeeebb", "#ffcccc", "#cceeff"];
+/** Greyish, so that none is mistaken for a colour of the legend. */
+const PALE = ["#bcc7e0", "#c6d4b4", "#ddd6b8", "#dcc3cb", "#b9d5d9"];
 const MPI = "#ee8866";
 const BY_KIND = new Map([
   ["mpi", { colour: MPI, legend: "MPI calls" }],

@@ -1,6 +1,6 @@
 // One picture of the timeline: power above, lanes below, and the time axis that they share.
 
-import type { Arrows, Span } from "../data/source";
+import type { Arrows, Span, Timeline } from "../data/source";
 import { visible } from "../names";
 import { LEGEND_HEIGHT, drawLegend } from "../paint/axis";
 import { type Painter, fitted, outline, textWidth } from "../paint/painter";
@@ -29,6 +29,7 @@ export interface Frame {
   scrollTop: number;
   curves: ShownCurve[];
   arrows: Arrows | undefined;
+  paused: Timeline["paused"];
   selection: Selection | null;
   selectionLabel: string;
 }
@@ -45,6 +46,7 @@ export function drawFrame(painter: Painter, frame: Frame): number {
   painter.clipped({ ...lanes, x: 0, width: geometry.width }, () => drawLanes(painter, frame));
   painter.clipped(lanes, () => {
     ruler.drawGrid(painter, lanes);
+    drawPauses(painter, frame);
     for (const { row, lane, y } of rows) {
       const pieces = frame.store.rows.get(row);
       // In a flat lane, inner visits would cover parts of the outer ones' labels.
@@ -88,6 +90,21 @@ function drawLanes(painter: Painter, { layout, geometry, scrollTop }: Frame): vo
       const [x, colour] = [LEFT + processWidth, processWidth > 0 ? theme.faint : theme.ink];
       painter.text(fitted(visible(label), lanes.x - x - 6), x, y, { colour });
     }
+  }
+}
+
+/** Tells time that was not measured from time in which nothing ran. */
+function drawPauses(painter: Painter, { paused, ruler, geometry: { lanes } }: Frame): void {
+  const { faint } = painter.theme;
+  for (const [from, to] of paused) {
+    const [x, width] = [ruler.near(from), ruler.near(to) - ruler.near(from)];
+    if (width < 0.5) continue;
+    painter.rect({ ...lanes, x, width }, faint, 0.18);
+    const label = width > textWidth("paused") + 8 ? "paused" : "";
+    painter.text(label, x + width / 2, lanes.y + lanes.height / 2, {
+      colour: faint,
+      align: "middle",
+    });
   }
 }
 

@@ -205,6 +205,7 @@ export class Plot {
       selection,
       selectionLabel,
       ruler: visits.ruler,
+      paused: this.timeline.paused,
       scrollTop: Math.round(this.scroller.scrollTop),
       curves: this.curves.map((id, i) => ({ ...this.described[i], curve: store.curves.get(id) })),
       arrows: this.hasArrows ? store.arrows : undefined,

@@ -1,7 +1,7 @@
 // The seconds and joules of the selected range.
 
 import type { Context } from "../context";
-import type { RangeEnergy, Span } from "../data/source";
+import { type RangeEnergy, type Span, measuredNs } from "../data/source";
 import { button, div, el, fill, span } from "../dom";
 import { joules, moment, nanoseconds, seconds, watts } from "../units";
 import type { Plot } from "./plot";
@@ -16,7 +16,8 @@ export function readout(plot: Plot, { source, report, fail }: Context): HTMLElem
   const periodS = counted.reduce((most, domain) => Math.max(most, domain.period_s ?? 0), 0);
 
   const show = ({ from, to }: Span, energy: RangeEnergy) => {
-    const lengthS = (to - from) / 1e9;
+    const lengthNs = measuredNs(plot.timeline, { from, to });
+    const lengthS = lengthNs / 1e9;
     const mark = lengthS < FEWEST_PERIODS * periodS ? "~" : "";
     const total = `${energy.partial ? "at least " : ""}${mark}${joules(energy.total_j)}`;
     const isKnown = energy.total_j !== null;
@@ -33,6 +34,7 @@ export function readout(plot: Plot, { source, report, fail }: Context): HTMLElem
       div(
         "detail",
         span("", `from ${moment(from, (to - from) / 100)}`),
+        lengthNs < to - from && span("", `without ${nanoseconds(to - from - lengthNs)} of pauses`),
         isKnown && mark && span("", `~ the sensor updates only every ${seconds(periodS)}`),
         plot.timeline.curves.length > 1 && span("", byCurve.join(", ")),
       ),
@@ -65,7 +67,7 @@ export function readout(plot: Plot, { source, report, fail }: Context): HTMLElem
       element.title = "";
       return;
     }
-    plot.selectionLabel = nanoseconds(selection.to - selection.from);
+    plot.selectionLabel = nanoseconds(measuredNs(plot.timeline, selection));
     if (!isAsking)
       void ask()
         .catch(fail)

@@ -1,12 +1,17 @@
 //! A row of pieces in the order of time, at every resolution.
 //!
-//! The lowest level has the pieces themselves, and each level above joins [`FAN`] of the one
-//! below. A walk starts at the top and opens only those pieces that are too long for its purpose.
-//! They do not overlap, so its cost follows the pixels and not the pieces, however they cluster.
+//! The lowest level has the pieces themselves, and each level above joins up to [`FAN`] of the
+//! one below. A walk starts at the top and opens only those pieces that are too long for its
+//! purpose. They do not overlap, so its cost follows the pixels and not the pieces.
+
+mod builder;
 
 use std::io;
+use std::ops::Range;
 
-use ergscope_store::varint::{Put, Take};
+use ergscope_store::varint::Take;
+
+pub use builder::Builder;
 
 use super::disk::{Disk, Extent};
 
@@ -41,110 +46,9 @@ impl<T: Load> Piece<T> {
     }
 }
 
-#[derive(Default)]
-struct Level<T> {
-    count: usize,
-    /// The page in hand, and the end of its last piece.
-    bytes: Vec<u8>,
-    end_ns: u64,
-    /// The last pieces joined, for the level above.
-    joined: Piece<T>,
-    pages: Vec<Extent>,
-}
-
-impl<T: Load> Level<T> {
-    /// Says whether `joined` is complete.
-    #[inline(always)]
-    fn add(&mut self, piece: &Piece<T>) -> bool {
-        self.bytes.put(piece.start_ns.wrapping_sub(self.end_ns));
-        self.bytes.put(piece.length_ns());
-        T::write(piece, &mut self.bytes);
-        self.end_ns = piece.end_ns;
-        match self.count % FAN {
-            0 => self.joined = *piece,
-            _ => self.joined.absorb(piece),
-        }
-        self.count += 1;
-        self.count % FAN == 0
-    }
-
-    fn store_page(&mut self, disk: &mut Disk) {
-        self.pages.push(disk.append(&self.bytes));
-        self.bytes.clear();
-        self.end_ns = 0;
-    }
-}
-
-/// Makes a [`Pyramid`] in one pass.
-#[derive(Default)]
-pub struct Builder<T> {
-    lowest: Level<T>,
-    above: Vec<Level<T>>,
-}
-
-impl<T: Load> Builder<T> {
-    /// It must not start before the last one ends.
-    #[inline(always)]
-    pub fn push(&mut self, piece: Piece<T>, disk: &mut Disk) {
-        if self.lowest.add(&piece) {
-            self.carry(0, disk);
-        }
-    }
-
-    fn level(&mut self, height: usize) -> &mut Level<T> {
-        if height > self.above.len() {
-            self.above.push(Level::default());
-        }
-        match height.checked_sub(1) {
-            None => &mut self.lowest,
-            Some(index) => &mut self.above[index],
-        }
-    }
-
-    /// Passes a level's joined pieces up.
-    #[inline(never)]
-    fn carry(&mut self, mut height: usize, disk: &mut Disk) {
-        loop {
-            let level = self.level(height);
-            if level.count % PAGE == 0 {
-                level.store_page(disk);
-            }
-            let joined = level.joined;
-            height += 1;
-            if !self.level(height).add(&joined) {
-                return;
-            }
-        }
-    }
-
-    pub fn finish(mut self, disk: &mut Disk) -> Pyramid<T> {
-        let mut pages = Vec::new();
-        for height in 0.. {
-            let count = self.level(height).count;
-            if count > PAGE && count % FAN != 0 {
-                self.carry(height, disk);
-            }
-            let level = self.level(height);
-            if !level.bytes.is_empty() {
-                level.store_page(disk);
-            }
-            pages.append(&mut level.pages);
-            if count <= PAGE {
-                break;
-            }
-        }
-        Pyramid {
-            count: self.lowest.count,
-            pages: pages.into(),
-            load: std::marker::PhantomData,
-        }
-    }
-}
-
-#[derive(Default)]
 pub struct Pyramid<T> {
-    count: usize,
-    /// Level by level, from the lowest.
+    /// Both go level by level, from the lowest.
+    counts: Box<[usize]>,
     pages: Box<[Extent]>,
     load: std::marker::PhantomData<T>,
 }
@@ -188,30 +92,30 @@ struct Reading<'a, T> {
     count: usize,
     pages: &'a [Extent],
     page: Option<usize>,
-    pieces: Vec<Piece<T>>,
+    /// Each with its members in the level below, which are none if it is exact.
+    pieces: Vec<(Piece<T>, Range<usize>)>,
 }
 
 impl<T: Load> Walk<'_, T> {
-    /// Sees up to `count` pieces of one page. False if the walk is over.
+    /// False if the walk is over.
     fn through(
         &mut self,
         height: usize,
-        (first, count): (usize, usize),
+        mut indices: Range<usize>,
         see: &mut impl FnMut(&Piece<T>, bool) -> Go,
     ) -> io::Result<bool> {
-        self.load(height, first / PAGE)?;
-        let count = count.min(self.levels[height].count - first);
-        for turn in 0..count {
-            let index = first
-                + if self.backwards {
-                    count - 1 - turn
-                } else {
-                    turn
-                };
-            match see(&self.levels[height].pieces[index % PAGE], height > 0) {
+        while let Some(index) = match self.backwards {
+            true => indices.next_back(),
+            false => indices.next(),
+        } {
+            if self.levels[height].page != Some(index / PAGE) {
+                (self.load(height, index / PAGE)?).ok_or(io::ErrorKind::InvalidData)?;
+            }
+            let (piece, members) = &self.levels[height].pieces[index % PAGE];
+            match see(piece, !members.is_empty()) {
                 Go::Home => return Ok(false),
-                Go::Inside if height > 0 => {
-                    if !self.through(height - 1, (index * FAN, FAN), see)? {
+                Go::Inside if !members.is_empty() => {
+                    if !self.through(height - 1, members.clone(), see)? {
                         return Ok(false);
                     }
                 }
@@ -221,34 +125,46 @@ impl<T: Load> Walk<'_, T> {
         Ok(true)
     }
 
-    fn load(&mut self, height: usize, page: usize) -> io::Result<()> {
+    /// `None` if the bytes are not as they were written.
+    fn load(&mut self, height: usize, page: usize) -> io::Result<Option<()>> {
         let level = &mut self.levels[height];
-        if level.page.replace(page) == Some(page) {
-            return Ok(());
-        }
         self.disk.read(level.pages[page], &mut self.bytes)?;
-        let (mut bytes, mut end_ns) = (Take(&self.bytes), 0_u64);
-        let mut next = || {
-            let (start_ns, length_ns) = (end_ns.wrapping_add(bytes.number()?), bytes.number()?);
-            end_ns = start_ns.checked_add(length_ns)?;
-            Some(Piece {
-                start_ns,
-                end_ns,
-                load: T::read(start_ns, length_ns, &mut bytes)?,
-            })
-        };
+        level.page = Some(page);
         level.pieces.clear();
-        for _ in 0..PAGE.min(level.count - page * PAGE) {
-            level.pieces.push(next().ok_or(io::ErrorKind::InvalidData)?);
-        }
-        Ok(())
+        let (mut bytes, mut end_ns) = (Take(&self.bytes), 0_u64);
+        let mut decode = || {
+            let mut first = if height > 0 {
+                bytes.number()? as usize
+            } else {
+                0
+            };
+            for _ in 0..PAGE.min(level.count - page * PAGE) {
+                let group = if height > 0 {
+                    bytes.number()? as usize
+                } else {
+                    0
+                };
+                let (count, is_exact) = (group >> 1, group & 1 == 1);
+                let start_ns = end_ns.wrapping_add(bytes.number()?);
+                end_ns = bytes.after(start_ns)?;
+                let piece = Piece {
+                    start_ns,
+                    end_ns,
+                    load: T::read(start_ns, end_ns - start_ns, &mut bytes)?,
+                };
+                (level.pieces).push((piece, first..first + if is_exact { 0 } else { count }));
+                first += count;
+            }
+            Some(())
+        };
+        Ok(decode())
     }
 }
 
 impl<T: Load> Pyramid<T> {
     /// How many pieces it was given.
     pub fn count(&self) -> usize {
-        self.count
+        self.counts[0]
     }
 
     /// Shows `see` the pieces in order, from the top, each with whether it is joined.
@@ -258,27 +174,25 @@ impl<T: Load> Pyramid<T> {
         backwards: bool,
         mut see: impl FnMut(&Piece<T>, bool) -> Go,
     ) -> io::Result<()> {
-        let (mut levels, mut pages, mut count) = (Vec::new(), &self.pages[..], self.count);
-        while !pages.is_empty() {
-            let (own, above) = pages.split_at(count.div_ceil(PAGE));
-            levels.push(Reading {
+        let mut rest = &self.pages[..];
+        let levels = self.counts.iter().map(|&count| {
+            let pages;
+            (pages, rest) = rest.split_at(count.div_ceil(PAGE));
+            Reading {
                 count,
-                pages: own,
+                pages,
                 page: None,
                 pieces: Vec::new(),
-            });
-            (pages, count) = (above, count.div_ceil(FAN));
-        }
-        let Some(top) = levels.len().checked_sub(1) else {
-            return Ok(());
-        };
+            }
+        });
         let mut walk = Walk {
             disk,
             backwards,
             bytes: Vec::new(),
-            levels,
+            levels: levels.collect(),
         };
-        walk.through(top, (0, PAGE), &mut see).map(drop)
+        let top = self.counts.len() - 1;
+        walk.through(top, 0..self.counts[top], &mut see).map(drop)
     }
 
     /// Gives what touches the window. Pieces shorter than a pixel that start in one are merged.

@@ -102,3 +102,34 @@ fn a_walk_sees_as_much_of_a_long_row_as_of_a_short_one() {
         assert!(seen < 2 * FAN * 100, "{seen} of {count}");
     }
 }
+
+#[test]
+fn a_long_visit_among_short_ones_is_seen_from_above() {
+    let (mut builder, mut disk, mut end_ns) = (Builder::default(), Disk::default(), 0);
+    for index in 1..=1_000_000 {
+        let start_ns = end_ns + 1;
+        end_ns = start_ns + if index % 100_003 == 0 { 1 << 30 } else { 9 };
+        builder.push(Visits::of(start_ns, end_ns, 0, 1), &mut disk);
+    }
+    let (mut opened, mut long) = (0, 0);
+    let see = |piece: &Piece<Visits>, is_joined| {
+        if piece.length_ns() < 1 << 29 {
+            return Go::Past;
+        }
+        *(if is_joined { &mut opened } else { &mut long }) += 1;
+        Go::Inside
+    };
+    builder.finish(&mut disk).walk(&disk, false, see).unwrap();
+    assert!(long == 9 && opened <= 9, "{opened} opened for {long}");
+}
+
+#[test]
+fn levels_shrink_however_many_outliers_there_are() {
+    let (mut builder, mut disk) = (Builder::default(), Disk::default());
+    for index in 0..100_000 {
+        let start_ns = ((index / 9) << 30) + index % 9;
+        builder.push(Visits::of(start_ns, start_ns + 1, 0, 1), &mut disk);
+    }
+    let counts = builder.finish(&mut disk).counts;
+    assert!(counts.windows(2).all(|it| 3 * it[1] < it[0]), "{counts:?}");
+}

@@ -1,9 +1,9 @@
-// Small tables whose names and figures are known.
+// Small runs whose names and figures are known.
 import assert from "node:assert/strict";
 
 import { ready } from "./browser.js";
 import { assertShows, card, openAddress, openTab, savedSvg, settings } from "./support.js";
-import { tableIn, textOf, viewing, write } from "./support.js";
+import { record, reportOf, tableIn, textOf, viewing, write } from "./support.js";
 
 /** Each name, and how it must read. */
 const NAMES = [
@@ -73,6 +73,18 @@ export async function missingReadings(form) {
     await page.keyboard.press("0");
     await ready(page, "timeline");
     assert.equal((await savedSvg(page, page)).curves.length, 1);
+  });
+}
+
+export async function pauses() {
+  const run = await record("paused.c", "cc");
+  const { measured_s, wall_s } = (await reportOf(run)).run;
+  assert.ok(measured_s < wall_s - 0.09);
+  await viewing("file", [run], async (page) => {
+    await openTab(page, "Timeline");
+    await page.keyboard.press("r");
+    assertShows(await textOf(page, ".readout .seconds"), measured_s, "s");
+    assertShows(await textOf(page, ".readout .detail span:nth-child(2)"), wall_s - measured_s, "s");
   });
 }
 

@@ -1,6 +1,6 @@
 //! `ergscope export`: writes a run in another tool's format.
 
-mod destination;
+pub mod destination;
 mod earlier;
 mod nodes;
 mod notes;
@@ -115,7 +115,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let write = |job: &mut Job<'_>| {
         (job.weight, job.samples) = (weight.unwrap_or_default(), samples);
         let written = match (&destination, shared) {
-            (Some(destination), _) => destination.write(job),
+            (Some(destination), _) => destination.write(writer, job),
             (None, Some((folder, write))) => folder.write(job, write),
             (None, None) => Ok(()),
         };

@@ -19,6 +19,30 @@ pub struct Clock {
     anchors: Vec<Anchor>,
 }
 
+/// A [`Clock`] between two anchors, which converts there without a search. The default is nowhere.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace {
+    start_ticks: u64,
+    start_ns: u64,
+    length_ticks: u64,
+    /// In fixed point, since the way through floating point takes longer than decoding an event.
+    ns_per_tick: u64,
+}
+
+impl Pace {
+    const FRACTION_BITS: u32 = 52;
+    const ONE: u64 = 1 << Self::FRACTION_BITS;
+
+    /// As [`Clock::boot_ns`], if `ticks` lies in its stretch.
+    #[inline]
+    pub fn boot_ns(&self, ticks: u64) -> Option<u64> {
+        let passed = ticks.wrapping_sub(self.start_ticks);
+        let scaled = u128::from(passed) * u128::from(self.ns_per_tick) + u128::from(Self::ONE / 2);
+        let passed_ns = scaled >> Self::FRACTION_BITS;
+        (passed < self.length_ticks).then(|| self.start_ns.saturating_add(passed_ns as u64))
+    }
+}
+
 impl Clock {
     /// Adds an anchor, unless it is not later than the last on both clocks.
     pub fn push(&mut self, anchor: Anchor) {
@@ -67,6 +91,23 @@ impl Clock {
         self.convert(ticks, |anchor| anchor.ticks, |anchor| anchor.boot_ns)
     }
 
+    /// From the anchor before `ticks` to the next.
+    pub fn pace(&self, ticks: u64) -> Pace {
+        let (start_ticks, start_ns, ns_per_tick) =
+            self.line(ticks, |anchor| anchor.ticks, |anchor| anchor.boot_ns);
+        let next = self.anchors.partition_point(|it| it.ticks <= start_ticks);
+        let length_ticks = (self.anchors.get(next)).map_or(0, |it| it.ticks - start_ticks);
+        let ns_per_tick = (ns_per_tick * Pace::ONE as f64).round() as u64;
+        // Over more ticks, the rate's last bit would show.
+        let most_ticks = if ns_per_tick < u64::MAX { 1 << 44 } else { 0 };
+        Pace {
+            start_ticks,
+            start_ns,
+            length_ticks: length_ticks.min(most_ticks),
+            ns_per_tick,
+        }
+    }
+
     /// The ticks at `boot_ns`.
     pub fn ticks(&self, boot_ns: u64) -> u64 {
         self.convert(boot_ns, |anchor| anchor.boot_ns, |anchor| anchor.ticks)
@@ -81,5 +122,32 @@ impl Clock {
     /// How many ticks `ns` last, at the latest rate.
     pub fn ticks_in(&self, ns: u64) -> u64 {
         (ns as f64 / self.ns_per_tick(u64::MAX)) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pace_converts_as_its_clock_does_and_only_in_its_stretch() {
+        let mut clock = Clock::default();
+        for (ticks, boot_ns) in [
+            (1_000, 50),
+            (2_999_000_321, 1_000_000_050),
+            (7 << 30, 2 << 30),
+        ] {
+            clock.push(Anchor {
+                ticks,
+                boot_ns,
+                wall_ns: 0,
+            });
+        }
+        for ticks in (0..8 << 30).step_by(9_999_991) {
+            let is_inside = (1_000..7 << 30).contains(&ticks);
+            let expected = is_inside.then(|| clock.boot_ns(ticks));
+            assert_eq!(clock.pace(ticks).boot_ns(ticks), expected);
+        }
+        assert_eq!(clock.pace(5_000).boot_ns(2_999_000_321), None);
     }
 }

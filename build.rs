@@ -9,15 +9,17 @@ mod embed;
 mod libraries;
 #[path = "build/papi.rs"]
 mod papi;
+#[path = "build/sources.rs"]
+mod sources;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use libraries::{Flavour, Library};
+use sources::Sources;
 
-/// Each crate is a dependency of this one, with its name as its `links` key and
-/// a build script that publishes its folder.
+/// Each crate is a dependency of this one, so that cargo downloads it.
 const LIBRARIES: &[Library] = &[
     Library::new("ergscope", "ergscope-runtime", Flavour::Freestanding),
     Library::new(
@@ -86,9 +88,10 @@ const TEMPLATES: &[&str] = &[
 fn main() -> Result<()> {
     let package = PathBuf::from(cargo_variable("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(cargo_variable("OUT_DIR")?);
+    let sources = Sources::find()?;
 
     let mut table = embed::Table::default();
-    for built in libraries::build(LIBRARIES, &package, &out)? {
+    for built in libraries::build(LIBRARIES, &sources, &package, &out)? {
         table.add_file("lib", &built)?;
     }
     for library in LIBRARIES {
@@ -97,7 +100,7 @@ fn main() -> Result<()> {
         }
     }
     table.add_folder("include", &package.join("include"))?;
-    for header in papi::headers(&package, &out)? {
+    for header in papi::headers(&sources, &package, &out)? {
         table.add_file("include", &header)?;
     }
     table.add_folder("ergscope-python/ergscope", &package.join("python/ergscope"))?;

@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::sources::Sources;
 use crate::{cargo_variable, watch};
 
 /// What a library may rely on at run time.
@@ -105,26 +106,36 @@ impl Library {
         flags.iter().map(for_rustc).collect()
     }
 
-    fn stub_manifest(&self) -> Result<String> {
-        let Self { name, package, .. } = self;
-        let folder = cargo_variable(&format!("DEP_{}_FOLDER", variable_case(package)))?;
-        let folder = folder.replace('\\', "\\\\").replace('"', "\\\"");
-        Ok(format!(
-            "[package]\nname = \"{name}\"\nedition = \"2024\"\n\n\
+    fn stub_manifest(&self, sources: &Sources) -> String {
+        format!(
+            "[package]\nname = \"{}\"\nedition = \"2024\"\n\n\
              [lib]\npath = \"lib.rs\"\ncrate-type = [\"cdylib\"]\n\n\
-             [dependencies]\nlibrary = {{ package = \"{package}\", path = \"{folder}\" }}\n"
-        ))
+             [dependencies]\nlibrary = {}\n",
+            self.name,
+            path_dependency(self.package, sources)
+        )
     }
 }
 
+fn path_dependency(package: &str, sources: &Sources) -> String {
+    let folder = sources.folder(package).display().to_string();
+    let folder = folder.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("{{ package = \"{package}\", path = \"{folder}\" }}")
+}
+
 /// Builds every library and returns the paths of their copies in `out`.
-pub fn build(libraries: &[Library], package: &Path, out: &Path) -> Result<Vec<PathBuf>> {
+pub fn build(
+    libraries: &[Library],
+    sources: &Sources,
+    package: &Path,
+    out: &Path,
+) -> Result<Vec<PathBuf>> {
     let workspace = Workspace {
         folder: shared_folder(out).join("ergscope-libraries"),
         package,
         target: cargo_variable("TARGET")?,
     };
-    workspace.generate(libraries)?;
+    workspace.generate(libraries, sources)?;
     workspace.lock()?;
     libraries
         .iter()
@@ -149,16 +160,21 @@ struct Workspace<'a> {
 }
 
 impl Workspace<'_> {
-    fn generate(&self, libraries: &[Library]) -> Result<()> {
+    fn generate(&self, libraries: &[Library], sources: &Sources) -> Result<()> {
         for library in libraries {
             let stub = self.folder.join(library.name);
-            write_if_changed(&stub.join("Cargo.toml"), &library.stub_manifest()?)?;
+            write_if_changed(&stub.join("Cargo.toml"), &library.stub_manifest(sources))?;
             write_if_changed(&stub.join("lib.rs"), library.flavour.stub())?;
         }
         let members: Vec<_> = libraries.iter().map(|library| library.name).collect();
         let profiles = include_str!("stubs/profiles.toml");
-        let manifest =
+        let mut manifest =
             format!("[workspace]\nresolver = \"3\"\nmembers = {members:?}\n\n{profiles}");
+        // The outer cargo may have got them from a registry that only it knows.
+        manifest += "\n[patch.crates-io]\n";
+        for package in sources.packaged()? {
+            manifest += &format!("{package} = {}\n", path_dependency(&package, sources));
+        }
         write_if_changed(&self.folder.join("Cargo.toml"), &manifest)
     }
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{cargo_variable, watch};
+use crate::sources::Sources;
+use crate::watch;
 
 /// Returns the files, which lie in `out`.
-pub fn headers(package: &Path, out: &Path) -> Result<Vec<PathBuf>> {
-    let adapter = PathBuf::from(cargo_variable("DEP_ERGSCOPE_ADAPTER_PAPI_FOLDER")?);
+pub fn headers(sources: &Sources, package: &Path, out: &Path) -> Result<Vec<PathBuf>> {
+    let adapter = sources.folder("ergscope-adapter-papi");
     let mut presets =
         String::from("/* PAPI's presets. papi_avail says which this machine has. */\n");
     for (index, line) in read(&adapter.join("src/presets.txt"))?.lines().enumerate() {

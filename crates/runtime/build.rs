@@ -1,5 +1,5 @@
 //! Tells the root package's build script where this crate is, so that it can
-//! link it into a shared library.
+//! link it and the adapters into shared libraries.
 
 fn main() {
     let folder = std::env::var("CARGO_MANIFEST_DIR").expect("the crate's path is UTF-8");

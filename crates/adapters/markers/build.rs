@@ -1,8 +1,0 @@
-//! Tells the root package's build script where this crate is, so that it can
-//! link it into a shared library.
-
-fn main() {
-    let folder = std::env::var("CARGO_MANIFEST_DIR").expect("the crate's path is UTF-8");
-    println!("cargo::metadata=folder={folder}");
-    println!("cargo::rerun-if-changed=build.rs");
-}

@@ -6,6 +6,7 @@ pub mod config;
 pub mod doctor;
 pub mod env;
 pub mod list;
+pub mod man;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -87,6 +87,8 @@ enum Command {
         /// The shell to complete in
         shell: clap_complete::Shell,
     },
+    /// Write the man pages into a folder
+    Man(commands::man::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -146,6 +148,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Command::command(), "ergscope", &mut script);
             commands::print(script)?;
         }
+        Command::Man(arguments) => commands::man::run(arguments, Command::command())?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! Exit statuses, closed pipes and completions.
+//! Exit statuses, closed pipes, completions and man pages.
 
 use std::fs::File;
 
@@ -82,4 +82,40 @@ fn bash_completes_the_options_of_run() {
         .args(["-c", script])
         .stdout_text();
     assert_eq!(offered, "--sensor-period\n");
+}
+
+#[test]
+fn man_pages_hold_every_command_and_option_of_the_help() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.path("new/man1");
+    sandbox.ergscope(&["man"]).arg(&folder).ends_with(0);
+    let page = |name: &str| {
+        let roff = std::fs::read_to_string(folder.join(format!("{name}.1"))).unwrap();
+        roff.replace("\\-", "-")
+    };
+    let help = sandbox.ergscope(&["--help"]).stdout_text();
+    let rows = help.lines().filter_map(|line| line.strip_prefix("  "));
+    let names = rows.filter_map(|row| row.split(' ').next());
+    let commands: Vec<_> = names
+        .filter(|name| name.starts_with(char::is_alphabetic) && *name != "help")
+        .collect();
+    assert_eq!(folder.read_dir().unwrap().count(), commands.len() + 1);
+    for command in commands {
+        assert_mentions(&page("ergscope"), &[&format!("ergscope-{command}(1)")]);
+        let help = sandbox.ergscope(&[command, "--help"]).stdout_text();
+        let words = help.split(|c: char| !c.is_alphanumeric() && c != '-');
+        let options: Vec<_> = words.filter(|word| word.starts_with("--")).collect();
+        assert_mentions(&page(&format!("ergscope-{command}")), &options);
+    }
+    assert_mentions(&page("ergscope-run"), &["--trace-limit", "ergscope.toml"]);
+}
+
+#[test]
+fn man_pages_do_not_replace_a_file_that_is_given_as_their_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes", "mine");
+    let notes = sandbox.path("notes");
+    let (_, stderr) = sandbox.ergscope(&["man"]).arg(&notes).ends_with(2);
+    assert_mentions(&stderr, &["notes", "name a folder"]);
+    assert_eq!(std::fs::read_to_string(notes).unwrap(), "mine");
 }

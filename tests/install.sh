@@ -1,117 +1,58 @@
-#!/bin/sh
-# Runs the demo in a copy of the tree. Then installs ergscope from it both ways, removes
-# everything but the installed binary, and has an ordinary user measure a program with it.
-set -eu
+#!/bin/bash
+# Takes one unoptimised build through every package: crates, demo, `cargo install`, tarball and
+# wheel. The checks that need further builds are in packaging/release.sh.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/install/common.sh
+source packaging/toolchain.sh
 
-tree=$(cd "$(dirname "$0")/.." && pwd)
 # Kept between runs, so that dependencies compile only once.
-cache=${CARGO_TARGET_DIR:-$tree/target}/install-test
-mkdir -p "$cache"
-cache=$(cd "$cache" && pwd)
-copy="$cache/source copy"
-scratch=$(mktemp -d)
-chmod 755 "$scratch"
-trap 'rm -rf "$scratch" "$copy"' EXIT
-trap 'exit 130' INT TERM
+cache=$target/install-test
+crates="$cache/unpacked crates"
 
-# Optimising takes many minutes. Only the libraries that need just libc cannot be linked without.
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
-export CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
-export CARGO_PROFILE_HOSTED_OPT_LEVEL=0 CARGO_PROFILE_HOSTED_LTO=off
-export CARGO_PROFILE_FREESTANDING_OPT_LEVEL=3 CARGO_PROFILE_FREESTANDING_LTO=fat
-
-fail() {
-    echo "install test: $*" >&2
-    exit 1
-}
-
-# A cargo home that shares the user's downloads but not the user's git checkouts.
-make_cargo_home() {
-    mkdir -p "$cache/cargo"
-    for shared in registry config config.toml; do
-        original=${CARGO_HOME:-$HOME/.cargo}/$shared
-        if [ -e "$original" ]; then
-            ln -sfn "$original" "$cache/cargo/$shared"
-        fi
+# Sets $root to the main crate, which finds the others beside it as it would in a registry.
+unpack_crates() {
+    rm -rf "$crates" "$cache/package"
+    mkdir -p "$crates"
+    cargo package --quiet --workspace --no-verify --allow-dirty --target-dir "$cache"
+    local crate folder
+    for crate in "$cache"/package/*.crate; do
+        [ "$(stat -c %s "$crate")" -le 10000000 ] || fail "$crate is over crates.io's 10 MB"
+        # The archives' times are fixed, which would hide changes from cargo.
+        tar -C "$crates" --extract --touch --file "$crate"
     done
+    root=$(echo "$crates"/ergscope-[0-9]*)
+    printf '\n[workspace]\n\n[patch.crates-io]\n' >>"$root/Cargo.toml"
+    for folder in "$crates"/ergscope-[a-z]*; do
+        grep -q '^description = ' "$folder/Cargo.toml" || fail "$folder has no description"
+        grep -q '^license = ' "$folder/Cargo.toml" || fail "$folder has no licence"
+        folder=${folder##*/}
+        echo "${folder%-*} = { path = \"../$folder\" }" >>"$root/Cargo.toml"
+    done
+    cargo update --quiet --workspace --offline --manifest-path "$root/Cargo.toml"
 }
 
-copy_tree() {
-    rm -rf "$copy"
-    mkdir "$copy"
-    tar -C "$tree" -c Cargo.toml Cargo.lock README.md bench build.rs build crates docs examples \
-        include python scripts src tests viewer/dist | tar -C "$copy" -x
-}
+if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
+    use_old_glibc "$target/release-tools/$(uname -m)" "$(uname -m)"
+else
+    echo "without micromamba, the build is for this machine's glibc, and $GLIBC is skipped"
+    GLIBC=$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)
+fi
+build_unoptimised
+unpack_crates
+# The demo's build is the one that `cargo install` then finds done.
+cp -R scripts examples "$root"
+run_demo "$root" "$cache/target"
+install_and_measure "$cache/target" "$crates" --locked --path "$root"
+pass "the packaged crates install"
 
-commit_copy() {
-    git -C "$copy" -c init.defaultBranch=main init --quiet
-    git -C "$copy" add --all
-    git -C "$copy" -c user.name=test -c user.email=test@example.invalid \
-        -c commit.gpgsign=false commit --quiet --no-verify --message "Copy the tree"
-}
-
-restore_target() {
-    if [ -d "$cache/hidden" ]; then
-        mv "$cache/hidden" "$cache/target"
-    fi
-}
-
-run_demo() {
-    restore_target
-    CARGO_HOME=$cache/cargo CARGO_TARGET_DIR=$cache/target CARGO_TERM_QUIET=true \
-        "$copy/scripts/demo.sh" >"$scratch/demo" 2>&1 || fail "the demo failed: $(cat "$scratch/demo")"
-    grep -q "exit status 0" "$scratch/demo" || fail "the demo gave no summary: $(cat "$scratch/demo")"
-}
-
-install_as() {
-    root=$scratch/$1
-    shift
-    restore_target
-    CARGO_HOME=$cache/cargo cargo install --quiet --root "$root" --target-dir "$cache/target" "$@"
-    rm -rf "$copy" "$cache/cargo/git"
-    mv "$cache/target" "$cache/hidden"
-    [ "$(ls "$root/bin")" = ergscope ] || fail "expected one binary, found: $(ls "$root/bin")"
-    chmod -R a+rX "$root"
-}
-
-as_ordinary_user() {
-    if [ "$(id -u)" = 0 ] && setpriv --reuid 65534 --regid 65534 --clear-groups true 2>/dev/null; then
-        chown -R 65534:65534 "$home"
-        setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
-    else
-        "$@"
-    fi
-}
-
-measure_with() {
-    home=$scratch/$1-user
-    mkdir -p "$home/no-sensors"
-    cp "$tree/tests/languages/app.c" "$home/"
-    cat >"$home/session.sh" <<'SESSION'
-cd
-cc app.c $(ergscope config --cflags --libs) -o app
-./app >/dev/null
-ergscope run --sysfs no-sensors -o first.erg -- ./app >/dev/null 2>summary
-ergscope report first.erg --view flat --csv >flat.csv
-SESSION
-    as_ordinary_user env -i HOME="$home" PATH="$scratch/$1/bin:$PATH" sh -eu "$home/session.sh" ||
-        fail "the binary from --$1 failed; its summary: $(cat "$home/summary")"
-    grep -q solve "$home/summary" || fail "no region in the summary: $(cat "$home/summary")"
-    grep -Eq '(^|,)step,(.*,)?3(,|$)' "$home/flat.csv" ||
-        fail "expected 3 visits of step in: $(cat "$home/flat.csv")"
-    [ -f "$home/.cache/ergscope/current/lib/libergscope.so" ] ||
-        fail "the libraries are not in the user's cache"
-    echo "install test: cargo install --$1 works"
-}
-
-make_cargo_home
-
-copy_tree
-run_demo
-install_as path --path "$copy" --locked
-measure_with path
-
-copy_tree
-commit_copy
-install_as git --git "file://$copy"
-measure_with git
+binary=$cache/target/release/ergscope
+if packaging/bundle.sh 2.3 "$binary" "$scratch/dist" 2>"$scratch/refusal"; then
+    fail "the binary was packed for a glibc that it cannot run on"
+fi
+for file in ergscope libergscope_cupti.so; do
+    grep -q "^$file needs .*GLIBC_2" "$scratch/refusal" || fail "no fault in $file: $(cat "$scratch/refusal")"
+done
+packaging/bundle.sh "$GLIBC" "$binary" "$scratch/dist"
+tests/install/bundles.sh "$scratch/dist"
+[ -z "${OLD_CC:-}" ] || tests/install/old-glibc.sh "$binary"

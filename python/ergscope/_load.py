@@ -76,12 +76,24 @@ def narrowing(
     return options
 
 
+def _command(executable: Path) -> Path:
+    """Falls back on the wheel's binary: a notebook's kernel often lacks its folder on ``PATH``."""
+    import shutil
+    from importlib import metadata
+
+    if executable != "ergscope" or shutil.which("ergscope"):
+        return executable
+    installed = metadata.distributions(name="ergscope")
+    files = (file for package in installed for file in package.files or ())
+    return next((str(it.locate()) for it in files if it.match("bin/ergscope")), executable)
+
+
 def run(executable: Path, arguments: list[Path]) -> tuple[bytes, str]:
     """What the command prints, and what it says on standard error."""
     import subprocess
 
     try:
-        done = subprocess.run([executable, *arguments], capture_output=True, check=False)
+        done = subprocess.run([_command(executable), *arguments], capture_output=True, check=False)
     except OSError as error:
         raise LoadError(
             f"cannot run {os.fspath(executable)} ({error.strerror}); put the ergscope command "
@@ -105,7 +117,8 @@ def load(
 ) -> Report:
     """Reads whatever ``ergscope report`` does; the keywords are its options.
 
-    A number for ``since`` or ``until`` is in seconds. ``executable`` is looked for on ``PATH``.
+    A number for ``since`` or ``until`` is in seconds. ``executable`` is looked for on ``PATH``,
+    then in the wheel that this package came in.
     """
     import json
     from importlib.util import find_spec

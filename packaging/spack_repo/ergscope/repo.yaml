@@ -1,0 +1,3 @@
+repo:
+  namespace: ergscope
+  api: v2.0

@@ -1,15 +1,11 @@
-#!/usr/bin/env python3
 """Prints the CPU time of a report on .cali files, beside Hatchet's reader and cali-query.
 
-Run it with the Python of rigs/oracles.sh. It needs 150 MB in the temporary folder.
+Needs the Python of rigs/oracles.sh, and 150 MB in the temporary folder.
 """
 
-import argparse
 import json
 import math
-import os
 import random
-import subprocess
 import tempfile
 import time
 import warnings
@@ -18,7 +14,9 @@ from functools import partial
 from pathlib import Path
 
 from hatchet import GraphFrame
+from measure import arguments, cost
 
+SPEED_UP = 20
 REGION, RANK, TIME, BEGIN, END, OFFSET, DURATION, VERSION = range(20, 28)
 HEAD = f"""\
 __rec=node,id=12,attr=10,data=276,parent=3
@@ -79,26 +77,15 @@ def trace(paths: int, steps: int) -> Iterator[str]:
         yield f"__rec=ctx,ref={event},attr={OFFSET}={DURATION},data={now}={took}"
 
 
-def run(command: list[str]) -> tuple[float, bytes]:
+def run(command: list[object], output: Path) -> tuple[float, bytes]:
     """The least CPU seconds of three runs, and the output."""
-    best = math.inf
-    for _ in range(3):
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-            assert child.stdout
-            output = child.stdout.read()
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = status
-        if status:
-            raise SystemExit(f"{command[0]} failed")
-        best = min(best, usage.ru_utime + usage.ru_stime)
-    return best, output
+    return min(cost(*command, stdout=output).cpu_s for _ in range(3)), output.read_bytes()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ergscope", help="a release build")
+    parser = arguments(__doc__)
     parser.add_argument("--cali-query", help="Caliper's own, to compare with")
-    arguments = parser.parse_args()
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
     # Hatchet makes a row of each event, so it is given only the short trace.
     cases = [
@@ -110,27 +97,31 @@ def main() -> None:
     ]
     print("| File | MB | `ergscope report` | Hatchet | `cali-query` |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "bench.cali")
+        file, output = Path(folder, "bench.cali"), Path(folder, "output")
+        missed = []
         for title, lines, column, suits_hatchet in cases:
             with file.open("w") as out:
                 out.writelines(f"{line}\n" for line in lines())
                 out.write("__rec=globals,ref=30\n")
-            ours_s, report = run([arguments.ergscope, "report", str(file), "--json"])
+            ours_s, report = run([options.ergscope, "report", str(file), "--json"], output)
             total_s = json.loads(report)["tree"][0]["inclusive_s"]
             peers: list[float | None] = [None, None]
             if suits_hatchet:
                 start = time.process_time()
                 GraphFrame.from_caliperreader(str(file))
-                peers[0] = time.process_time() - start
-            if arguments.cali_query:
+                peers[0] = hatchet_s = time.process_time() - start
+                missed += [title] * (hatchet_s < SPEED_UP * ours_s)
+            if options.cali_query:
                 query = f"select path,sum({column}) as t where region group by path format json"
-                peers[1], rows = run([arguments.cali_query, "-q", query, str(file)])
+                peers[1], rows = run([options.cali_query, "-q", query, str(file)], output)
                 theirs = sum(row["t"] for row in json.loads(rows))
                 if not math.isclose(total_s, theirs / (1e9 if "ns" in column else 1), rel_tol=1e-5):
                     raise SystemExit(f"{title}: {total_s} s, but cali-query has {theirs}")
             cells = [f"{it * 1e3:,.0f} ms ({it / ours_s:.1f}×)" if it else "" for it in peers]
             size = f"{file.stat().st_size / 1e6:.2f}"
             print("|", " | ".join([title, size, f"{ours_s * 1e3:,.1f} ms", *cells]), "|")
+    if missed:
+        raise SystemExit(f"less than {SPEED_UP} times as fast as Hatchet: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

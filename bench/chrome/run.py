@@ -1,19 +1,17 @@
-#!/usr/bin/env python3
 """Times a whole report on large PyTorch traces, beside Python's json.load alone.
 
 Needs the trace's size in the temporary folder, and five times that in memory for json.load.
 """
 
-import argparse
 import itertools
 import json
-import os
 import random
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from measure import arguments, cost
 
 HEAD = """{
   "schemaVersion": 1,
@@ -25,6 +23,7 @@ TAIL = """
   ]
 }"""
 OPERATORS = 400
+SPEED_UP = 5
 LOAD = "import json, sys; trace = json.load(open(sys.argv[1])); import os; os._exit(0)"
 
 
@@ -104,34 +103,21 @@ def write(path: Path, frames: int, size: int) -> int:
     return kernels
 
 
-def cost(command: list[str], output: Path) -> tuple[float, float, float]:
-    """Its wall seconds, CPU seconds and peak megabytes."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-    actions = [(os.POSIX_SPAWN_OPEN, 1, str(output), flags, 0o600)]
-    start = time.perf_counter()
-    child = os.posix_spawn(command[0], command, os.environ, file_actions=actions)
-    _, ending, usage = os.wait4(child, 0)
-    if os.waitstatus_to_exitcode(ending) != 0:
-        sys.exit(f"{command} failed")
-    wall_s = time.perf_counter() - start
-    return wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-
-
-def compare(ergscope: Path, trace: Path, label: str, output: Path) -> int:
-    """Gives the number of kernels in the report."""
-    theirs = cost([sys.executable, "-c", LOAD, str(trace)], output)
-    ours = min(cost([str(ergscope), "report", "--json", str(trace)], output) for _ in range(3))
+def compare(ergscope: Path, trace: Path, label: str, output: Path) -> tuple[int, bool]:
+    """Gives the number of kernels in the report, and whether the targets are met."""
+    theirs = cost(sys.executable, "-c", LOAD, trace)
+    ours = min(cost(ergscope, "report", "--json", trace, stdout=output) for _ in range(3))
     print(f"{label}, {trace.stat().st_size / 1e6:.0f} MB")
     for name, (wall_s, cpu_s, megabytes) in (("json.load", theirs), ("ergscope", ours)):
         print(f"  {name:10} {wall_s:6.2f} s wall {cpu_s:6.2f} s CPU {megabytes:6.0f} MB")
     print(f"  {theirs[0] / ours[0]:.1f} times as fast, {theirs[1] / ours[1]:.1f} by CPU time")
     gpu = json.loads(output.read_text())["gpu"]
-    return sum(row["calls"] for row in gpu["kernels"]) if gpu else 0
+    is_met = theirs.wall_s >= SPEED_UP * ours.wall_s and ours.peak_mb < trace.stat().st_size / 1e6
+    return sum(row["calls"] for row in gpu["kernels"]) if gpu else 0, is_met
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ergscope", type=Path, help="a release build")
+    parser = arguments(__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--trace", type=Path, help="your own, not gzipped, in place of ours")
     options = parser.parse_args()
@@ -142,8 +128,11 @@ def main() -> None:
             return
         for label, frames in (("Operators with shapes", 0), ("The same with Python's stacks", 20)):
             kernels = write(trace, frames, options.megabytes * 10**6)
-            if compare(options.ergscope, trace, label, output) != kernels:
+            found, is_met = compare(options.ergscope, trace, label, output)
+            if found != kernels:
                 sys.exit(f"the report does not have the trace's {kernels} kernels")
+            if not is_met:
+                sys.exit(f"the target is {SPEED_UP} times as fast, in less memory than the file")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,14 @@
 """What the GPU benchmarks share."""
 
 import argparse
-import json
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from measure import output
+
 Command = Sequence[str | Path]
-
-
-def output(*command: object) -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def interleaved(variants: Mapping[str, Command], repeats: int) -> dict[str, list[list[float]]]:
@@ -32,10 +27,6 @@ def device() -> str:
 def measuring(ergscope: str, run: Path, *options: str) -> list[str | Path]:
     """The words that go before a program."""
     return [ergscope, "run", "--quiet", "--force", "-o", run, *options, "--"]
-
-
-def report_of(ergscope: str, run: Path) -> Any:
-    return json.loads(output(ergscope, "report", run, "--json"))
 
 
 def kernels_of(report: Any) -> dict[str, Any]:

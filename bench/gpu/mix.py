@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Joules of 0.1 to 0.3 ms kernels in a wandering mix, against each looped alone.
 
 `record` needs an NVIDIA GPU and nvcc. `evaluate` reads its folder anywhere.
@@ -9,7 +8,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from live import device, kernels_of, main, measuring, output, report_of
+from live import device, kernels_of, main, measuring
+from measure import output, report_of
 from meter import Meter
 
 MIX_S, SEED, TARGET = 60, 1, 0.05

@@ -1,7 +1,4 @@
-#!/usr/bin/env python3
 """What the CUDA adapter costs beyond a client whose callbacks are empty. Needs no GPU.
-
-own_cost.py ERGSCOPE
 
 Runs on the stand-ins of tests/cuda_mock, whose own cost is small and steady. Exits with 1 if the
 target is missed.
@@ -12,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from live import Command, interleaved, measuring, output, report_of
+from live import Command, interleaved, measuring
+from measure import output, report_of
 
 HERE = Path(__file__).resolve().parent
 MOCK = HERE.parents[1] / "tests/cuda_mock"

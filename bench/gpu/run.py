@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """What ergscope costs GPU programs, beside its floor and its peers.
 
 Needs an NVIDIA GPU and nvcc, and PyTorch for the `torch` and `training` parts.
@@ -11,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from live import Command, device, interleaved, measuring, output, report_of
+from live import Command, device, interleaved, measuring
+from measure import output, report_of
 
 HERE = Path(__file__).resolve().parent
 

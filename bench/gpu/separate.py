@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """What --separate resolves in a PyTorch training loop, what it costs, and whether it is right.
 
 `record` needs an NVIDIA GPU and PyTorch. `evaluate` reads its folder anywhere.
@@ -9,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from live import device, kernels_of, main, measuring, output, report_of
+from live import device, kernels_of, main, measuring
+from measure import output, report_of
 
 STEPS, COVERED, WIDEST, MOST_EXTRA_S = 100, 0.8, 0.1, 60
 

@@ -1,11 +1,9 @@
-#!/usr/bin/env python3
 """Prints what ergscope and EZTrace add to an MPI call, between two pinned ranks of Open MPI.
 
-Needs cargo, two idle cores, and Debian's libopenmpi-dev and eztrace. Exits with 1 if ergscope adds
+Needs two idle cores, and Debian's libopenmpi-dev and eztrace. Exits with 1 if ergscope adds
 more than twice two reads of the cycle counter to a call of the ping-pong.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -14,8 +12,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from measure import arguments
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 MOST_FLOORS = 2
 LAUNCHER = (
     "mpirun.openmpi --allow-run-as-root --bind-to core --mca pml ob1 --mca btl self,vader "
@@ -77,17 +76,14 @@ def compare(ergscope: Path, rounds: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="a built binary [default: build one]")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=9)
-    arguments = parser.parse_args()
-    if not arguments.ergscope:
-        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
-    ergscope = (arguments.ergscope or ROOT / "target/release/ergscope").resolve()
+    options = parser.parse_args()
+    ergscope = options.ergscope
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         subprocess.run(["mpicc.openmpi", "-O2", HERE / "pingpong.c", "-o", "pingpong"], check=True)
-        return 0 if compare(ergscope, arguments.rounds) else 1
+        return 0 if compare(ergscope, options.rounds) else 1
 
 
 if __name__ == "__main__":

@@ -1,25 +1,22 @@
-#!/usr/bin/env python3
 """Prints what recording and reading cost, each beside its floor or peer from the same run.
 
 Needs cargo, a C and a C++ compiler, uftrace, two cores and 2 GB in the temporary folder.
 Exits with 1 if a target is missed.
 """
 
-import argparse
-import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from measure import ROOT, arguments, cost, output, report_of
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 PAIRS = 2_500_000
 LONG_PAIRS = 50_000_000
 TIMED_CALL = "instrumented call + return"
@@ -33,10 +30,6 @@ class Timing:
 
     pair_ns: float
     peak_mb: float
-
-
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def threads_of(pid: int) -> list[int]:
@@ -72,18 +65,6 @@ def time_pairs(command: list[str], pairs: int = PAIRS, one_core: bool = False) -
     return Timing(pair_ns, peak)
 
 
-def time_command(command: list[str]) -> tuple[float, float]:
-    """Its wall seconds and peak megabytes."""
-    start = time.perf_counter()
-    quiet = [(os.POSIX_SPAWN_OPEN, out, os.devnull, os.O_WRONLY, 0) for out in (1, 2)]
-    _, status, usage = os.wait4(
-        os.posix_spawnp(command[0], command, os.environ, file_actions=quiet), 0
-    )
-    if status != 0:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
-
-
 def medians(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, float]:
     """Takes the trials in turn, so that a change of load hits them all."""
     results = [[trial() for trial in trials.values()] for _ in range(rounds)]
@@ -96,21 +77,21 @@ class Bench:
     def __init__(self, ergscope: str, rounds: int) -> None:
         self.ergscope, self.rounds, self.missed = ergscope, rounds, False
         self.run = [ergscope, "run", "--quiet", "--force", "-o", "run.erg", "--mode", "trace", "--"]
-        flags = output_of(ergscope, "config", "--cflags", "--libs").split()
+        flags = output(ergscope, "config", "--cflags", "--libs").split()
         for name, extra in {
             "floor": ["-DFLOOR"],
             "handles": ["-DHANDLES", *flags],
             "names": ["-DNAMES", *flags],
             "hooks": ["-finstrument-functions"],
         }.items():
-            output_of("cc", "-O2", HERE / "pairs.c", "-o", name, *extra)
-        output_of(ergscope, "cc", "cc", "-O2", HERE / "pairs.c", "-o", "functions")
+            output("cc", "-O2", HERE / "pairs.c", "-o", name, *extra)
+        output(ergscope, "cc", "cc", "-O2", HERE / "pairs.c", "-o", "functions")
         rules = "SCOREP_REGION_NAMES_BEGIN EXCLUDE region? SCOREP_REGION_NAMES_END"
         Path("all.filter").write_text(rules)
         target = ROOT / "target/tracy"
         manifest = HERE / "tracy/Cargo.toml"
         build = ["cargo", "build", "-q", "--release", "--examples"]
-        output_of(*build, "--manifest-path", manifest, "--target-dir", target)
+        output(*build, "--manifest-path", manifest, "--target-dir", target)
         shutil.copy(target / "release/examples/pairs", "tracy")
 
     def show(self, what: str, figure: str, beside: str = "", met: bool | None = None) -> None:
@@ -120,14 +101,14 @@ class Bench:
 
     def record(self, program: str, pairs: int = PAIRS, one_core: bool = False) -> Timing:
         timing = time_pairs([*self.run, program], pairs, one_core)
-        report = json.loads(output_of(self.ergscope, "report", "run.erg", "--json"))
+        report = report_of(self.ergscope, "run.erg")
         if report["run"]["events"] != 2 * pairs:
             sys.exit(f"{program}: {report['run']['events']} of {2 * pairs} events were kept")
         return timing
 
     def instrumented(self, *options: str, pairs: int = PAIRS, kept: bool = True) -> Timing:
         timing = time_pairs([*self.run[:-1], *options, "--", "./functions"], pairs)
-        report = json.loads(output_of(self.ergscope, "report", "run.erg", "--json"))
+        report = report_of(self.ergscope, "run.erg")
         visits = sum(row["visits"] for row in report["regions"])
         if visits != pairs * kept:
             sys.exit(f"{options}: {visits} of {pairs} visits were kept")
@@ -192,8 +173,8 @@ class Bench:
         """Reads what `long_run` recorded."""
         report = [self.ergscope, "report", "run.erg"]
         trials = {
-            "ours": lambda: time_command(report)[0],
-            "theirs": lambda: time_command(["uftrace", "report", "-d", "uftrace.data"])[0],
+            "ours": lambda: cost(*report).wall_s,
+            "theirs": lambda: cost("uftrace", "report", "-d", "uftrace.data").wall_s,
             "floor": lambda: time_pairs(["./floor"]).pair_ns,
         }
         ours, theirs, floor_ns = medians(3, trials).values()
@@ -203,14 +184,14 @@ class Bench:
         pair_ns = ours * 1e9 / LONG_PAIRS
         beside = f"{pair_ns / floor_ns:.2f}x the floor, target 1.5x"
         self.show("  a pair read", f"{pair_ns:.1f} ns", beside, pair_ns <= 1.5 * floor_ns)
-        peak = time_command(report)[1]
+        peak = cost(*report).peak_mb
         self.show("  its memory", f"{peak:.0f} MB", "target 200 MB", peak <= 200)
 
     def start(self) -> None:
         run = [self.ergscope, "run", "--force", "-o", "true.erg", "--", "true"]
         trials = {
-            "ours": lambda: 1e3 * time_command(run)[0],
-            "shell": lambda: 1e3 * time_command(["sh", "-c", "true"])[0],
+            "ours": lambda: 1e3 * cost(*run).wall_s,
+            "shell": lambda: 1e3 * cost("sh", "-c", "true").wall_s,
         }
         ours, shell = medians(51, trials).values()
         beside = f"sh -c true {shell:.2f} ms, target {10 * shell + 30:.1f} ms"
@@ -218,20 +199,14 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="a built binary; else it is built here")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only-pairs", action="store_true", help="leave out the long runs")
     options = parser.parse_args()
-    if not shutil.which("uftrace"):
-        sys.exit("uftrace is needed as a peer; install it, as with `apt-get install uftrace`")
-    if not options.ergscope:
-        output_of("cargo", "build", "-q", "--release", "--manifest-path", ROOT / "Cargo.toml")
-    ergscope = (options.ergscope or ROOT / "target/release/ergscope").resolve()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["ERGSCOPE_HOME"] = f"{folder}/home"
-        bench = Bench(str(ergscope), options.rounds)
+        bench = Bench(str(options.ergscope), options.rounds)
         bench.pairs()
         if not options.only_pairs:
             bench.long_run()

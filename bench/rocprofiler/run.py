@@ -1,23 +1,20 @@
-#!/usr/bin/env python3
 """Prints what the rocprofiler-sdk adapter costs beyond a client whose callbacks are empty.
 
 Runs on the mock SDK of tests/rocprofiler, so the real SDK's own time is not in the figures. The
 mock keeps memory for each call as the real one does.
-Needs cargo and a C compiler. Exits with 1 if a target is missed.
+Needs a C compiler. Exits with 1 if a target is missed.
 """
 
-import argparse
-import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from measure import ROOT, arguments, output, report_of
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 COUNT = 1_000_000
 MOST_NS = 100
 MOST_GROWTH_MB = 1
@@ -34,13 +31,6 @@ class Cost(NamedTuple):
     private_mb: float
 
 
-def output_of(*command: str | Path, **variables: str) -> str:
-    environment = os.environ | variables
-    return subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, text=True, env=environment
-    ).stdout
-
-
 def parse(output: str) -> Cost:
     return Cost(*map(float, output.split()[:4]))
 
@@ -49,7 +39,7 @@ def with_empty_client(work: str) -> Cost:
     variables = {"ROCP_TOOL_LIBRARIES": str(Path("client.so").resolve())}
     if work == "samples":
         variables |= {"MOCK_FAULT": "client-samples", "ROCPROFILER_PC_SAMPLING_BETA_ENABLED": "1"}
-    return parse(output_of("./launch", work, str(COUNT), **variables))
+    return parse(output("./launch", work, str(COUNT), **variables))
 
 
 def with_ergscope(
@@ -57,14 +47,14 @@ def with_ergscope(
 ) -> Cost:
     options = ["--quiet", "--force", "-o", "run.erg", "--sysfs", "sys", "--amd-tracer", tracer]
     options += ["--pc-sampling"] if work == "samples" else []
-    return parse(output_of(ergscope, "run", *options, "--", "./launch", work, str(count)))
+    return parse(output(ergscope, "run", *options, "--", "./launch", work, str(count)))
 
 
 def build() -> None:
-    output_of(ROOT / "tests/rocprofiler/mock/build.sh", ".", "1", "0", OPTIMISE="-O2")
+    output(ROOT / "tests/rocprofiler/mock/build.sh", ".", "1", "0", OPTIMISE="-O2")
     Path("sys/class/kfd").mkdir(parents=True)
     libraries = ["-Llib", "-lamdhip64", "-Wl,-rpath,$ORIGIN/lib"]
-    output_of("cc", "-O2", "-DMAJOR=1", "-DMINOR=0", HERE / "launch.c", *libraries, "-o", "launch")
+    output("cc", "-O2", "-DMAJOR=1", "-DMINOR=0", HERE / "launch.c", *libraries, "-o", "launch")
 
 
 def check_time(ergscope: Path, rounds: int) -> bool:
@@ -94,7 +84,7 @@ def check_memory(ergscope: Path) -> bool:
     # With the default tracer. The mock is so quick that the shorter run needs this many calls to
     # reach the hand-over.
     few, many = (with_ergscope(ergscope, "launches", n * COUNT, "auto") for n in (3, 10))
-    report = json.loads(output_of(ergscope, "report", "run.erg", "--json"))
+    report = report_of(ergscope, "run.erg")
     kernels = sum(kernel["calls"] for kernel in report["gpu"]["kernels"])
     dropped = report["trust"]["dropped_events"]
     # The peak includes the recorder's shared pool, which fills further when the collector lags.
@@ -106,17 +96,14 @@ def check_memory(ergscope: Path) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="a built binary [default: build one]")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
-    if not arguments.ergscope:
-        output_of("cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml")
-    ergscope = (arguments.ergscope or ROOT / "target/release/ergscope").resolve()
+    options = parser.parse_args()
+    ergscope = options.ergscope
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         build()
-        results = [check_time(ergscope, arguments.rounds), check_memory(ergscope)]
+        results = [check_time(ergscope, options.rounds), check_memory(ergscope)]
     return 0 if all(results) else 1
 
 

@@ -1,8 +1,5 @@
 """Samples xz, sqlite3, NumPy and LAMMPS: how right the result is, and what it costs.
 
-    apt-get install xz-utils sqlite3 python3-numpy lammps linux-perf
-    cargo build --release && python3 bench/sampling/run.py target/release/ergscope
-
 `agree` has `perf record` sample the same execution, and needs root or perf_event_paranoid <= 1.
 `cost` runs each program in pairs, bare and measured, in alternating order.
 `stolen` gives the time that samples take from a spinning thread.

@@ -1,11 +1,9 @@
-#!/usr/bin/env python3
 """Prints what polling 8 GPUs' gpu_metrics files at 1 ms costs, beside bare reads of the same files.
 
 The files are a stand-in tree in which every counter moves each millisecond, so the figures leave
-out the driver's own work. Needs cargo and a C compiler. Exits with 1 if the target is missed.
+out the driver's own work. Needs a C compiler. Exits with 1 if the target is missed.
 """
 
-import argparse
 import statistics
 import subprocess
 import sys
@@ -16,8 +14,9 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from measure import ROOT, arguments
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 GPUS = 8
 TARGET_PERCENT = 2.0
 # A poller that is cheap because it is late has not met the target.
@@ -101,17 +100,13 @@ def measure(ergscope: Path, work: Path, rounds: int, seconds: float) -> dict[str
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="a binary to use instead of building one")
+    parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=3.0, help="of each case in a round")
-    arguments = parser.parse_args()
-    if arguments.ergscope is None:
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
-    ergscope = arguments.ergscope or ROOT / "target/release/ergscope"
+    options = parser.parse_args()
     # In memory, as sysfs is.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as work:
-        costs = measure(ergscope, Path(work), arguments.rounds, arguments.seconds)
+        costs = measure(options.ergscope, Path(work), options.rounds, options.seconds)
 
     medians = {}
     print(f"{'':30} {'% of a core':>11} {'range':>11} {'wake-ups/s':>11} {'reads/s':>8}")

@@ -1,10 +1,8 @@
-#!/usr/bin/env python3
 """Times symbols for a 500 MB debug binary beside `perf report`, and what they add to a short run.
 
 Needs g++, binutils, perf and 2 GB of disk. Exits with 1 if a target is missed.
 """
 
-import argparse
 import json
 import shutil
 import statistics
@@ -13,8 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+from measure import ROOT, arguments
+
 HERE = Path(__file__).resolve().parent
-TARGET = HERE.parent.parent / "target"
 HZ = "100"
 
 MAIN = """
@@ -99,16 +98,13 @@ def check_lines(folder: Path, ergscope: Path) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="instead of a new release build")
+    parser = arguments(__doc__)
     parser.add_argument("--megabytes", type=int, default=500)
     parser.add_argument("--seconds", default="10", help="how long the program runs")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    if given.ergscope is None:
-        run(HERE, "cargo", "build", "--release")
-    ergscope = (given.ergscope or TARGET / "release/ergscope").resolve()
-    folder = TARGET / f"bench-symbols-{given.megabytes}"
+    ergscope = given.ergscope
+    folder = ROOT / f"target/bench-symbols-{given.megabytes}"
     units = build(folder, given.megabytes)
     print(f"{(folder / 'large').stat().st_size / 1e6:.0f} MB in {units} compilation units")
 

@@ -1,24 +1,19 @@
-#!/usr/bin/env python3
 """Prints what reading large tables costs, beside Python's csv module only splitting the same rows.
 
-Needs cargo and 400 MB in the temporary folder.
+Needs 400 MB in the temporary folder.
 """
 
-import argparse
 import csv
 import gzip
 import itertools
-import os
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from measure import arguments, cost
 
 
 def kernels() -> Iterator[str]:
@@ -56,17 +51,6 @@ def nvidia_smi() -> Iterator[str]:
         yield f"{stamp}, {row % 8}, {chance.uniform(200, 400):.2f} W"
 
 
-def report(ergscope: Path, table: Path, status: int) -> tuple[float, float]:
-    """Its CPU seconds and peak megabytes."""
-    quiet = [(os.POSIX_SPAWN_OPEN, out, os.devnull, os.O_WRONLY, 0) for out in (1, 2)]
-    command = [str(ergscope), "report", str(table)]
-    child = os.posix_spawn(ergscope, command, os.environ, file_actions=quiet)
-    _, ending, usage = os.wait4(child, 0)
-    if os.waitstatus_to_exitcode(ending) != status:
-        sys.exit(f"the report on {table} did not end with {status}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-
-
 def split_seconds(table: Path) -> float:
     start = time.process_time()
     with table.open(newline="") as rows:
@@ -78,7 +62,7 @@ def split_seconds(table: Path) -> float:
 def measure(ergscope: Path, table: Path, lines: Callable[[], Iterator[str]], rows: int) -> None:
     with table.open("w") as out:
         out.writelines(f"{line}\n" for line in itertools.islice(lines(), rows + 1))
-    seconds, megabytes = min(report(ergscope, table, 0) for _ in range(3))
+    _, seconds, megabytes = min(cost(ergscope, "report", table) for _ in range(3))
     print(
         f"{lines.__name__:10} {rows:9,} rows {table.stat().st_size / 1e6:4.0f} MB of text: "
         f"{seconds / rows * 1e9:4.0f} ns a row, {seconds / split_seconds(table):.2f} x csv.reader, "
@@ -87,12 +71,7 @@ def measure(ergscope: Path, table: Path, lines: Callable[[], Iterator[str]], row
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ergscope", type=Path, help="a binary, in place of a release build")
-    ergscope = parser.parse_args().ergscope
-    if ergscope is None:
-        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
-        ergscope = ROOT / "target/release/ergscope"
+    ergscope = arguments(__doc__).parse_args().ergscope
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table.csv")
         for lines in (kernels, regions, counter, nvidia_smi):
@@ -101,7 +80,7 @@ def main() -> None:
         member = gzip.compress(b"1,100\n" * 100_000)
         with table.open("wb") as bomb:
             bomb.writelines([gzip.compress(b"time_s,power_w\n"), *[member] * 100_000])
-        seconds, megabytes = report(ergscope, table, 2)
+        _, seconds, megabytes = cost(ergscope, "report", table, status=2)
         print(f"60 GB of text in a gzip bomb: refused in {seconds:.2f} s, {megabytes:.0f} MB")
 
 

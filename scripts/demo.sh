@@ -13,5 +13,5 @@ PATH=$target/release:$PATH
 mkdir -p "$target/demo"
 read -ra flags <<<"$(ergscope config --cflags --libs)"
 cc -O2 examples/heat.c "${flags[@]}" -lm -o "$target/demo/heat"
-cd "$target/demo"
-ergscope run -- ./heat
+ergscope run --force -o "$target/demo/heat.erg" -- "$target/demo/heat"
+echo "The binary is $target/release/ergscope, and docs/first-run.md goes on from here."

@@ -4,7 +4,7 @@ mod flags;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -34,7 +34,7 @@ pub fn main(name: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
     match flags
         .output
         .as_deref()
-        .filter(|&it| it != "stdout" && it != "-")
+        .filter(|&it| it != Path::new("stdout") && it != Path::new("-"))
     {
         Some(path) => {
             let place = path.canonicalize().ok().filter(|it| it.is_file());

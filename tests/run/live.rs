@@ -38,6 +38,14 @@ impl Live {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        // Tests that a script starts with `&` inherit an ignored SIGINT.
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
         let mut run = command.spawn().unwrap();
         let stdout = BufReader::new(run.stdout.take().unwrap());
         Self { run, stdout }

@@ -240,7 +240,7 @@ fn do_without_sdk(runs_for_others: bool) {
     }
     let backend = Orders::inherited().map_or(Backend::Hip, |orders| orders.backend);
     let unasked = || {
-        let cure = "run without --amd-tracer hip and --separate";
+        let cure = "run without --amd-tracer hip and --separate, where /sys/class/kfd is visible";
         Missing::new("HIP's tracer callback was chosen", cure)
     };
     let (why, is_ordinary) = match (client::outcome(), STARTED.get()) {

@@ -166,6 +166,21 @@ fn a_program_may_instrument_what_the_recorder_calls() {
 }
 
 #[test]
+fn an_instrumented_ifunc_resolver_does_not_keep_the_rest_from_being_measured() {
+    let scratch = Scratch::new();
+    // Without `ergscope cc`, the library is relocated before the recorder.
+    let flags = "-O2 -DLIBRARY -shared -fPIC -finstrument-functions -o libresolver.so";
+    let mut library = scratch.command("gcc");
+    succeed(library.args(flags.split(' ')).arg(source("resolver.c")));
+    let words = "gcc -O2 -Wl,--no-as-needed,-rpath,$ORIGIN libresolver.so";
+    let report = scratch.measure(&[], build(&scratch, words, "resolver.c"), &[]);
+    report.assert_clean();
+    for path in ["program_call/program_chosen", "library_call/library_chosen"] {
+        assert_eq!(report.path(&format!("main/{path}"))["visits"], 1);
+    }
+}
+
+#[test]
 fn names_outlast_the_program_file_and_a_stripped_one_is_explained() {
     let scratch = Scratch::new();
     std::fs::copy(&calls()[0], scratch.path("app")).unwrap();

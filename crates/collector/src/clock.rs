@@ -41,9 +41,27 @@ fn counter_is_invariant() -> bool {
         .all(|flag| info.contains(flag))
 }
 
+/// Reads the clock that stamps events.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ticker {
+    counter: bool,
+    /// A cycle counter may start again after a suspend.
+    highest: u64,
+}
+
+impl Ticker {
+    /// Never earlier than an anchor.
+    pub fn now(self) -> u64 {
+        self.highest.max(match self.counter {
+            true => ergscope_wire::clock::counter(),
+            false => boot_ns(),
+        })
+    }
+}
+
 /// Takes anchors, and converts by the first and the latest.
 pub(crate) struct Timekeeper {
-    counter: bool,
+    pub ticker: Ticker,
     first: Anchor,
     pub clock: Clock,
 }
@@ -53,8 +71,9 @@ impl Timekeeper {
         let first = anchor(counter);
         let mut clock = Clock::default();
         clock.push(first);
+        let highest = first.ticks;
         Self {
-            counter,
+            ticker: Ticker { counter, highest },
             first,
             clock,
         }
@@ -65,7 +84,8 @@ impl Timekeeper {
     }
 
     pub fn anchor(&mut self) -> Anchor {
-        let latest = anchor(self.counter);
+        let latest = anchor(self.ticker.counter);
+        self.ticker.highest = self.ticker.highest.max(latest.ticks);
         self.clock = Clock::default();
         self.clock.push(self.first);
         self.clock.push(latest);

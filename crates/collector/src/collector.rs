@@ -177,6 +177,10 @@ impl Collector {
         matches!(self.job.company, Company::Standalone { .. })
     }
 
+    pub fn has_guests(&self) -> bool {
+        self.guests.iter().any(|guest| !guest.has_ended())
+    }
+
     pub fn has_met(&self, pid: u32) -> bool {
         self.met.contains(&pid)
     }
@@ -221,13 +225,13 @@ impl Collector {
     /// Takes in new processes and notes ended ones. `ready` follows [`Self::descriptors`].
     pub fn meet(&mut self, mut ready: impl Iterator<Item = bool>) {
         let now = self.time.anchor().ticks;
-        let gone = |guest: &Guest| match guest.life.descriptor() {
-            Some(_) => ready.next().unwrap_or(false),
-            None => guest.life.is_over(),
+        let gone = |guest: &Guest| {
+            (guest.life.descriptor().is_none() || ready.next() == Some(true))
+                && guest.life.is_over()
         };
         let gone: Vec<bool> = self.guests.iter().map(gone).collect();
         // Arrivals first: a program that called `exec` ended then, not when its successor did.
-        for arrival in self.door.arrivals() {
+        for arrival in self.door.arrivals(self.sampling.memory()) {
             self.admit(arrival);
         }
         for (guest, _) in self.guests.iter_mut().zip(gone).filter(|&(_, gone)| gone) {
@@ -344,6 +348,11 @@ impl Collector {
         self.power.has_reached(time_ns)
     }
 
+    /// The process that `asker` means by `pid`, which differs if they are in a container.
+    pub fn meant_by(&self, pid: u32, asker: u32) -> Option<u32> {
+        ergscope_sampler::outer_id(pid, asker, self.guests.iter().map(|it| it.life.pid()))
+    }
+
     /// Writes the readings that [`Self::settle`] asked for.
     pub fn written(&mut self, pid: u32) -> Written {
         self.power.write(&self.output);
@@ -373,7 +382,7 @@ impl Collector {
         };
         let pools: Vec<_> = self.guests.iter().map(Guest::pool).collect();
         for guest in &mut self.guests {
-            guest.scan(horizon);
+            guest.scan(horizon, self.time.ticker);
             guest.catch_up(&mut self.names, &pools, clock, output);
         }
         self.sampling.hand_out(&mut self.guests, clock);
@@ -426,8 +435,14 @@ impl Collector {
 
     /// Reads all that is left and closes the run. Processes that still run are let go.
     pub fn finish(mut self, time_ns: u64, status: Option<Status>) -> Closed {
-        for arrival in self.door.arrivals() {
+        for arrival in self.door.arrivals(self.sampling.memory()) {
             self.admit(arrival);
+        }
+        if self.door.has_unheard_callers() {
+            let message = "some processes were not measured, because the collector ran out of \
+                           descriptors; raise `ulimit -n`";
+            self.output
+                .fact(Fact::Warning(Warning::new(code::NOT_MEASURED, message)));
         }
         self.time.anchor();
         let ticks = self.time.clock.ticks(time_ns);

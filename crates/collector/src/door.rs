@@ -1,19 +1,23 @@
 //! The socket at which processes hand over their pools.
 
-use std::io::{self, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 
 use ergscope_wire::hello::{Hello, VERSION};
 use ergscope_wire::pool::{Layout, Pool};
+use ergscope_wire::stacks::{self, Grant};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::SealFlags;
 use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags};
 use rustix::net::{
-    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketAddrUnix,
-    SocketFlags, SocketType,
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType,
 };
+
+use crate::peer::Peer;
 
 /// A process's pool, mapped until this is dropped.
 pub struct Mapping(Pool);
@@ -68,6 +72,8 @@ pub struct Door {
     listener: OwnedFd,
     /// Connected, but yet to speak; with their process ids.
     callers: Vec<(OwnedFd, u32)>,
+    /// Whether there was no descriptor for a caller at the last try.
+    is_jammed: bool,
 }
 
 impl Door {
@@ -83,6 +89,7 @@ impl Door {
         Ok(Self {
             listener,
             callers: Vec::new(),
+            is_jammed: false,
         })
     }
 
@@ -91,20 +98,28 @@ impl Door {
         self.callers
             .iter()
             .map(|(socket, _)| socket.as_fd())
-            .chain([self.listener.as_fd()])
+            .chain((!self.is_jammed).then(|| self.listener.as_fd()))
     }
 
-    /// The processes that have spoken since the last call, in order. It never waits.
-    pub fn arrivals(&mut self) -> Vec<Arrival> {
+    /// Whether processes wait that could not be taken in.
+    pub fn has_unheard_callers(&self) -> bool {
+        let listener = &mut [PollFd::new(&self.listener, PollFlags::IN)];
+        self.is_jammed && poll(listener, Some(&Default::default())) != Ok(0)
+    }
+
+    /// The processes that have spoken since the last call, in order. It never waits. Those that
+    /// ask for the memory of the `samples` are given it.
+    pub fn arrivals(&mut self, samples: Option<BorrowedFd<'_>>) -> Vec<Arrival> {
         let mut arrivals = Vec::new();
         let mut earlier = std::mem::take(&mut self.callers).into_iter();
         while let Some((socket, pid)) = earlier.next().or_else(|| self.accept()) {
             match receive(&socket) {
-                Ok((hello, mapping)) => arrivals.push(Arrival {
+                Ok(Message::Hello(hello, mapping)) => arrivals.push(Arrival {
                     pid,
                     hello,
                     mapping,
                 }),
+                Ok(Message::Request) => samples.into_iter().for_each(|it| grant(&socket, it, pid)),
                 Err(Errno::AGAIN) => self.callers.push((socket, pid)),
                 Err(_) => {}
             }
@@ -113,27 +128,48 @@ impl Door {
     }
 
     /// The next caller that runs as our own user.
-    fn accept(&self) -> Option<(OwnedFd, u32)> {
+    fn accept(&mut self) -> Option<(OwnedFd, u32)> {
         loop {
-            let socket =
-                net::accept_with(&self.listener, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK)
-                    .ok()?;
-            if let Ok(peer) = net::sockopt::socket_peercred(&socket)
-                && peer.uid == rustix::process::geteuid()
-            {
-                return Some((socket, peer.pid.as_raw_nonzero().get() as u32));
+            let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+            let socket = net::accept_with(&self.listener, flags);
+            self.is_jammed = matches!(socket, Err(Errno::MFILE | Errno::NFILE));
+            let socket = socket.ok()?;
+            if let Some(Peer { pid: Some(pid) }) = Peer::of(&socket) {
+                return Some((socket, pid));
             }
         }
     }
 }
 
-fn receive(socket: &OwnedFd) -> Result<(Hello, io::Result<Mapping>), Errno> {
+enum Message {
+    Hello(Hello, io::Result<Mapping>),
+    /// A [`stacks::REQUEST`].
+    Request,
+}
+
+fn grant(socket: &OwnedFd, samples: BorrowedFd<'_>, pid: Grant) {
+    let (descriptors, pid) = ([samples], pid.to_ne_bytes());
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    rights.push(SendAncillaryMessage::ScmRights(&descriptors));
+    // A process that has stopped waiting needs no answer.
+    let _ = net::sendmsg(
+        socket,
+        &[IoSlice::new(&pid)],
+        &mut rights,
+        SendFlags::NOSIGNAL,
+    );
+}
+
+fn receive(socket: &OwnedFd) -> Result<Message, Errno> {
     let mut bytes = [0; size_of::<Hello>()];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
     let content = &mut [IoSliceMut::new(&mut bytes)];
-    if net::recvmsg(socket, content, &mut rights, RecvFlags::CMSG_CLOEXEC)?.bytes == 0 {
-        return Err(Errno::CONNRESET);
+    match net::recvmsg(socket, content, &mut rights, RecvFlags::CMSG_CLOEXEC)?.bytes {
+        0 => return Err(Errno::CONNRESET),
+        len if bytes.get(..len) == Some(stacks::REQUEST) => return Ok(Message::Request),
+        _ => {}
     }
     // SAFETY: `Hello` is plain integers, for which any bytes are valid.
     let hello: Hello = unsafe { std::mem::transmute(bytes) };
@@ -152,5 +188,5 @@ fn receive(socket: &OwnedFd) -> Result<(Hello, io::Result<Mapping>), Errno> {
         (_, None) if hello.failure != 0 => Err(io::Error::from_raw_os_error(hello.failure)),
         (_, None) => Err(Errno::MFILE.into()),
     };
-    Ok((hello, mapping))
+    Ok(Message::Hello(hello, mapping))
 }

@@ -1,18 +1,21 @@
 //! One measured process, from its arrival to its end.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use ergscope_model::{Clock, Ending, Fact, Schedule, Thread, Warning, code};
-use ergscope_wire::pool::{CALIBRATION_EVENTS, Pool, Size, limit, state};
-use ergscope_wire::record::{MAX_DEPTH, MAX_TEXT_BYTES};
+use ergscope_wire::block::Phase;
+use ergscope_wire::pool::{Pool, Size};
 use rustc_hash::FxHashMap;
 
+use crate::account::Account;
 use crate::batch::Batch;
+use crate::clock::Ticker;
+use crate::damage::Damage;
 use crate::door::Mapping;
 use crate::exits::Hold;
-use crate::lane::{Context, Horizon, Lane, Snapshot};
+use crate::lane::{Context, Horizon, Lane, Waiting};
 use crate::life::Life;
 use crate::names::{NodeNames, ProcessNames};
 use crate::output::Output;
@@ -39,19 +42,12 @@ pub struct Guest {
     recording: bool,
     /// How often the file was written since it began to record.
     writes: u32,
-    /// Records read whose cost is not yet in the run.
-    records: u64,
     /// When its throttled functions were last sampled.
     sampled_ticks: Option<u64>,
-    /// What the run already says of the pool header's counts.
-    told: Told,
-}
-
-#[derive(Default)]
-struct Told {
-    dropped: u64,
-    waited_ns: u64,
-    limits: u32,
+    /// By [`Size`]: how many blocks it has.
+    born: [usize; 2],
+    account: Account,
+    damage: Damage,
 }
 
 impl Guest {
@@ -72,9 +68,10 @@ impl Guest {
             ending: None,
             recording: false,
             writes: 0,
-            records: 0,
             sampled_ticks: None,
-            told: Told::default(),
+            born: [0; 2],
+            account: Account::default(),
+            damage: Damage::default(),
         }
     }
 
@@ -101,6 +98,7 @@ impl Guest {
         let header = self.mapping.pool().header();
         header.closed.store(1, Relaxed);
         let (ending, ticks) = match header.exit_ticks.load(Relaxed) {
+            _ if self.damage.is_found() => (ending, ticks),
             0 => (ending, ticks),
             exit_ticks => (Ending::Exited, exit_ticks.min(ticks)),
         };
@@ -109,26 +107,53 @@ impl Guest {
 
     /// Hands each lane its blocks. Unfinished ones are left alone until there is a
     /// horizon, because reading them takes cache lines from their writers.
-    pub fn scan(&mut self, horizon: Horizon) {
+    pub fn scan(&mut self, horizon: Horizon, ticker: Ticker) {
+        self.damage.ticker = ticker;
+        self.count_blocks();
+        if self.damage.is_found() {
+            self.end(Ending::Detached, ticker.now());
+        }
         if !self.has_ended() {
             self.horizon = horizon;
         }
         let pool = self.mapping.pool();
-        for size in [Size::Small, Size::Large] {
-            let born = pool.header().born[size as usize].load(Relaxed) as usize;
+        for (size, born) in Size::ALL.into_iter().zip(self.born) {
             for (index, state) in pool.states(size).iter().enumerate().take(born) {
-                let sealed = match state.load(Acquire) {
-                    state::SEALED => true,
-                    state::WRITING if self.horizon != Horizon::Sealed => false,
-                    _ => continue,
+                let sealed = match state.phase() {
+                    Phase::Sealed => true,
+                    Phase::Writing if self.horizon != Horizon::Sealed => false,
+                    Phase::Writing | Phase::Idle => continue,
+                    Phase::Overwritten => return self.damage.note(),
                 };
-                if let Some(block) = pool.block(size, index) {
-                    let lane = self.lanes.entry(block.header.lane.load(Relaxed));
-                    let lane = lane.or_insert_with(|| Lane::new(self.id, block));
-                    lane.waiting.push(Snapshot::of(block, size, index, sealed));
+                let Some(block) = pool.block(size, index) else {
+                    break;
+                };
+                let writer = block.writer();
+                // Reading on could give memory to every block that was never born.
+                if !self.damage.check(writer.tid != 0) {
+                    return;
                 }
+                let lane = self.lanes.entry(writer.lane);
+                let lane = lane.or_insert_with(|| Lane::new(self.id, writer));
+                lane.waiting.push(Waiting {
+                    size,
+                    index,
+                    snapshot: block.snapshot(sealed),
+                });
             }
         }
+    }
+
+    fn count_blocks(&mut self) {
+        let pool = self.mapping.pool();
+        for (size, known) in Size::ALL.into_iter().zip(&mut self.born) {
+            let born = pool.header().born[size as usize].load(Relaxed) as usize;
+            if (self.damage).check((*known..=pool.layout().blocks(size)).contains(&born)) {
+                *known = born;
+            }
+        }
+        // A writer holds a block until it ends.
+        (self.damage).check(self.lanes.len() <= self.born.iter().sum());
     }
 
     pub fn pool(&self) -> Pool {
@@ -141,9 +166,11 @@ impl Guest {
         let Some(last) = last.filter(|_| self.names.has_functions) else {
             return;
         };
-        for (block, running) in untimed::running(self.mapping.pool()) {
-            let lane = self.lanes.entry(block.header.lane.load(Relaxed));
-            let lane = lane.or_insert_with(|| Lane::new(self.id, block));
+        self.count_blocks();
+        for (block, running) in untimed::running(self.mapping.pool(), self.born) {
+            let writer = block.writer();
+            let lane = self.lanes.entry(writer.lane);
+            let lane = lane.or_insert_with(|| Lane::new(self.id, writer));
             lane.untimed.sample(running, now.saturating_sub(last));
         }
     }
@@ -158,11 +185,11 @@ impl Guest {
         output: &Output,
     ) {
         let (process, pool) = (self.id, self.mapping.pool());
-        self.names.refresh(pool, node, output);
+        (self.damage).check(self.names.refresh(pool, node, output).is_ok());
         self.names.name_code(pool, node, pools, output);
-        self.thread_switches.refresh(pool);
+        self.thread_switches.refresh(pool, &self.damage);
         let mut active = !self.lanes.is_empty();
-        while let Some((ticks, measuring)) = self.switches.next_change(pool) {
+        while let Some((ticks, measuring)) = self.switches.next_change(pool, &self.damage) {
             output.fact(Fact::Switch {
                 process,
                 time_ns: clock.boot_ns(ticks),
@@ -190,6 +217,7 @@ impl Guest {
             },
             thread_switches: &self.thread_switches,
             ranges: &self.ranges,
+            damage: &self.damage,
             clock,
             horizon: self.horizon,
         };
@@ -223,14 +251,13 @@ impl Guest {
         };
         let ((open, strays), refused) = (ranges.finish(), ranges.refused);
         if refused > 0 {
-            let message = format_args!(
+            let message = format!(
                 "had over {MAX_WAITING} ranges open, and further ones were not recorded; look \
                  for a start without its stop"
             );
             self.warn(code::LIMIT_REACHED, message, output);
         } else if strays > 0 {
-            let message =
-                format_args!("stopped ranges that were not open ({strays}); check their ids");
+            let message = format!("stopped ranges that were not open ({strays}); check their ids");
             self.warn(code::REGION_MISMATCH, message, output);
         }
         let thread = Thread {
@@ -254,12 +281,14 @@ impl Guest {
     /// Forgets ended lanes and, if the round went past the sealed blocks, states costs and losses.
     pub fn settle(&mut self, clock: &Clock, output: &Output) {
         self.lanes.retain(|_, lane| {
-            self.records += std::mem::take(&mut lane.records) + lane.untimed.take_cost();
-            !lane.ended
+            self.account.records += std::mem::take(&mut lane.records) + lane.untimed.take_cost();
+            // A lane that damage has ended must not start again on its later blocks.
+            !lane.ended || self.damage.is_found()
         });
+        let pool = self.mapping.pool();
         if self.horizon != Horizon::Sealed {
-            self.tell_counts(clock, output);
-            self.tell_limits(output);
+            let told = (self.account).tell((self.id, &self.name), pool, clock, output);
+            self.damage.check(told.is_some());
             if !self.has_ended() {
                 self.resources.look(&self.life);
             }
@@ -269,95 +298,30 @@ impl Guest {
                 process: self.id,
                 time_ns: clock.boot_ns(ticks),
                 ending,
-                resources: self
-                    .resources
-                    .finish(&self.mapping.pool().header().resources),
+                resources: (self.resources.finish(&pool.header().resources))
+                    .filter(|_| !self.damage.is_found()),
             });
             self.tell_unfinished(ending, output);
         }
     }
 
-    fn tell_counts(&mut self, clock: &Clock, output: &Output) {
-        let header = self.mapping.pool().header();
-        let since = |told: &mut u64, now: u64| now.saturating_sub(std::mem::replace(told, now));
-        let events = since(&mut self.told.dropped, header.dropped.load(Relaxed));
-        if events > 0 {
-            output.fact(Fact::Dropped {
-                process: self.id,
-                tid: None,
-                events,
-            });
-        }
-        let record_ticks =
-            header.calibration_ticks.load(Relaxed) as f64 / CALIBRATION_EVENTS as f64;
-        let records = std::mem::take(&mut self.records) as f64;
-        let recording_ns = (records * record_ticks * clock.ns_per_tick(u64::MAX)) as u64;
-        let waiting_ns = since(&mut self.told.waited_ns, header.waited_ns.load(Relaxed));
-        if recording_ns > 0 || waiting_ns > 0 {
-            output.fact(Fact::Overhead {
-                recording_ns,
-                waiting_ns,
-            });
-        }
-    }
-
-    fn tell_limits(&mut self, output: &Output) {
-        let layout = self.mapping.pool().layout();
-        let new = self.mapping.pool().header().limits.load(Relaxed) & !self.told.limits;
-        self.told.limits |= new;
-        let tell = |bit: u32, message: std::fmt::Arguments<'_>| {
-            if new & bit != 0 {
-                self.warn(code::LIMIT_REACHED, message, output);
-            }
-        };
-        tell(
-            limit::NAMES,
-            format_args!(
-                "used over {} names or {} KiB of them, and later ones are merged as \"(too many names)\"; \
-             keep step numbers and the like out of names",
-                layout.names(),
-                layout.text_words() / 128,
-            ),
-        );
-        tell(
-            limit::DEPTH,
-            format_args!(
-                "had over {MAX_DEPTH} regions open on a thread, and deeper ones were not recorded; \
-             look for a begin without its end",
-            ),
-        );
-        tell(
-            limit::PAUSES,
-            format_args!(
-                "paused over {} times, and was measured without a break after that; pause less often",
-                layout.switches() / 2,
-            ),
-        );
-        tell(
-            limit::TEXT,
-            format_args!(
-                "used a name or value of over {MAX_TEXT_BYTES} bytes, which was cut there"
-            ),
-        );
-    }
-
     fn tell_unfinished(&self, ending: Ending, output: &Output) {
-        if ending == Ending::Detached && self.recording {
-            let message = format_args!(
-                "was still running when the program ended, and is measured only until then; \
-                 have the program wait for it"
-            );
+        if self.damage.is_found() {
+            let message = "wrote over ergscope's event memory, and is measured only until then; \
+                           look for a stray pointer in it";
+            self.warn(code::DAMAGED_INPUT, message, output);
+        } else if ending == Ending::Detached && self.recording {
+            let message = "was still running when the program ended, and is measured only until \
+                           then; have the program wait for it";
             self.warn(code::NOT_MEASURED, message, output);
         } else if ending != Ending::Exited && self.names.uses_gpu {
-            let message = format_args!(
-                "ended without its exit handlers, so its last kernels and copies, which the GPU \
-                 tracer still held, may be missing"
-            );
+            let message = "ended without its exit handlers, so its last kernels and copies, which \
+                           the GPU tracer still held, may be missing";
             self.warn(code::NOT_MEASURED, message, output);
         }
     }
 
-    fn warn(&self, code: &str, message: std::fmt::Arguments<'_>, output: &Output) {
+    fn warn(&self, code: &str, message: impl std::fmt::Display, output: &Output) {
         output.fact(Fact::Warning(Warning::new(
             code,
             format!("{} {message}", self.name),

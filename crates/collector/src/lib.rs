@@ -3,12 +3,14 @@
 //! [`serve`] is the whole life of the collector process. `ergscope run` talks to
 //! it over a [`control::Channel`]; measured processes reach it through its socket.
 
+mod account;
 mod batch;
 mod call_sites;
 pub mod clock;
 mod collector;
 pub mod control;
 mod counts;
+mod damage;
 mod desk;
 mod details;
 mod door;
@@ -25,6 +27,7 @@ mod mpi;
 mod names;
 mod notes;
 mod output;
+mod peer;
 mod power;
 mod ranges;
 mod records;

@@ -1,14 +1,17 @@
 //! Watches for the end of a process that is not our child.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, PidfdFlags, pidfd_open, test_kill_process};
+use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open, test_kill_process};
+
+/// Descriptors that are left for taking in further processes, and for reading `/proc`.
+const SPARE_DESCRIPTORS: u64 = 16;
 
 pub struct Life {
     pid: u32,
-    /// Absent before Linux 5.3, when descriptors run out, or if the process is gone already.
+    /// Absent before Linux 5.3, when descriptors run low, or if the process is gone already.
     pidfd: Option<OwnedFd>,
 }
 
@@ -16,6 +19,8 @@ impl Life {
     pub fn watch(pid: u32) -> Self {
         let pidfd =
             Pid::from_raw(pid as i32).and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let pidfd = pidfd.filter(|it| it.as_raw_fd() as u64 + SPARE_DESCRIPTORS < limit);
         Self { pid, pidfd }
     }
 

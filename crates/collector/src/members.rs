@@ -180,8 +180,10 @@ impl Member {
 
     /// Without a channel. A remote rank is followed as a guest from the moment that it is one.
     fn is_done(&self, company: Company, collector: &Collector) -> bool {
-        self.program.as_ref().is_none_or(|program| {
-            company == Company::Remote && collector.has_met(program.pid()) || program.is_over()
-        })
+        let Some(program) = &self.program else {
+            // `ergscope run` can be killed between starting the program and telling of it.
+            return company != Company::Alone || !collector.has_guests();
+        };
+        company == Company::Remote && collector.has_met(program.pid()) || program.is_over()
     }
 }

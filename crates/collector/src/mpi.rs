@@ -176,7 +176,7 @@ impl Reader<'_> {
         let words = from_fn(|index| payload.get(index).map_or(0, |word| word.load(Relaxed)));
         let Some(record) = Record::from_words(argument, words) else {
             omitted.is_lost = true;
-            return self.notes.overwritten(self.thread, 1);
+            return self.context.damage.note();
         };
         let (calls, context, thread) = (&mut *self.mpi, self.context, self.thread);
         let act = match meaning(&record, thread.process) {

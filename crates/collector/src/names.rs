@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use ergscope_model::{Fact, Kind, NameId, Warning, code};
 use ergscope_wire::adapter::NameKind;
 use ergscope_wire::functions::{CodePlace, verdict};
-use ergscope_wire::pool::{NameHeader, Pool};
-use ergscope_wire::record::{FIRST_NAME, MAX_TEXT_BYTES};
+use ergscope_wire::names::{Name, Overwritten};
+use ergscope_wire::pool::Pool;
+use ergscope_wire::record::FIRST_NAME;
 use rustc_hash::FxHashMap;
 
 use crate::filter::Filter;
@@ -139,24 +140,23 @@ impl ProcessNames {
     }
 
     /// Learns the names that the process has published since the last call.
-    pub fn refresh(&mut self, pool: &Pool, node: &mut NodeNames, output: &Output) {
-        let published = pool
-            .header()
-            .names
-            .load(Acquire)
-            .min(pool.layout().names() as u32);
-        let mut awaited = std::mem::take(&mut self.awaited);
-        awaited.extend(self.on_node.len() as u32..published);
+    pub fn refresh(
+        &mut self,
+        pool: &Pool,
+        node: &mut NodeNames,
+        output: &Output,
+    ) -> Result<(), Overwritten> {
+        let (known, published) = (self.on_node.len() as u32, pool.names().published()?);
         self.on_node
-            .resize(self.on_node.len().max(published as usize), UNDEFINED);
-        awaited.retain(|&id| {
-            let offset = pool.name_offsets()[id as usize].load(Acquire);
-            if offset != 0 {
-                self.learn(id, offset as usize, pool, node, output);
+            .resize(known.max(published) as usize, UNDEFINED);
+        let awaited = std::mem::take(&mut self.awaited);
+        for id in awaited.into_iter().chain(known..published) {
+            match pool.names().name(id)? {
+                Some(name) => self.learn(name, pool, node, output).ok_or(Overwritten)?,
+                None => self.awaited.push(id),
             }
-            offset == 0
-        });
-        self.awaited = awaited;
+        }
+        Ok(())
     }
 
     /// Names the places that [`Self::refresh`] has met, and answers the process for each.
@@ -193,17 +193,13 @@ impl ProcessNames {
 
     fn learn(
         &mut self,
-        id: u32,
-        offset: usize,
+        name: Name<'_>,
         pool: &Pool,
         node: &mut NodeNames,
         output: &Output,
     ) -> Option<()> {
-        let (header, rest) = pool.text().get(offset..)?.split_first()?;
-        let header = NameHeader(header.load(Relaxed));
-        let bytes = rest
-            .iter()
-            .flat_map(|word| word.load(Relaxed).to_le_bytes());
+        let (header, id) = (name.header, name.header.id());
+        let text: Vec<u8> = name.bytes().collect();
         let kind = match NameKind::from_byte(header.kind())? {
             NameKind::User => Kind::User,
             NameKind::GpuApi => Kind::GpuApi,
@@ -223,7 +219,7 @@ impl ProcessNames {
             NameKind::CallSite => Kind::CallSite,
             NameKind::Kept => return Some(()),
             NameKind::Path => {
-                let step = rest.first()?.load(Relaxed);
+                let step = u64::from_le_bytes(text.try_into().ok()?);
                 // A parent is older than its child, so every walk outward ends.
                 let parent = Some(step as u32).filter(|&parent| parent < id)?;
                 self.paths.insert(id, (parent, (step >> 32) as u32));
@@ -232,7 +228,6 @@ impl ProcessNames {
         };
         // A forked worker knows its parent's calls, but cannot use its GPU.
         self.uses_gpu |= kind == Kind::GpuApi && id >= pool.header().inherited_names.load(Relaxed);
-        let text: Vec<u8> = bytes.take(header.bytes().min(MAX_TEXT_BYTES)).collect();
         if let (Kind::Function | Kind::OpenMp | Kind::CallSite, Some((place, _))) =
             (kind, CodePlace::split(&text))
         {
@@ -248,9 +243,5 @@ impl ProcessNames {
 }
 
 fn text_of(pool: &Pool, id: u32) -> Option<Vec<u8>> {
-    let offset = pool.name_offsets().get(id as usize)?.load(Acquire) as usize;
-    let (header, words) = pool.text().get(offset..)?.split_first()?;
-    let length = NameHeader(header.load(Relaxed)).bytes().min(MAX_TEXT_BYTES);
-    let bytes = words.iter().flat_map(|it| it.load(Relaxed).to_le_bytes());
-    Some(bytes.take(length).collect())
+    Some(pool.names().name(id).ok()??.bytes().collect())
 }

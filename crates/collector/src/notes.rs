@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ergscope_model::{Fact, NameId, Thread, Warning, code};
+use ergscope_model::{Fact, NameId, Thread, Warning};
 
 use crate::names::readable;
 use crate::output::Output;
@@ -49,15 +49,6 @@ impl Notes {
             .entry((thread.process, thread.tid))
             .or_default();
         *total = total.saturating_add(events);
-    }
-
-    /// Gives up on the rest of a block that holds something other than records.
-    pub fn overwritten(&mut self, thread: Thread, words: u64) {
-        self.dropped(thread, words);
-        self.warnings.insert(Warning::new(
-            code::DAMAGED_INPUT,
-            "the program wrote over ergscope's event memory; look for a stray pointer in it",
-        ));
     }
 
     pub fn metadata(&mut self, ticks: u64, text: &[u8]) {

@@ -49,8 +49,6 @@ impl Reader<'_> {
         let text = || bytes_from(0);
         match op {
             Op::Time => return (word(0), None),
-            Op::Enter => return (ticks, Some(Event::Enter(name))),
-            Op::Exit => return (ticks, Some(Event::Exit)),
             Op::Reopen => return (ticks, Some(Event::Reopen(name))),
             Op::Mark => return (ticks, Some(Event::Mark(name))),
             Op::Metric => return (ticks, Some(Event::Metric(name, f64::from_bits(word(0))))),
@@ -61,15 +59,15 @@ impl Reader<'_> {
             }
             Op::Detail => match Detail::from_words(from_fn(word)) {
                 Some(detail) => self.detail(detail, ticks),
-                None => self.notes.overwritten(self.thread, 1),
+                None => self.context.damage.note(),
             },
-            Op::Mpi => {}
             Op::Arguments => self.arguments(&text(), open, ticks),
             Op::Code => {
                 let part = (from_fn(word), bytes_from(CODE_HEAD_WORDS));
                 self.sums.code.push(part);
             }
-            Op::Untimed => {}
+            // The lane reads these itself.
+            Op::Enter | Op::Exit | Op::Mpi | Op::Untimed => {}
             Op::Counts => self.counts(payload, open, ticks),
             Op::Metadata => self.notes.metadata(ticks, &text()),
             Op::Warning => self.notes.warning(&text()),

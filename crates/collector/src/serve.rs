@@ -26,7 +26,7 @@ const IDLE_SLEEP: Timespec = Timespec {
     tv_nsec: 4_000_000,
 };
 
-/// A closed file of a job with several nodes, which no `ergscope run` is left to see to.
+/// A closed file, which no `ergscope run` is left to see to.
 pub struct Unattended {
     /// The file.
     pub file: OsString,
@@ -58,13 +58,11 @@ pub fn serve(mut channel: Channel, lobby: Option<UnixListener>) -> io::Result<Op
     let is_attended = outcome
         .last
         .is_some_and(|mut last| last.send(&farewell).is_ok());
-    Ok(
-        (!is_attended && company != Company::Alone).then_some(Unattended {
-            file,
-            company,
-            _holds: holds,
-        }),
-    )
+    Ok((!is_attended).then_some(Unattended {
+        file,
+        company,
+        _holds: holds,
+    }))
 }
 
 /// A launcher pins a rank to its core, and the collector needs a descriptor for each process.
@@ -82,6 +80,17 @@ fn take_room() {
     );
 }
 
+/// Says of each descriptor whether it may have news.
+fn wait(watched: &mut [PollFd<'_>], longest: Timespec) -> Vec<bool> {
+    // It fails for good if the limit on descriptors was lowered to less than there are.
+    let has_failed = poll(watched, Some(&longest)).is_err();
+    if has_failed {
+        let _ = rustix::thread::nanosleep(&longest);
+    }
+    let has_news = |it: &PollFd<'_>| has_failed || !it.revents().is_empty();
+    watched.iter().map(has_news).collect()
+}
+
 fn follow_programs(collector: &mut Collector, members: &mut Members, desk: &mut Desk) -> Outcome {
     let mut busy = false;
     loop {
@@ -90,12 +99,7 @@ fn follow_programs(collector: &mut Collector, members: &mut Members, desk: &mut 
             .chain([desk.descriptor()])
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
             .collect();
-        // After an error, nothing counts as ready, and the round goes ahead as after a timeout.
-        let _ = poll(
-            &mut watched,
-            Some(if busy { &BUSY_SLEEP } else { &IDLE_SLEEP }),
-        );
-        let mut ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let mut ready = wait(&mut watched, if busy { BUSY_SLEEP } else { IDLE_SLEEP });
         let has_callers = ready.pop() == Some(true);
         collector.meet(ready.drain(of_members..));
         members.listen(ready.into_iter(), collector);

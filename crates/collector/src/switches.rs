@@ -1,9 +1,12 @@
 //! Follows a process's pauses and resumes.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use ergscope_wire::pool::{Pool, Switch};
 use rustc_hash::FxHashMap;
+
+use crate::damage::Damage;
 
 pub struct Switches {
     /// As [`Schedule::switches`](ergscope_model::Schedule::switches) wants them.
@@ -24,16 +27,21 @@ impl Switches {
     }
 
     /// The next switch that changes anything, as its ticks and whether measuring goes on.
-    pub fn next_change(&mut self, pool: &Pool) -> Option<(u64, bool)> {
+    pub fn next_change(&mut self, pool: &Pool, damage: &Damage) -> Option<(u64, bool)> {
         loop {
-            let word = pool.switches().get(self.read)?.load(Acquire);
-            let switch = Switch(Some(word).filter(|&word| word != 0)?);
+            let switch = load(pool.switches().get(self.read)?, damage)?;
             self.read += 1;
             if let Some(ticks) = apply(switch, &mut self.ticks) {
                 return Some((ticks, switch.measuring()));
             }
         }
     }
+}
+
+/// `None` until it is written.
+fn load(entry: &AtomicU64, damage: &Damage) -> Option<Switch> {
+    let switch = Switch(Some(entry.load(Acquire)).filter(|&word| word != 0)?);
+    (damage.check(switch.ticks() <= damage.latest_ticks())).then_some(switch)
 }
 
 /// Adds `switch` to a list of times if it changes anything, and gives the time added.
@@ -55,13 +63,12 @@ impl ThreadSwitches {
         self.by_tid.get(&tid).map_or(&[], Vec::as_slice)
     }
 
-    pub fn refresh(&mut self, pool: &Pool) {
+    pub fn refresh(&mut self, pool: &Pool, damage: &Damage) {
         // Looking at an unclaimed entry would give its page memory.
         let claimed = pool.header().thread_switches.load(Relaxed) as usize;
         for [tid, switch] in pool.thread_switches().iter().take(claimed).skip(self.read) {
-            let switch = match switch.load(Acquire) {
-                0 => return,
-                word => Switch(word),
+            let Some(switch) = load(switch, damage) else {
+                return;
             };
             self.read += 1;
             match tid.load(Relaxed) as u32 {

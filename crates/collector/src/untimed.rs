@@ -8,8 +8,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use ergscope_model::{Event, EventSink, Gate, MAX_DEPTH, NameId, UNTIMED_COST};
+use ergscope_wire::block::{Block, Phase};
 use ergscope_wire::functions::{MAX_TALLIES, Tally};
-use ergscope_wire::pool::{Block, Pool, Size, state};
+use ergscope_wire::pool::{Pool, Size};
 use ergscope_wire::record::{Op, Word};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -20,6 +21,9 @@ const TELLING_DEPTH: usize = 16;
 
 /// Debts to paths that never come again are forgotten once there are this many.
 const MAX_DEBTS: usize = 4096;
+
+/// Over a minute's worth, where a record is read four times a second unless it was overwritten.
+const MAX_SAMPLES: usize = 1 << 16;
 
 /// Where a record lies: its block's sequence number, and the index of its payload there.
 pub type Place = (u32, usize);
@@ -54,14 +58,6 @@ pub struct Untimed {
     visits: u64,
 }
 
-/// How many tallies the record has that still grows after a block's `committed` words.
-pub fn open_tallies(block: Block<'_>, committed: usize) -> usize {
-    let is_open = committed > 0 && block.header.open_record.load(Acquire) as usize == committed;
-    let head = block.words.get(committed).filter(|_| is_open);
-    let head = head.map(|head| Word(head.load(Acquire)));
-    (head.filter(|head| head.is(Op::Untimed))).map_or(0, |head| head.argument() as usize)
-}
-
 /// A copy of the record at `start` with its first `tallies`, closed at `ticks`.
 pub fn as_if_closed(block: Block<'_>, start: usize, tallies: usize, ticks: u64) -> Vec<AtomicU64> {
     let tallies = block.words.iter().skip(start + 2).take(tallies);
@@ -71,13 +67,13 @@ pub fn as_if_closed(block: Block<'_>, start: usize, tallies: usize, ticks: u64) 
 }
 
 /// The blocks whose writers are in an untimed function, each with its record and its tally.
-pub fn running(pool: &Pool) -> impl Iterator<Item = (Block<'_>, (Place, usize))> {
-    let blocks = [Size::Small, Size::Large]
+pub fn running(pool: &Pool, born: [usize; 2]) -> impl Iterator<Item = (Block<'_>, (Place, usize))> {
+    let blocks = Size::ALL
         .into_iter()
-        .flat_map(move |size| {
-            let born = pool.header().born[size as usize].load(Relaxed) as usize;
+        .zip(born)
+        .flat_map(move |(size, born)| {
             let states = pool.states(size).iter().enumerate().take(born);
-            let written = states.filter(|(_, it)| it.load(Acquire) == state::WRITING);
+            let written = states.filter(|(_, it)| it.phase() == Phase::Writing);
             written.filter_map(move |(index, _)| pool.block(size, index))
         });
     blocks.filter_map(|block| {
@@ -93,8 +89,10 @@ pub fn running(pool: &Pool) -> impl Iterator<Item = (Block<'_>, (Place, usize))>
 impl Untimed {
     /// Takes what [`running`] found, which stands for `ticks`.
     pub fn sample(&mut self, (place, number): (Place, usize), ticks: u64) {
+        let is_full = self.samples.len() >= MAX_SAMPLES;
         match self.samples.last_mut() {
             Some(last) if (last.0, last.1) == (place, number) => last.2 += ticks,
+            _ if is_full => {}
             _ => self.samples.push((place, number, ticks)),
         }
     }

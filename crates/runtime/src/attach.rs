@@ -1,5 +1,6 @@
 //! Makes a pool and hands it to the collector, keeping no descriptor afterwards.
 
+mod lost;
 mod node;
 
 use core::ffi::c_int;
@@ -10,13 +11,18 @@ use ergscope_wire::pool::{Layout, Pool, Size};
 use crate::process::Process;
 use crate::sys::{self, Descriptor};
 
+pub use lost::LostChildren;
 pub use node::{adopts_orphans, await_release};
 
 /// How long to wait while the collector's queue of new processes is full.
 const CONNECT_PATIENCE_NS: u64 = 1_000_000_000;
 
+/// `None` if the process stays unmeasured. Then the collector is told, or else a relative.
 pub fn attach(process: &Process) -> Option<Pool> {
-    let socket = node::reach_collector(|| connect(process))?;
+    let Some(socket) = node::reach_collector(|| connect(process)) else {
+        process.lost_children.count();
+        return None;
+    };
     let placement = node::placement();
     let mut hello = Hello {
         version: VERSION,
@@ -30,17 +36,17 @@ pub fn attach(process: &Process) -> Option<Pool> {
     };
     // SAFETY: the kernel writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, hello.name.as_mut_ptr()) };
-    match make_pool(process.layout) {
-        Ok((pool, memory)) => {
-            process.names.publish_all(&pool);
-            send(&socket, &hello, Some(&memory)).then_some(pool)
-        }
-        Err(errno) => {
-            hello.failure = errno;
-            send(&socket, &hello, None);
-            None
-        }
+    let shared = make_pool(process.layout).and_then(|(pool, memory)| {
+        process.names.publish_all(&pool);
+        // A user may have only `ulimit -n` descriptors on their way, so this alone can fail.
+        let is_sent = send(&socket, &hello, Some(&memory));
+        is_sent.then_some(pool).ok_or_else(sys::errno)
+    });
+    if let Err(errno) = shared {
+        hello.failure = errno;
+        send(&socket, &hello, None);
     }
+    shared.ok()
 }
 
 fn make_pool(layout: Layout) -> Result<(Pool, Descriptor), c_int> {

@@ -3,7 +3,8 @@
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use ergscope_wire::pool::{ALIGNMENT, Block, Size, state};
+use ergscope_wire::block::{Block, State};
+use ergscope_wire::pool::{ALIGNMENT, Size};
 
 use crate::session::Session;
 use crate::sys;
@@ -53,18 +54,8 @@ impl Session {
 
     /// The lowest free block, which keeps the pages in use few and warm.
     fn reuse(&'static self, size: Size) -> Option<Block<'static>> {
-        let born = self.pool.header().born.get(size as usize)?.load(Relaxed);
-        let index = self
-            .pool
-            .states(size)
-            .iter()
-            .take(born as usize)
-            .position(|state| {
-                state.load(Relaxed) == state::FREE
-                    && state
-                        .compare_exchange(state::FREE, state::CLAIMED, Acquire, Relaxed)
-                        .is_ok()
-            })?;
+        let born = self.born.get(size as usize)?.load(Relaxed) as usize;
+        let index = (self.pool.states(size).iter().take(born)).position(State::claim)?;
         self.pool.block(size, index)
     }
 
@@ -76,10 +67,10 @@ impl Session {
             Size::Large => 48 + 16 * lanes,
         };
         let allowed = allowed.min(self.pool.layout().blocks(size)) as u32;
-        let born = self.pool.header().born.get(size as usize)?;
-        let index = born
+        let index = (self.born.get(size as usize)?)
             .fetch_update(Relaxed, Relaxed, |born| (born < allowed).then(|| born + 1))
             .ok()?;
+        (self.pool.header().born.get(size as usize)?).fetch_max(index + 1, Relaxed);
         let offset = self.pool.layout().blocks_at(size) + index as usize * size.bytes();
         let pages = NonNull::new(
             self.pool

@@ -1,11 +1,12 @@
 //! One writer's way into the pool: its block, its clock and its open regions.
 
 use core::cell::Cell;
-use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
+use ergscope_wire::block::{Block, Writer, commit};
 use ergscope_wire::clock;
-use ergscope_wire::pool::{Block, CALIBRATION_EVENTS, Size, state};
+use ergscope_wire::pool::{CALIBRATION_EVENTS, Size};
 use ergscope_wire::record::{MAX_DEPTH, Op, Word};
 
 use crate::counters::Counters;
@@ -131,7 +132,7 @@ impl Lane {
         // of at least that many words, in a pool that the generation shows to be ours.
         unsafe {
             (*next).store(Word::new(op, name, delta).0, Relaxed);
-            (*self.committed.get()).store(used + 1, Release);
+            commit(&*self.committed.get(), used + 1);
         }
         true
     }
@@ -164,7 +165,7 @@ impl Lane {
             for (index, &word) in payload.iter().enumerate() {
                 (*next.add(1 + index)).store(word, Relaxed);
             }
-            (*self.committed.get()).store(self.used.get(), Release);
+            commit(&*self.committed.get(), self.used.get());
         }
         true
     }
@@ -266,7 +267,7 @@ impl Lane {
     pub fn commit_open_record(&self, session: &Session, words: usize) {
         if let Some(block) = self.block.get() {
             self.used.set(self.used.get() + words as u32);
-            block.header.committed.store(self.used.get(), Release);
+            commit(&block.header.committed, self.used.get());
             self.allow_quick_path(block.words, session);
         }
     }
@@ -292,8 +293,7 @@ impl Lane {
         let needed = 3 + payload_words;
         let old = self.block.get();
         if old.is_some_and(|old| {
-            self.used.get() as usize + needed <= old.words.len()
-                && old.header.dropped.load(Relaxed) == 0
+            self.used.get() as usize + needed <= old.words.len() && !old.has_lost()
         }) {
             return true;
         }
@@ -312,28 +312,22 @@ impl Lane {
         // A handler that jumps out here would leave the lane between two blocks.
         let _signals = sys::BlockedSignals::new();
         if let Some(old) = old {
-            old.state.store(state::SEALED, Release);
+            old.seal();
         }
         self.open(new, session);
         true
     }
 
     fn open(&self, block: Block<'static>, session: &Session) {
-        let header = block.header;
-        header.lane.store(self.number.get(), Relaxed);
-        header.sequence.store(self.sequence.get(), Relaxed);
-        header.tid.store(self.tid.get(), Relaxed);
-        header.nested.store(self.is_nested.get().into(), Relaxed);
-        header.start_ticks.store(self.last_ticks.get(), Relaxed);
-        header.end_ticks.store(0, Relaxed);
-        header.dropped.store(0, Relaxed);
-        header.committed.store(0, Relaxed);
-        header.open_record.store(0, Relaxed);
-        header.running_tally.store(0, Relaxed);
-        block.state.store(state::WRITING, Release);
+        let writer = Writer {
+            lane: self.number.get(),
+            tid: self.tid.get(),
+            nested: self.is_nested.get(),
+        };
+        block.open(writer, self.sequence.get(), self.last_ticks.get());
         self.sequence.set(self.sequence.get().wrapping_add(1));
         self.block.set(Some(block));
-        self.aim_at(block.words, &header.committed, session);
+        self.aim_at(block.words, &block.header.committed, session);
     }
 
     fn aim_at(&self, words: &[AtomicU64], committed: &AtomicU32, session: &Session) {
@@ -380,17 +374,14 @@ impl Lane {
         });
         put(Word::new(op, argument, delta).0);
         payload.take(op.payload_words(argument)).for_each(put);
-        block.header.committed.store(self.used.get(), Release);
+        commit(&block.header.committed, self.used.get());
     }
 
     fn count_lost(&self, session: &Session) {
         self.quick_capacity.set(0);
         self.keep_stated(self.depth.get());
         match self.block.get() {
-            Some(block) => block
-                .header
-                .dropped
-                .store(block.header.dropped.load(Relaxed) + 1, Release),
+            Some(block) => block.count_lost(),
             None => session.count_dropped(1),
         }
     }
@@ -422,8 +413,7 @@ impl Lane {
         self.end_untimed();
         self.append_counts(session, session.process.now());
         if let Some(block) = self.block.take() {
-            block.header.end_ticks.store(session.process.now(), Relaxed);
-            block.state.store(state::SEALED, Release);
+            block.seal_as_last(session.process.now());
         }
         session.live_lanes.fetch_sub(1, Relaxed);
     }

@@ -9,7 +9,8 @@ use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use ergscope_wire::adapter::NameKind;
 use ergscope_wire::functions::verdict;
-use ergscope_wire::pool::{Layout, NameHeader, Pool, limit};
+use ergscope_wire::names::NameHeader;
+use ergscope_wire::pool::{Layout, Pool, limit};
 use ergscope_wire::record::{FIRST_NAME, MAX_TEXT_BYTES, OVERFLOW_NAME};
 
 use crate::session::Session;
@@ -123,17 +124,8 @@ impl Names {
         let offset = self.offsets.get(id as usize)?.load(Acquire);
         let start = offset as usize;
         let span = start..start + entry_words(self.entry(id)?.text());
-        for (to, from) in pool
-            .text()
-            .get(span.clone())?
-            .iter()
-            .zip(self.text.get(span)?)
-        {
-            to.store(from.load(Relaxed), Relaxed);
-        }
-        pool.name_offsets().get(id as usize)?.store(offset, Release);
-        pool.header().names.fetch_max(id + 1, Release);
-        Some(())
+        let entry = self.text.get(span)?.iter().map(|word| word.load(Relaxed));
+        pool.names().publish(id, offset, entry)
     }
 
     fn find(&self, mut id: u32, kind: NameKind, text: &[u8]) -> Option<Entry> {

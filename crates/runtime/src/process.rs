@@ -3,13 +3,14 @@
 use core::cell::UnsafeCell;
 use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
-use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU8};
 
 use ergscope_wire::cpu::Orders;
 use ergscope_wire::hello::{COUNTER_CLOCK, VARIABLE};
 use ergscope_wire::pool::Layout;
 
+use crate::attach::LostChildren;
 use crate::functions::{self, Throttle};
 use crate::names::Names;
 use crate::pause::Pause;
@@ -28,6 +29,7 @@ pub struct Process {
     pub layout: Layout,
     pub names: Names,
     pub pause: Pause,
+    pub lost_children: LostChildren,
     pub orders: Orders,
     pub throttle: Throttle,
     /// Reads as zeros in a forked child.
@@ -50,6 +52,7 @@ static STATE: AtomicU8 = AtomicU8::new(UNKNOWN);
 /// For adapters. The recorder itself would reach an exported variable only through a pointer.
 #[unsafe(export_name = "ergscope_is_unmeasured")]
 static IS_UNMEASURED: AtomicU8 = AtomicU8::new(0);
+static IS_LOADED: AtomicBool = AtomicBool::new(false);
 static PROCESS: Shared = Shared(UnsafeCell::new(MaybeUninit::uninit()));
 
 #[used]
@@ -62,6 +65,7 @@ static ON_EXIT: extern "C" fn() = on_exit;
 
 /// Attaches at once, so that the collector learns of an `exec` and of programs without regions.
 extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
+    IS_LOADED.store(true, Relaxed);
     match session::current() {
         // SAFETY: glibc gives constructors the program's arguments.
         Some(_) => unsafe { standalone::replace_library(argv) },
@@ -83,6 +87,7 @@ pub fn leave(session: &Session) {
     thread::record_counts(session);
     let header = session.pool.header();
     crate::resources::leave_in(header);
+    session.process.lost_children.leave_in(header);
     header.exit_ticks.store(session.process.now(), Relaxed);
     functions::await_names(session);
     crate::attach::await_release(header);
@@ -163,6 +168,7 @@ impl Process {
             layout,
             names: Names::new(layout)?,
             pause: Pause::inherited(value),
+            lost_children: LostChildren::new(),
             orders,
             throttle: Throttle::new(if orders.never_throttle {
                 0
@@ -181,8 +187,23 @@ pub fn start_late() {
     session::current();
 }
 
+/// False in an `ifunc` resolver: libc has no variables yet, and perhaps cannot even be called.
+fn can_start() -> bool {
+    static POINTER: &AtomicBool = &IS_LOADED;
+    // SAFETY: it is read as a raw pointer, which is valid before its relocation too.
+    let pointer = unsafe {
+        (&raw const POINTER)
+            .cast::<*const AtomicBool>()
+            .read_volatile()
+    };
+    IS_LOADED.load(Relaxed) || core::ptr::eq(pointer, &IS_LOADED) && sys::has_environment()
+}
+
 #[cold]
 fn start(from: u8) -> bool {
+    if !can_start() {
+        return false;
+    }
     let _errno = sys::SavedErrno::new();
     let _signals = sys::BlockedSignals::new();
     // A caller that comes while this is under way is not kept waiting: it may be a

@@ -16,6 +16,8 @@ pub struct Session {
     pub pool: Pool,
     pub next_lane: AtomicU32,
     pub live_lanes: AtomicUsize,
+    /// The pool's own count could be overwritten, and lead to a block without memory.
+    pub born: [AtomicU32; 2],
     /// One more than the collector's `freed` count when a wait for it timed out, or 0.
     pub stalled_at: AtomicU64,
     /// No entry of the pool's switches before this one is empty.
@@ -109,6 +111,7 @@ impl Slot {
             pool,
             next_lane: AtomicU32::new(0),
             live_lanes: AtomicUsize::new(0),
+            born: Default::default(),
             stalled_at: AtomicU64::new(0),
             switches_used: AtomicUsize::new(0),
         };

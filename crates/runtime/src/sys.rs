@@ -151,6 +151,16 @@ pub fn in_initial_environment(value: &'static [u8]) -> Option<&'static [AtomicU8
     })
 }
 
+unsafe extern "C" {
+    static environ: *const *const c_char;
+}
+
+/// Whether libc has set up the variables, and the program has not cleared them.
+pub fn has_environment() -> bool {
+    // SAFETY: it only reads the pointer.
+    !unsafe { environ }.is_null()
+}
+
 /// The value of a variable, which must be used before the environment can change.
 pub fn variable(name: &CStr) -> Option<&'static [u8]> {
     // SAFETY: the name ends in NUL, and so does a value that `getenv` returns.
@@ -173,18 +183,18 @@ pub struct Variables {
 }
 
 impl Variables {
-    /// This process's entries that are kept, and the [`entries`] of `more`.
-    pub fn new(is_kept: impl Fn(&'static [u8]) -> bool, more: &'static [u8]) -> Option<Self> {
-        unsafe extern "C" {
-            static environ: *const *const c_char;
-        }
+    /// This process's entries that are kept, and `more`, which are from [`entries`].
+    pub fn new(
+        is_kept: impl Fn(&'static [u8]) -> bool,
+        more: impl Iterator<Item = &'static [u8]> + Clone,
+    ) -> Option<Self> {
         // SAFETY: `environ` is null, or a list that ends in null, and each entry ends in NUL.
         let entry = |at| unsafe {
             let entry = NonNull::new(environ.cast_mut())?.add(at).read();
             (!entry.is_null()).then(|| CStr::from_ptr(entry).to_bytes())
         };
         let own = (0..).map_while(entry).filter(|entry| is_kept(entry));
-        let all = own.chain(entries(more));
+        let all = own.chain(more);
         let count = all.clone().count();
         let bytes = (count + 1) * size_of::<usize>();
         let list = map_private(bytes)?.cast::<*const c_char>();
@@ -193,6 +203,11 @@ impl Variables {
             unsafe { list.add(at).write(entry.as_ptr().cast()) };
         }
         Some(Self { list, bytes })
+    }
+
+    /// For a process of ours, which the program's preloads could break.
+    pub fn without_preloads() -> Option<Self> {
+        Self::new(|it| !it.starts_with(b"LD_PRELOAD="), core::iter::empty())
     }
 
     pub fn list(&self) -> *const *const c_char {

@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicPtr, compiler_fence};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, compiler_fence};
 
 use crate::lane::Lane;
 use crate::session::{self, Session};
@@ -16,13 +16,17 @@ core::arch::global_asm!(
     ".p2align 3",
     ".globl ergscope_lane",
     ".hidden ergscope_lane",
-    "ergscope_lane: .zero 16",
+    "ergscope_lane: .zero {}",
     ".popsection",
+    const size_of::<Local>(),
 );
 
 /// What `ergscope_lane` holds.
 #[repr(C)]
 struct Local {
+    /// An `ifunc` resolver can call a hook before this library is relocated. The variable then
+    /// seems to lie at the thread pointer, and this puts the lane on a word that glibc leaves 0.
+    _padding: [AtomicUsize; if cfg!(target_arch = "x86_64") { 7 } else { 1 }],
     first_lane: AtomicPtr<Lane>,
     is_creating: AtomicBool,
 }

@@ -2,35 +2,20 @@
 //!
 //! Every field is atomic, and the collector checks each value that it reads,
 //! because a faulty program may write anywhere in its own memory.
-//!
-//! A block goes round [`state::FREE`] → [`state::CLAIMED`] → [`state::WRITING`]
-//! → [`state::SEALED`] → free. The writer makes the first three moves, the
-//! collector the last. Each move is a release that the other side acquires.
 
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-/// The values of a block's state byte.
-pub mod state {
-    /// Never used: it has no memory behind it yet.
-    pub const UNBORN: u8 = 0;
-    /// Any thread may claim it.
-    pub const FREE: u8 = 1;
-    /// A thread is filling in its header.
-    pub const CLAIMED: u8 = 2;
-    /// Its first [`committed`](super::BlockHeader::committed) words may be read.
-    pub const WRITING: u8 = 3;
-    /// Its thread has let go of it.
-    pub const SEALED: u8 = 4;
-}
+use crate::block::{Block, BlockHeader, State};
+use crate::names::NameTable;
 
 /// What the two sides tell each other about the whole process.
 #[repr(C)]
 pub struct Header {
     /// By [`Size`]: how many blocks have been born.
     pub born: [AtomicU32; 2],
-    /// One more than the greatest name id given out.
-    pub names: AtomicU32,
+    /// [`NameTable::count`].
+    names: AtomicU32,
     /// Bits of [`limit`] that the process ran into.
     pub limits: AtomicU32,
     /// Events lost that no block's header counts.
@@ -47,6 +32,8 @@ pub struct Header {
     pub resources: crate::resources::AtExit,
     /// Name ids below this were defined by the process that forked this one.
     pub inherited_names: AtomicU32,
+    /// How many of its forked children could not reach the collector.
+    pub lost_children: AtomicU32,
     /// From the collector: how many blocks it has given back. It shows that it is alive.
     pub freed: AtomicU32,
     /// From the collector: not 0 once it has stopped reading for good.
@@ -68,34 +55,8 @@ pub mod limit {
     pub const PAUSES: u32 = 4;
     /// A name or value was cut.
     pub const TEXT: u32 = 8;
-}
-
-/// The start of each block.
-#[repr(C, align(64))]
-pub struct BlockHeader {
-    /// The writer's number within its process.
-    pub lane: AtomicU32,
-    /// How many blocks the writer had before this one.
-    pub sequence: AtomicU32,
-    /// The Linux id of the thread.
-    pub tid: AtomicU32,
-    /// Not 0 for the extra lane of a signal handler that interrupted the recorder.
-    pub nested: AtomicU32,
-    /// The time from which the first delta counts.
-    pub start_ticks: AtomicU64,
-    /// When the thread ended, if this is its last block; otherwise 0.
-    pub end_ticks: AtomicU64,
-    /// Events lost after this block's last. Once it is not 0, `committed` is final.
-    pub dropped: AtomicU64,
-    /// How many of the open regions stayed open while events were lost.
-    pub kept_depth: AtomicU32,
-    /// How many words are whole records.
-    pub committed: AtomicU32,
-    /// Where the last [`Op::Untimed`](crate::record::Op::Untimed) starts, or 0. It is still
-    /// growing if that equals `committed`.
-    pub open_record: AtomicU32,
-    /// The number of that record's tally whose function is running, or 0.
-    pub running_tally: AtomicU32,
+    /// Each of them.
+    pub const ALL: u32 = NAMES | DEPTH | PAUSES | TEXT;
 }
 
 const _: () = assert!(size_of::<BlockHeader>() == 64);
@@ -110,6 +71,9 @@ pub enum Size {
 }
 
 impl Size {
+    /// In the order of [`Header::born`].
+    pub const ALL: [Self; 2] = [Self::Small, Self::Large];
+
     /// With the header.
     pub const fn bytes(self) -> usize {
         match self {
@@ -122,17 +86,6 @@ impl Size {
     pub const fn words(self) -> usize {
         (self.bytes() - size_of::<BlockHeader>()) / 8
     }
-}
-
-/// A block in a mapped pool.
-#[derive(Clone, Copy)]
-pub struct Block<'a> {
-    /// One of [`state`].
-    pub state: &'a AtomicU8,
-    /// Who wrote it, and how much.
-    pub header: &'a BlockHeader,
-    /// The records.
-    pub words: &'a [AtomicU64],
 }
 
 /// No page is larger, so sections can be protected apart.
@@ -224,32 +177,6 @@ impl Layout {
     }
 }
 
-/// The first word of a name's entry in [`Pool::text`]; its bytes follow, padded with NUL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NameHeader(pub u64);
-
-impl NameHeader {
-    /// `len` must be below 2²⁴.
-    pub fn new(id: u32, kind: u8, len: usize) -> Self {
-        Self(u64::from(id) << 32 | u64::from(kind) << 24 | len as u64)
-    }
-
-    /// The name's id.
-    pub fn id(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
-
-    /// A [`NameKind`](crate::adapter::NameKind)'s discriminant.
-    pub fn kind(self) -> u8 {
-        (self.0 >> 24) as u8
-    }
-
-    /// The length of the text.
-    pub fn bytes(self) -> usize {
-        self.0 as usize & 0xff_ffff
-    }
-}
-
 /// A pause or a resume: the time, and in the lowest bit whether measuring goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Switch(pub u64);
@@ -315,24 +242,23 @@ impl Pool {
         unsafe { self.base.cast().as_ref() }
     }
 
-    /// The [`state`] of each block of one size.
-    pub fn states(&self, size: Size) -> &[AtomicU8] {
+    /// The state of each block of one size.
+    pub fn states(&self, size: Size) -> &[State] {
         self.section(self.layout.states_at(size), self.layout.blocks(size))
     }
 
-    /// By id: where a name's entry starts in [`Pool::text`], or 0 until it is whole.
-    pub fn name_offsets(&self) -> &[AtomicU32] {
-        self.section(self.layout.name_offsets_at(), self.layout.names())
+    /// Its names.
+    pub fn names(&self) -> NameTable<'_> {
+        NameTable {
+            count: &self.header().names,
+            offsets: self.section(self.layout.name_offsets_at(), self.layout.names()),
+            text: self.section(self.layout.text_at(), self.layout.text_words()),
+        }
     }
 
     /// By id, from the collector: a function's [`verdict`](crate::functions::verdict).
     pub fn verdicts(&self) -> &[AtomicU8] {
         self.section(self.layout.verdicts_at(), self.layout.names())
-    }
-
-    /// The names' entries.
-    pub fn text(&self) -> &[AtomicU64] {
-        self.section(self.layout.text_at(), self.layout.text_words())
     }
 
     /// Each [`Switch`] in order, then zeros.

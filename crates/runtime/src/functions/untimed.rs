@@ -5,12 +5,11 @@
 //! tally's function is running, and the collector samples that for their time.
 
 use core::cell::Cell;
-use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
+use ergscope_wire::block::{Block, commit_tallies};
 use ergscope_wire::functions::{MAX_TALLIES, Tally};
-use ergscope_wire::pool::Block;
-use ergscope_wire::record::{Op, Word};
 
 use super::sites::{Mode, Site};
 use super::{Call, Hook, NO_REGION};
@@ -66,8 +65,7 @@ impl Untimed {
             .filter(|_| known < MAX_TALLIES)?;
         word.store(tally.0, Relaxed);
         self.tallies.set(known as u32 + 1);
-        let head = Word::new(Op::Untimed, self.tallies.get(), 0);
-        words.first()?.store(head.0, Release);
+        commit_tallies(words.first()?, self.tallies.get());
         Some((word, known as u16 + 1))
     }
 }
@@ -113,13 +111,10 @@ impl Lane {
 
     fn open_untimed(&self, (block, start): (Block<'static>, usize)) -> Option<()> {
         let (untimed, words) = (&self.calls.untimed, block.words.get(start..)?);
-        words
-            .first()?
-            .store(Word::new(Op::Untimed, 0, 0).0, Relaxed);
+        block.open_record(start)?;
         untimed.tallies.set(0);
         untimed.running.set(&block.header.running_tally);
         untimed.words.set(Some(words));
-        block.header.open_record.store(start as u32, Release);
         Some(())
     }
 

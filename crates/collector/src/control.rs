@@ -1,17 +1,20 @@
 //! What `ergscope run` and its collector say to each other, as lines of JSON.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use ergscope_model::{CpuCounter, Status, Warning};
-use rustix::net::sockopt::socket_peercred;
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::Filter;
+use crate::peer::Peer;
 
 /// What to record. It is the first message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +41,8 @@ pub struct Job {
     pub sensor_period: Duration,
     /// The names of the sensors to read; all, if there is none.
     pub sensors: Vec<String>,
+    /// PAPI's events whose sensors are read at that period even if they are slow.
+    pub hastened: Vec<String>,
     /// Whether events are stamped with the cycle counter.
     pub uses_counter: bool,
     /// How long after the start measuring begins.
@@ -113,8 +118,11 @@ pub enum Wish {
 }
 
 /// The name of the socket for [`Wish`]es, beside this door.
+///
+/// All users see it before the door is open, so it must not tell them what name to take.
 pub fn desk_of(door: &str) -> String {
-    format!("{door}-desk")
+    let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(door);
+    format!("ergscope-desk-{digest:016x}")
 }
 
 /// Where a process's data lies.
@@ -173,16 +181,28 @@ impl Channel {
 
     /// Wraps a socket that anyone could have connected, if its other end is our own user's.
     pub fn with_own_user(stream: UnixStream) -> io::Result<Self> {
-        match socket_peercred(&stream)?.uid == rustix::process::geteuid() {
-            true => Ok(Self::new(stream)),
-            false => Err(io::Error::other("another user holds the socket")),
+        let foreign = io::ErrorKind::PermissionDenied;
+        match Peer::of(&stream) {
+            Some(_) => Ok(Self::new(stream)),
+            None => Err(io::Error::new(foreign, "another user holds the socket")),
         }
+    }
+
+    /// Calls our own user's socket of this name in the abstract namespace. `patience` is for one
+    /// whose queue is full.
+    pub fn connect(name: &str, patience: Duration) -> io::Result<Self> {
+        let (kind, flags) = (SocketType::STREAM, SocketFlags::CLOEXEC);
+        let socket = net::socket_with(AddressFamily::UNIX, kind, flags, None)?;
+        let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
+        set_socket_timeout(&socket, Timeout::Send, Some(patience))?;
+        rustix::io::retry_on_intr(|| net::connect(&socket, &address))?;
+        set_socket_timeout(&socket, Timeout::Send, None)?;
+        Self::with_own_user(socket.into())
     }
 
     /// The id of the process that made the other end.
     pub fn peer(&self) -> Option<u32> {
-        let peer = socket_peercred(&self.stream).ok()?;
-        Some(peer.pid.as_raw_nonzero().get() as u32)
+        Peer::of(&self.stream)?.pid
     }
 
     /// Sends one message.

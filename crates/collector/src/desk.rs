@@ -54,6 +54,8 @@ impl Desk {
             match channel.receive(Duration::ZERO) {
                 Ok(Some(Wish::Write { pid, time_ns })) => {
                     latest_ns = latest_ns.max(Some(time_ns));
+                    let meant = channel.peer().and_then(|it| collector.meant_by(pid, it));
+                    let pid = meant.unwrap_or(pid);
                     self.waiting.push((channel, pid, boot_ns()));
                 }
                 Ok(Some(Wish::Leave { pid, time_ns, code })) => {

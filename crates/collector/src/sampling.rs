@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::os::fd::BorrowedFd;
 
 use ergscope_model::{Clock, Fact, NameId, PathId, Place, Sample, Samples, Warning, code};
 use ergscope_sampler::{Obstacle, Sampler, Taken};
@@ -108,6 +109,11 @@ impl Sampling {
         Some(self.0.as_ref()?.sampler.variable().to_owned())
     }
 
+    /// That memory itself.
+    pub fn memory(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.0.as_ref()?.sampler.memory())
+    }
+
     /// Leaves out the samples of a process that works for a tool, until a guest has its id.
     pub fn ignore(&mut self, pid: u32) {
         self.0.iter_mut().for_each(|it| _ = it.helpers.insert(pid));
@@ -129,11 +135,13 @@ impl Sampling {
             .laneless
             .extend(active.sampler.collect(boot_ns, clock));
         // A process that called `exec` is here twice, and its older self comes first.
-        let mut lanes: FxHashMap<u32, Vec<(u64, &mut Lane)>> = FxHashMap::default();
+        let mut lanes: FxHashMap<(u32, u32), Vec<(u64, &mut Lane)>> = FxHashMap::default();
         for guest in guests.iter_mut().filter(|_| !active.laneless.is_empty()) {
+            // Threads of two containers can have one id.
+            let pid = guest.life.pid();
             let (own, context) = guest.parts(0..0, clock);
             for lane in own.values_mut().filter(|it| !it.cursor.thread.nested) {
-                let of_thread = lanes.entry(lane.cursor.thread.tid).or_default();
+                let of_thread = lanes.entry((pid, lane.cursor.thread.tid)).or_default();
                 of_thread.push((end_of(context.horizon), lane));
             }
         }
@@ -141,7 +149,8 @@ impl Sampling {
             return;
         }
         for sample in std::mem::take(&mut active.laneless) {
-            let mut of_thread = lanes.get_mut(&sample.tid).into_iter().flatten();
+            let of_thread = lanes.get_mut(&(sample.pid, sample.tid));
+            let mut of_thread = of_thread.into_iter().flatten();
             match of_thread.find(|(end, _)| sample.ticks < *end) {
                 Some((_, lane)) => lane.stops.due.push_back(sample),
                 None => active.laneless.push(sample),

@@ -4,6 +4,7 @@
 //! only copy a thread's registers and the top of its stack. All that could fail or take long
 //! happens here: finding the code's files, and following their unwind tables.
 
+mod container;
 mod image;
 mod memory;
 mod method;
@@ -15,9 +16,12 @@ mod space;
 mod timers;
 mod unwind;
 
+use std::os::fd::BorrowedFd;
+
 use ergscope_model::{Clock, Fact, NewPlaces, Place, Reach, Warning, code};
 use ergscope_wire::stacks::who;
 
+pub use container::outer_id;
 pub use method::{Choice, Method, Obstacle, Plan, probe};
 
 use image::Images;
@@ -30,7 +34,7 @@ use timers::Timers;
 pub struct Taken {
     /// The thread's process.
     pub pid: u32,
-    /// The thread.
+    /// The thread, by the id that it has in its own container.
     pub tid: u32,
     /// The process that started the program; after `fork`, an ancestor.
     pub founder: u32,
@@ -91,6 +95,11 @@ impl Sampler {
     /// The value that programs need in [`VARIABLE`](ergscope_wire::stacks::VARIABLE).
     pub fn variable(&self) -> &str {
         self.timers.variable()
+    }
+
+    /// The memory that the variable leads to, for processes that cannot follow it.
+    pub fn memory(&self) -> BorrowedFd<'_> {
+        self.timers.descriptor()
     }
 
     /// Samples a process of the run even if another parent started it, as a launcher does ranks.

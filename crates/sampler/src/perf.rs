@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 use crate::Taken;
+use crate::container::inner_id;
 use crate::image::Images;
 use crate::space::{self, Processes, Space};
 use crate::unwind::unwind;
@@ -51,6 +52,20 @@ struct Process {
     /// By thread, if its own timer is sampling it: the ticks up to which all samples are left
     /// out, and how many more after them.
     yielded: FxHashMap<u32, (u64, u64)>,
+    is_contained: Option<bool>,
+    /// If so, each thread's id there, by which its events and its timer name it.
+    inner_ids: FxHashMap<u32, u32>,
+}
+
+impl Process {
+    fn own_id(&mut self, pid: u32, tid: u32) -> u32 {
+        let is_contained = || inner_id(pid, pid).is_some();
+        if !*self.is_contained.get_or_insert_with(is_contained) {
+            return tid;
+        }
+        let find = || inner_id(pid, tid).unwrap_or(tid);
+        *self.inner_ids.entry(tid).or_insert_with(find)
+    }
 }
 
 impl Perf {
@@ -180,7 +195,8 @@ impl State {
         match record {
             Record::Sample { pid, tid, thread } => {
                 let process = self.processes.get(pid);
-                match process.yielded.get_mut(&tid) {
+                let own_id = process.own_id(pid, tid);
+                match process.yielded.get_mut(&own_id) {
                     Some((until, _)) if clock.ticks(time_ns) <= *until => return None,
                     Some((_, left @ 1..)) => {
                         *left -= 1;
@@ -198,7 +214,7 @@ impl State {
                 };
                 return Some(Taken {
                     pid,
-                    tid,
+                    tid: own_id,
                     founder: process.founder,
                     born_ticks: clock.ticks(process.born_ns),
                     ticks: clock.ticks(time_ns),
@@ -210,7 +226,10 @@ impl State {
             Record::Mapped { pid, mapping } => self.processes.get(pid).space.add(mapping),
             Record::Executed { pid } => self.begin(pid, pid, Space::default(), time_ns),
             Record::Forked { pid, parent, tid } if pid == parent => {
-                self.processes.get(pid).yielded.remove(&tid);
+                let process = self.processes.get(pid);
+                process.inner_ids.remove(&tid);
+                let own_id = process.own_id(pid, tid);
+                process.yielded.remove(&own_id);
                 self.adoptions.has_inherited(pid, tid);
             }
             Record::Forked { pid, parent, .. } => {
@@ -233,7 +252,7 @@ impl State {
             space,
             founder,
             born_ns,
-            yielded: FxHashMap::default(),
+            ..Process::default()
         };
     }
 }

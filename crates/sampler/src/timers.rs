@@ -1,7 +1,7 @@
 //! Reads the samples that processes take of themselves.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::SystemTime;
@@ -132,6 +132,10 @@ impl Timers {
 
     pub fn variable(&self) -> &str {
         &self.variable
+    }
+
+    pub fn descriptor(&self) -> BorrowedFd<'_> {
+        self.memory.descriptor.as_fd()
     }
 
     pub fn collect(&mut self, images: &mut Images, python: &mut Python) -> Vec<Taken> {

@@ -13,6 +13,13 @@ pub const VARIABLE: &CStr = c"ERGSCOPE_TIMERS";
 /// The start of that name. One of [`who`] follows.
 pub const NAME_START: &str = "ergscope-samples-";
 
+/// What a process sends at the collector's socket if it cannot open the memory through `/proc`,
+/// as in a container. The answer is a [`Grant`], with the descriptor.
+pub const REQUEST: &[u8] = b"stacks";
+
+/// The id by which the collector knows the process that asked.
+pub type Grant = u32;
+
 /// Which processes sample themselves.
 pub mod who {
     /// Every one.
@@ -62,7 +69,7 @@ const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct Head {
-    /// The writer.
+    /// The writer, as the collector knows it.
     pub pid: u32,
     /// The sampled thread; 0 if the text is the lines of `/proc/self/maps` that hold code.
     pub tid: u32,

@@ -36,7 +36,7 @@ pub fn sample(info: &libc::siginfo_t, context: &libc::ucontext_t) {
     }
     if let Some(room) = body.get_mut(head.text_bytes as usize..) {
         let pointer = head.registers[STACK_POINTER] as usize;
-        head.stack_bytes = copy_stack(pointer, thread, head.pid, room) as u32;
+        head.stack_bytes = copy_stack(pointer, thread, room) as u32;
     }
     state.store(FULL, Release);
 }
@@ -62,7 +62,7 @@ fn copy_registers(context: &libc::mcontext_t, head: &mut Head) {
     head.instruction = context.pc;
 }
 
-fn copy_stack(pointer: usize, thread: &Thread, pid: u32, room: &mut [u8]) -> usize {
+fn copy_stack(pointer: usize, thread: &Thread, room: &mut [u8]) -> usize {
     let own = thread.stack();
     if own.contains(&pointer) {
         let bytes = room.len().min(own.end - pointer);
@@ -73,6 +73,7 @@ fn copy_stack(pointer: usize, thread: &Thread, pid: u32, room: &mut [u8]) -> usi
     let bytes = room.len().min(FOREIGN_STACK_BYTES);
     let (to, from) = ([room.as_mut_ptr() as usize, bytes], [pointer, bytes]);
     let (to, from) = (&raw const to as usize, &raw const from as usize);
+    let pid = sys::pid() as usize;
     // SAFETY: both have the layout of an `iovec`; the kernel stops where it cannot read.
-    unsafe { sys::call(libc::SYS_process_vm_readv, [pid as usize, to, 1, from, 1]) }.unwrap_or(0)
+    unsafe { sys::call(libc::SYS_process_vm_readv, [pid, to, 1, from, 1]) }.unwrap_or(0)
 }

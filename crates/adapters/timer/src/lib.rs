@@ -12,6 +12,7 @@
     clippy::unwrap_used
 )]
 
+mod door;
 pub mod exports;
 mod handler;
 mod maps;

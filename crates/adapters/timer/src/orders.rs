@@ -7,6 +7,7 @@ use ergscope_wire::adapter::{ENTRY_POINT, EntryPoint, VERSION};
 use ergscope_wire::hello;
 use ergscope_wire::stacks::{Arena, NAME_START, VARIABLE};
 
+use crate::door::Door;
 use crate::sys::{self, Descriptor};
 
 /// The collector makes its memory before it has opened this many descriptors.
@@ -15,12 +16,36 @@ const EARLY_DESCRIPTORS: u32 = 4096;
 pub struct Orders {
     /// One of [`who`](ergscope_wire::stacks::who).
     pub who: u8,
-    /// Where the collector keeps the memory.
-    path: Path,
+    way: Way,
+}
+
+/// How the memory is reached.
+enum Way {
+    /// Among the collector's descriptors.
+    Path(Path),
+    /// From a container, which hides those.
+    Door(Door),
 }
 
 /// Padded with NUL.
 struct Path([u8; 40], usize);
+
+impl Path {
+    fn of(pid: u32, descriptor: u32) -> Option<Self> {
+        let mut path = Self([0; 40], 0);
+        write!(path, "/proc/{pid}/fd/{descriptor}").ok()?;
+        Some(path)
+    }
+
+    /// The start of what it links to, padded with NUL.
+    fn target(&self) -> Option<[u8; 64]> {
+        let mut target = [0_u8; 64];
+        let (from, to) = (self.0.as_ptr() as usize, &raw mut target as usize);
+        let arguments = [libc::AT_FDCWD as usize, from, to, target.len()];
+        // SAFETY: the path ends in NUL, and the kernel writes at most the buffer's length.
+        unsafe { sys::call(libc::SYS_readlinkat, arguments) }.map(|_| target)
+    }
+}
 
 impl Write for Path {
     fn write_str(&mut self, text: &str) -> core::fmt::Result {
@@ -54,12 +79,17 @@ impl Orders {
 
     /// Those of the recorder's collector. A rank that was launched on another node has its own.
     pub fn of_this_node() -> Option<Self> {
-        variable(VARIABLE)?;
+        let name = variable(VARIABLE)?.rsplit(|&byte| byte == b':').next()?;
         // SAFETY: the name ends in NUL, the symbol has this type by contract, and null is `None`.
         let attach: Option<EntryPoint> =
             unsafe { core::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, ENTRY_POINT.as_ptr())) };
         attach?(VERSION)?;
-        let pid = listener(variable(hello::VARIABLE)?.get(1..)?)?;
+        let door = Door::named(variable(hello::VARIABLE)?.get(1..)?)?;
+        let pid = door.listener()?;
+        if Path::of(pid, 0)?.target().is_none() {
+            let (who, way) = (*name.get(NAME_START.len())?, Way::Door(door));
+            return Some(Self { who, way });
+        }
         (0..EARLY_DESCRIPTORS)
             .find_map(|descriptor| Self::at(pid, descriptor, NAME_START.as_bytes()))
     }
@@ -67,12 +97,8 @@ impl Orders {
     /// Also lets that collector read our memory, as it must for the outer frames of a stack that
     /// is too deep to be copied.
     fn at(pid: u32, descriptor: u32, name_start: &[u8]) -> Option<Self> {
-        let (mut path, mut target) = (Path([0; 40], 0), [0_u8; 64]);
-        write!(path, "/proc/{pid}/fd/{descriptor}").ok()?;
-        let (from, to) = (path.0.as_ptr() as usize, &raw mut target as usize);
-        let arguments = [libc::AT_FDCWD as usize, from, to, target.len()];
-        // SAFETY: the path ends in NUL, and the kernel writes at most the buffer's length.
-        unsafe { sys::call(libc::SYS_readlinkat, arguments) }?;
+        let path = Path::of(pid, descriptor)?;
+        let target = path.target()?;
         let name = target.strip_prefix(b"/memfd:")?;
         let who = *name
             .get(NAME_START.len())
@@ -84,12 +110,27 @@ impl Orders {
                 [libc::PR_SET_PTRACER as usize, pid as usize],
             )
         };
-        Some(Self { who, path })
+        let way = Way::Path(path);
+        Some(Self { who, way })
     }
 
-    pub fn map(&self) -> Option<Arena> {
-        let path = CStr::from_bytes_until_nul(&self.path.0).ok()?;
-        let memory = Descriptor::open(path, libc::O_RDWR)?;
+    /// Where a process has to ask for the id by which the collector knows it.
+    pub fn door(&self) -> Option<Door> {
+        match self.way {
+            Way::Path(_) => None,
+            Way::Door(door) => Some(door),
+        }
+    }
+
+    /// Also gives that id.
+    pub fn map(&self) -> Option<(Arena, u32)> {
+        let (memory, pid) = match &self.way {
+            Way::Path(path) => {
+                let path = CStr::from_bytes_until_nul(&path.0).ok()?;
+                (Descriptor::open(path, libc::O_RDWR)?, sys::pid())
+            }
+            Way::Door(door) => door.ask()?,
+        };
         // SAFETY: the call takes only integers.
         let bytes = unsafe { sys::call(libc::SYS_lseek, [memory.0, 0, libc::SEEK_END as usize]) }?;
         // A program under `ulimit -v` keeps most of its addresses.
@@ -97,47 +138,7 @@ impl Orders {
             return None;
         }
         // SAFETY: the mapping has that size, which the collector has sealed, and is never removed.
-        unsafe { Arena::new(sys::map(bytes, libc::MAP_SHARED, memory.0)?, bytes) }
-    }
-}
-
-/// The process of our own user that listens at this name of the abstract namespace.
-fn listener(name: &[u8]) -> Option<u32> {
-    let mut address = libc::sockaddr_un {
-        sun_family: libc::AF_UNIX as libc::sa_family_t,
-        sun_path: [0; 108],
-    };
-    for (to, &from) in address
-        .sun_path
-        .get_mut(1..=name.len())?
-        .iter_mut()
-        .zip(name)
-    {
-        *to = from as libc::c_char;
-    }
-    let length = size_of::<libc::sa_family_t>() + 1 + name.len();
-    let kind = libc::SOCK_SEQPACKET | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
-    let (mut peer, mut room) = ([0_u32; 3], size_of::<libc::ucred>() as libc::socklen_t);
-    // SAFETY: the address is as long as its length, and `peer` has the layout of a `ucred`.
-    unsafe {
-        let socket = Descriptor(sys::call(
-            libc::SYS_socket,
-            [libc::AF_UNIX as usize, kind as usize],
-        )?);
-        sys::call(
-            libc::SYS_connect,
-            [socket.0, &raw const address as usize, length],
-        )?;
-        let (level, option) = (libc::SOL_SOCKET as usize, libc::SO_PEERCRED as usize);
-        let arguments = [
-            socket.0,
-            level,
-            option,
-            &raw mut peer as usize,
-            &raw mut room as usize,
-        ];
-        sys::call(libc::SYS_getsockopt, arguments)?;
-        let [pid, user, _] = peer;
-        (sys::call(libc::SYS_geteuid, [])? == user as usize).then_some(pid)
+        let arena = unsafe { Arena::new(sys::map(bytes, libc::MAP_SHARED, memory.0)?, bytes) };
+        Some((arena?, pid))
     }
 }

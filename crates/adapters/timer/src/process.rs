@@ -8,6 +8,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 use ergscope_python_frames::Interpreter;
 use ergscope_wire::stacks::{Arena, FREE, Head, who};
 
+use crate::door::Door;
 use crate::orders::Orders;
 use crate::{maps, python, signal, sys, thread, vendors};
 
@@ -19,7 +20,9 @@ pub struct Process {
     uses_counter: bool,
     /// Its destructor ends a thread's timer.
     pub thread_key: libc::pthread_key_t,
+    door: Option<Door>,
     founder: u32,
+    /// As the collector knows it.
     pub pid: AtomicU32,
     pub epoch: AtomicU32,
     born_ticks: AtomicU64,
@@ -76,8 +79,17 @@ extern "C" fn on_fork_in_child() {
     // A child does not inherit the collector's leave to read it.
     Orders::inherited();
     if let Some(process) = Process::get() {
-        process.be_born();
-        thread::time_forked(process);
+        let granted = |door: Door| door.ask().map(|(_, pid)| pid);
+        match process.door.map_or_else(|| Some(sys::pid()), granted) {
+            Some(pid) => {
+                process.be_born(pid);
+                thread::time_forked(process);
+            }
+            None => {
+                signal::forget_watch();
+                STATE.store(UNSAMPLED, Release);
+            }
+        }
     }
 }
 
@@ -93,7 +105,7 @@ impl Process {
         if orders.who != who::ALL && python.is_none() {
             return None;
         }
-        let arena = orders.map()?;
+        let (arena, pid) = orders.map()?;
         let mut thread_key = 0;
         // SAFETY: the key is live, and the library is never unloaded, so its functions stay.
         if unsafe { libc::pthread_key_create(&mut thread_key, Some(thread::on_exit)) } != 0 {
@@ -105,17 +117,18 @@ impl Process {
             period_ns: arena.header().period_ns.load(Relaxed).max(1),
             uses_counter: arena.header().uses_counter.load(Relaxed) != 0,
             thread_key,
-            founder: sys::pid(),
+            door: orders.door(),
+            founder: pid,
             pid: AtomicU32::new(0),
             epoch: AtomicU32::new(0),
             born_ticks: AtomicU64::new(0),
         };
-        process.be_born();
+        process.be_born(pid);
         Some(process)
     }
 
-    fn be_born(&self) {
-        self.pid.store(sys::pid(), Relaxed);
+    fn be_born(&self, pid: u32) {
+        self.pid.store(pid, Relaxed);
         self.born_ticks.store(self.now(), Relaxed);
     }
 

@@ -10,13 +10,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{ValueEnum, ValueHint};
 use ergscope_analysis::Selection;
-use ergscope_report::{Comparison, Diff, FlameOf, Outcome, Side, Terminal};
+use ergscope_report::{Comparison, Diff, FlameOf, Outcome, Side, Terminal, print_csv};
 use ergscope_store::Folder;
 
 use crate::export::destination::Destination;
 use crate::input::Run;
-use crate::narrowing::Narrowing;
-use crate::{repeats, report, terminal};
+use crate::narrowing::{self, Narrowing};
+use crate::{repeats, terminal};
 
 const GATE: &str = "The gate";
 const OUTPUT: &str = "Output";
@@ -134,11 +134,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let written = if arguments.json {
         diff.json(out)
     } else if arguments.csv {
-        diff.csv(out)
+        print_csv(|out| diff.csv(out))
     } else if arguments.markdown {
         diff.markdown(out)
     } else {
-        report::say_what_is_kept(&selection, out).and_then(|()| diff.text(Terminal::stdout(), out))
+        narrowing::say_what_is_kept(&selection, out)
+            .and_then(|()| diff.text(Terminal::stdout(), out))
     };
     if !written
         .as_ref()

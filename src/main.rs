@@ -1,6 +1,5 @@
 //! The `ergscope` command: parses the command line and hands over to one subcommand.
 
-mod caliper_output;
 mod cc;
 mod code;
 mod commands;
@@ -8,6 +7,8 @@ mod compat;
 mod cpu_counters;
 mod diff;
 mod export;
+mod filter_file;
+mod helper;
 mod input;
 mod narrowing;
 mod parallel;
@@ -16,6 +17,7 @@ mod repeats;
 mod report;
 mod run;
 mod score;
+mod scratch;
 mod settings;
 mod shards;
 mod study;

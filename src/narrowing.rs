@@ -1,5 +1,6 @@
 //! The flags that select a part of a run.
 
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -59,6 +60,11 @@ pub fn describe(selection: &Selection) -> Option<String> {
         format!("ranks {}", ranks.join(","))
     });
     region.chain(ranks).reduce(|a, b| format!("{a} on {b}"))
+}
+
+/// A narrowed report would otherwise pass for the whole run. A window shows in its headline.
+pub fn say_what_is_kept(selection: &Selection, out: &mut impl Write) -> io::Result<()> {
+    describe(selection).map_or(Ok(()), |kept| writeln!(out, "Only {kept} of:"))
 }
 
 /// As [`describe`], with the selected time.

@@ -15,14 +15,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use crate::scratch::Scratch;
+use crate::scratch::leftovers::{self, SURELY_ABANDONED};
 pub use contents::file_size_limit;
 use home::Home;
 
 /// The link in a home that lets linked programs start after an upgrade.
 pub const CURRENT: &str = "current";
-
-/// Starts the name of a folder that is being filled or removed.
-pub const SCRATCH: &str = ".ergscope-scratch-";
 
 /// What to do when no home is fit.
 pub const CURE: &str = "set ERGSCOPE_HOME to a writable folder of your own that allows execution";
@@ -31,6 +30,7 @@ pub const CURE: &str = "set ERGSCOPE_HOME to a writable folder of your own that 
 #[derive(Debug)]
 pub struct Prefix {
     root: PathBuf,
+    is_temporary: bool,
     _in_use: Option<File>,
 }
 
@@ -62,6 +62,22 @@ impl Prefix {
     /// The folder that holds `lib` and `include`.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The folder that holds it, and the link to it.
+    pub fn home(&self) -> &Path {
+        self.root.parent().unwrap_or(&self.root)
+    }
+
+    /// For whoever gives its path to programs that start later, or on other nodes.
+    pub fn warn_if_temporary(&self) {
+        if self.is_temporary {
+            crate::terminal::note(&format!(
+                "programs will load libraries from {}, which another user can make on a node \
+                 that lacks it, or once it is purged; {CURE}",
+                self.home().display()
+            ));
+        }
     }
 
     /// The library that records inside a program.
@@ -111,6 +127,7 @@ impl Prefix {
 
     /// Where a linked program looks for the recorder, as a list with colons.
     pub fn rpath(&self) -> String {
+        self.warn_if_temporary();
         rpath(&self.root)
     }
 
@@ -123,6 +140,7 @@ impl Prefix {
             if !root.is_dir() {
                 create(home.path(), &root).context("cannot write the libraries")?;
             }
+            contents::check_folders(&root)?;
             let lock::Claim::Granted(in_use) = lock::share(&root) else {
                 std::thread::sleep(std::time::Duration::from_millis(10));
                 continue;
@@ -132,6 +150,7 @@ impl Prefix {
             let _ = point_current_at(home.path(), &name);
             return Ok(Self {
                 root,
+                is_temporary: home.is_temporary(),
                 _in_use: in_use,
             });
         }
@@ -143,11 +162,6 @@ impl Prefix {
 pub fn is_prefix_name(name: &str) -> bool {
     name.strip_prefix(contents::FOLDER_STEM)
         .is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
-
-/// A new folder in `parent`, removed when dropped, whose name is unique across nodes.
-pub fn scratch_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix(SCRATCH).tempdir_in(parent)
 }
 
 /// Moves a finished folder into place, unless another process was quicker.
@@ -169,7 +183,8 @@ fn rpath(root: &Path) -> String {
 }
 
 fn create(home: &Path, root: &Path) -> io::Result<()> {
-    let scratch = scratch_folder(home)?;
+    leftovers::sweep(home, SURELY_ABANDONED);
+    let scratch = Scratch::new(home)?;
     let staged = scratch.path().join("prefix");
     contents::write_all(&staged, root)?;
     if fs::symlink_metadata(root).is_ok_and(|found| !found.is_dir()) {
@@ -183,7 +198,7 @@ fn point_current_at(home: &Path, name: &str) -> io::Result<()> {
     match fs::read_link(&link) {
         Ok(target) if target == Path::new(name) => Ok(()),
         Ok(target) if target.to_str().is_some_and(is_prefix_name) => {
-            let scratch = scratch_folder(home)?;
+            let scratch = Scratch::new(home)?;
             let staged = scratch.path().join(CURRENT);
             symlink(name, &staged)?;
             fs::rename(staged, link)

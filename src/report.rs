@@ -1,16 +1,16 @@
 //! `ergscope report`: prints a view of stored runs.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ergscope_analysis::Selection;
-use ergscope_report::{Terminal, View};
+use ergscope_report::{Terminal, View, print_csv};
 
 use crate::input::Run;
-use crate::narrowing::{self, Narrowing};
+use crate::narrowing::{Narrowing, say_what_is_kept};
 use crate::shards::Shard;
 use crate::{repeats, study, terminal};
 
@@ -112,7 +112,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let written = if json {
         ergscope_report::json(&analysis, out)
     } else if csv {
-        ergscope_report::csv(&analysis, view, out)
+        print_csv(|out| ergscope_report::csv(&analysis, view, out))
     } else {
         say_what_is_kept(&selection, out)
             .and_then(|()| ergscope_report::text(&analysis, view, Terminal::stdout(), out))
@@ -133,7 +133,7 @@ fn print_study(
         study.json(out)
     } else if csv {
         (study.warnings().iter()).for_each(|warning| terminal::note(&warning.message));
-        study.csv(out)
+        print_csv(|out| study.csv(out))
     } else {
         say_what_is_kept(selection, out).and_then(|()| study.text(Terminal::stdout(), out))
     };
@@ -143,11 +143,6 @@ fn print_study(
         "{unread} of the inputs could not be read; the warnings say why"
     );
     Ok(())
-}
-
-/// A narrowed report would otherwise pass for the whole run. A window shows in its headline.
-pub fn say_what_is_kept(selection: &Selection, out: &mut impl Write) -> io::Result<()> {
-    narrowing::describe(selection).map_or(Ok(()), |kept| writeln!(out, "Only {kept} of:"))
 }
 
 fn view() -> impl TypedValueParser<Value = View> {

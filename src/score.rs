@@ -12,7 +12,7 @@ use ergscope_report::Terminal;
 use serde::Serialize;
 
 use crate::settings::{self, BareNumber};
-use crate::{commands, input, run, terminal};
+use crate::{commands, filter_file, input, terminal};
 
 /// Rows shown without `--all`.
 const SHOWN: usize = 30;
@@ -67,7 +67,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let given = arguments
         .filter
         .as_deref()
-        .map(run::read_filter)
+        .map(filter_file::read)
         .transpose()?;
     let analysis = input::analyse(
         std::slice::from_ref(&arguments.input),
@@ -127,6 +127,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn write(path: &Path, rules: &str, force: bool) -> Result<()> {
+    ergscope_ownership::check_not_planted(path)?;
     ensure!(
         force || !path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
         "{} exists; give --force to replace it, or choose another name",

@@ -2,6 +2,7 @@
 //! what they wrote.
 
 mod file;
+mod saving;
 mod set;
 
 use std::ffi::{CStr, OsStr};
@@ -14,7 +15,8 @@ use anyhow::{Context, Error, Result, ensure};
 use ergscope_wire::launcher::Placement;
 use serde::{Deserialize, Serialize};
 
-pub use file::{Header, Origin, Saving, find};
+pub use file::{Header, Origin, find};
+pub use saving::Saving;
 pub use set::Shards;
 
 /// Well above the nodes of any machine.

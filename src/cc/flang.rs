@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use super::compiler::Compiler;
 use super::line::{Line, Role};
+use crate::scratch::Scratch;
 
 const ATTRIBUTES: &str = " \"instrument-function-entry-inlined\"=\"__cyg_profile_func_enter\" \
                           \"instrument-function-exit-inlined\"=\"__cyg_profile_func_exit\"";
@@ -40,7 +41,7 @@ pub fn compile(
     searching: &[String],
     linking: &[String],
 ) -> Result<io::Result<ExitStatus>> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let scratch = Scratch::temporary()?;
     let is_for_first = |word: &&(OsString, Role)| {
         matches!(word.1, Role::Flag | Role::Value) && word.0 != "-c" && word.0 != "-S"
     };

@@ -9,13 +9,15 @@ use anyhow::{Context, Result};
 
 use crate::prefix::home::Home;
 use crate::prefix::lock::{self, Claim};
-use crate::prefix::{CURRENT, SCRATCH, is_prefix_name, scratch_folder};
+use crate::prefix::{CURRENT, is_prefix_name};
+use crate::scratch::{Scratch, leftovers};
 use crate::terminal::printable;
 
-/// A younger scratch folder may belong to a process that is still unpacking.
+/// What has changed since may belong to a process that is still at work.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
-/// Cleans `ERGSCOPE_HOME` if that is in use, and otherwise every default home.
+/// Cleans `ERGSCOPE_HOME` if that is in use, and otherwise every default home; then the places
+/// of other leftovers.
 pub fn run() -> Result<()> {
     let mut found = Vec::new();
     for home in Home::candidates() {
@@ -27,6 +29,12 @@ pub fn run() -> Result<()> {
             break;
         }
     }
+
+    found.extend(
+        [std::env::temp_dir(), ".".into()]
+            .iter()
+            .flat_map(|it| sweep(it)),
+    );
 
     let mut text = String::new();
     for (path, outcome) in &found {
@@ -60,21 +68,14 @@ enum Outcome {
 fn clean(home: &Path) -> Result<Vec<(PathBuf, Outcome)>> {
     let mut entries = fs::read_dir(home)?.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by_key(fs::DirEntry::file_name);
-    let mut found = Vec::new();
+    let mut found = Vec::from_iter(sweep(home));
     for entry in entries {
         let path = entry.path();
         let name = entry.file_name().to_string_lossy().into_owned();
-        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        if !is_prefix_name(&name) || !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             continue;
         }
-        let outcome = if is_prefix_name(&name) {
-            remove_prefix(home, &path)
-        } else if name.starts_with(SCRATCH) && is_abandoned(&entry) {
-            fs::remove_dir_all(&path).map(|()| Outcome::Swept)
-        } else {
-            continue;
-        };
-        match outcome {
+        match remove_prefix(home, &path) {
             // Another `clean` was quicker.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             outcome => found.push((
@@ -100,7 +101,7 @@ fn remove_prefix(home: &Path, root: &Path) -> io::Result<Outcome> {
         Claim::Gone => return Err(io::ErrorKind::NotFound.into()),
     };
     // Renamed first, so that nobody finds half a prefix. A full disk has no room for that.
-    let Ok(scratch) = scratch_folder(home) else {
+    let Ok(scratch) = Scratch::new(home) else {
         return fs::remove_dir_all(root).map(|()| Outcome::Removed);
     };
     fs::rename(root, scratch.path().join("prefix"))?;
@@ -111,9 +112,9 @@ fn remove_prefix(home: &Path, root: &Path) -> io::Result<Outcome> {
     remove().or_else(|_| remove()).map(|()| Outcome::Removed)
 }
 
-fn is_abandoned(entry: &fs::DirEntry) -> bool {
-    let modified = entry.metadata().and_then(|folder| folder.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
+fn sweep(folder: &Path) -> impl Iterator<Item = (PathBuf, Outcome)> + use<> {
+    let swept = leftovers::sweep(folder, ABANDONED_AFTER).into_iter();
+    swept.map(|path| (path, Outcome::Swept))
 }
 
 /// Failures are left alone, because the next unpacking sets the link anyway.

@@ -1,11 +1,10 @@
 //! `ergscope doctor`: each component, enabled or disabled with the reason and the cure.
 
+mod container;
 mod runtime;
 mod self_test;
 mod work;
 
-use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,6 +14,7 @@ use ergscope_adapter_cupti::Missing;
 use ergscope_adapter_rocprofiler::inspect;
 use ergscope_sensors::Survey;
 use ergscope_wire::pool::Layout;
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::Serialize;
 
 use super::{Inspection, print, print_json};
@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Also measure known work on each GPU and check the result; about 5 s a GPU
     #[arg(long)]
     self_test: bool,
+    /// Print only the commands, with their binds and variables, that measure in a container
+    #[arg(long, value_name = "ENGINE", ignore_case = true, conflicts_with_all = ["json", "self_test"])]
+    container: Option<Option<container::Engine>>,
     /// Be the program that the self-test measures
     #[arg(long, hide = true)]
     self_test_work: bool,
@@ -86,6 +89,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let settings = arguments.inspection.settings()?;
+    if let Some(engine) = arguments.container {
+        print(container::commands(engine, &settings)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut components = vec![
         Component::new("libraries", libraries()),
         Component::new("clock", Ok(clock(&settings))),
@@ -93,6 +100,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Component::new("sampling", sampling(&settings)),
     ];
     let mut survey = ergscope_sensors::survey(&settings.sysfs);
+    let container = container::diagnose(&settings, !survey.sensors().is_empty());
+    components.extend(container.map(|check| Component::new("container", check)));
     components.extend(survey.components.drain(..).map(Component::from));
     components.extend([
         Component::new("calibration", calibration(&mut survey)),
@@ -208,18 +217,12 @@ fn clock(settings: &Settings) -> String {
 
 /// Tries what the recorder does in each process: a sealable anonymous file of a pool's size.
 fn shared_memory() -> Result<String, Missing> {
-    let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
-    // SAFETY: the name ends in NUL.
-    let descriptor = unsafe { libc::syscall(libc::SYS_memfd_create, c"ergscope".as_ptr(), flags) };
-    if descriptor < 0 {
-        return Err(Missing::new(
-            format!("memfd_create failed: {}", io::Error::last_os_error()),
+    memfd_create("ergscope", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING).map_err(|cause| {
+        Missing::new(
+            format!("memfd_create failed: {cause}"),
             "use Linux 3.17 or later, and allow that call in the container's seccomp profile",
-        ));
-    }
-    // SAFETY: the descriptor is new, and nothing else owns it.
-    drop(unsafe { OwnedFd::from_raw_fd(descriptor as libc::c_int) });
-
+        )
+    })?;
     let needed = Layout::new(Layout::MAX_SHRINK).map_or(0, |layout| layout.bytes() as u64);
     let allowed = prefix::file_size_limit();
     if allowed < needed {

@@ -44,6 +44,7 @@ pub struct Arguments {
 /// Prints lines for a POSIX shell's `eval`.
 pub fn run(arguments: Arguments) -> Result<()> {
     let prefix = (!arguments.undo).then(Prefix::unpack).transpose()?;
+    prefix.iter().for_each(Prefix::warn_if_temporary);
     if let Some(Err(cause)) = prefix.as_ref().map(fortran::install_caliper_module) {
         crate::terminal::note(&format!("Caliper's Fortran module is missing: {cause:#}"));
     }

@@ -1,5 +1,7 @@
 //! Caliper's channels, as `libcaliper.so.2` sends them: what to record, and when to write.
 
+mod output;
+
 use anyhow::Result;
 use ergscope_analysis::Selection;
 use ergscope_caliper_config::{self as config, Channel, Needs};
@@ -42,5 +44,10 @@ fn plan(request: &[u8], plan: &mut Plan) -> Result<()> {
 
 fn write(delivery: &Delivery) -> Result<()> {
     let channels = channels(&delivery.request);
-    crate::caliper_output::write(&mut delivery.run()?, &Selection::default(), &channels)
+    output::write(
+        &mut delivery.run()?,
+        &Selection::default(),
+        &channels,
+        delivery.pid,
+    )
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ergscope_formats::export::{Job, Output, Writer};
+use ergscope_ownership::{check_not_planted, follow};
 use ergscope_store::Folder;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -63,9 +64,8 @@ impl Destination {
         let is_special = out.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
         let is_stream = is_special || out == Path::new("-") || out == Path::new("/dev/stdout");
         let path = match is_stream {
-            true => out.to_owned(),
-            // A link stays, and what it points to is replaced.
-            false => out.canonicalize().or_else(|_| std::path::absolute(out))?,
+            true => check_not_planted(out).map(|()| out.to_owned())?,
+            false => follow(out)?,
         };
         let stem = match entries {
             None => None,
@@ -233,7 +233,8 @@ impl Destination {
             .is_err()
         {
             // Under another name, it is not removed.
-            let kept = staging.with_extension("kept");
+            let name = staging.file_name().unwrap_or_default().to_string_lossy();
+            let kept = staging.with_file_name(format!("kept{name}"));
             if fs::rename(staging, &kept).is_ok() {
                 bail!("{error:#}; what could not be put back is in {kept:?}");
             }

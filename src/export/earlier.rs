@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::shared_folder::{DONE_MARK, MARKS, RUN_MARK};
-use super::staging;
+use crate::scratch::EXPORT_STEM;
 
 /// The table that every node has a row in.
 const NODES: &str = "nodes";
@@ -35,7 +35,7 @@ pub fn are_tables(folder: &Path, tables: &[&str]) -> bool {
             })
     };
     let is_mark = |name: &str, path: &Path| {
-        name.starts_with(staging::PREFIX)
+        name.starts_with(EXPORT_STEM)
             || is_file(path) && (name.starts_with(RUN_MARK) || name.starts_with(DONE_MARK))
     };
     (folder.join(NODES).is_dir() || folder.join(MARKS).is_dir())

@@ -31,7 +31,7 @@ impl SharedFolder {
             "{out:?} is no folder; give -o the one folder that all shards write into"
         );
         let folder = Self {
-            path: out.canonicalize().or_else(|_| std::path::absolute(out))?,
+            path: ergscope_ownership::follow(out)?,
             shard,
             run_mark: format!("{RUN_MARK}{fingerprint:08x}-in-{}", shard.count),
         };
@@ -69,16 +69,31 @@ impl SharedFolder {
     ) -> Result<()> {
         // In the folder itself, which may be a file system of its own.
         let marks = self.path.join(MARKS);
-        fs::create_dir_all(&marks)?;
+        make_folder(&marks)?;
         let staging = Staging::new(&marks)?;
         write(job, staging.path())?;
         staging.uninterrupted(|new| {
             self.check()?;
-            File::create(marks.join(&self.run_mark))?;
+            mark(&marks.join(&self.run_mark))?;
             move_into(new, &self.path).context("cannot move the shard's files into place")?;
-            File::create(self.done_mark())?;
-            Ok(())
+            Ok(mark(&self.done_mark())?)
         })
+    }
+}
+
+/// A link in the output would take the files out of it.
+fn make_folder(path: &Path) -> io::Result<()> {
+    match path.is_symlink() {
+        true => Err(io::Error::other(format!("{path:?} is a link; remove it"))),
+        false => fs::create_dir_all(path),
+    }
+}
+
+/// An empty file, unless something is there.
+fn mark(path: &Path) -> io::Result<()> {
+    match File::create_new(path) {
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
+        _ => Ok(()),
     }
 }
 
@@ -89,7 +104,7 @@ fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
 
 /// The files' names differ between shards, and the folders' do not.
 fn move_into(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
+    make_folder(to)?;
     for entry in fs::read_dir(from)?.collect::<io::Result<Vec<_>>>()? {
         let place = to.join(entry.file_name());
         match entry.file_type()?.is_dir() {

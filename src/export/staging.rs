@@ -1,13 +1,12 @@
-//! A hidden folder that goes when it is dropped, and also when a signal ends the command.
+//! An output's scratch folder, which is gone by the time that Ctrl-C has ended the command.
 
 use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, io, ptr, thread};
+use std::{io, ptr, thread};
 
-use tempfile::TempDir;
+use crate::scratch::{self, EXPORT_STEM, Scratch};
 
-pub const PREFIX: &str = ".ergscope-export-";
 const ENDING: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 /// What a signal has to remove.
@@ -17,14 +16,14 @@ fn folder() -> MutexGuard<'static, Option<PathBuf>> {
     FOLDER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Staging(TempDir);
+pub struct Staging(Scratch);
 
 impl Staging {
     /// The process must have no other thread, which could take the signals.
     pub fn new(parent: &Path) -> io::Result<Self> {
         watch_signals()?;
         let mut folder = folder();
-        let made = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+        let made = Scratch::named(parent, EXPORT_STEM)?;
         *folder = Some(made.path().to_owned());
         Ok(Self(made))
     }
@@ -33,9 +32,10 @@ impl Staging {
         self.0.path()
     }
 
-    /// A signal waits for `work` to end.
+    /// A signal waits for `work` to end, which may set an earlier output aside in the folder.
     pub fn uninterrupted<T>(&self, work: impl FnOnce(&Path) -> T) -> T {
         let _held = folder();
+        self.0.spare();
         work(self.path())
     }
 }
@@ -64,11 +64,7 @@ fn watch_signals() -> io::Result<()> {
         // SAFETY: both pointers are to live values.
         unsafe { libc::sigwait(&signals, &mut signal) };
         let folder = folder();
-        if let Some(path) = &*folder {
-            // Under another name, the writer can add nothing to it.
-            let doomed = path.with_extension("gone");
-            let _ = fs::rename(path, &doomed).and_then(|()| fs::remove_dir_all(doomed));
-        }
+        let _ = folder.as_deref().map(scratch::remove_busy);
         // SAFETY: `signals` is live, and the signal's default action ends the process.
         unsafe {
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());

@@ -1,13 +1,18 @@
 //! The embedded files, and how they are written and checked.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use ergscope_ownership::check_own;
 use ergscope_wire::standalone::BINARY;
+use rustix::process::{Resource, getrlimit};
+
+use crate::scratch::Scratch;
 
 /// Starts the name of every build's prefix.
 pub const FOLDER_STEM: &str = "prefix-";
@@ -50,7 +55,20 @@ pub fn write_all(staged: &Path, root: &Path) -> io::Result<()> {
     })
 }
 
-/// Replaces each file that is missing or differs in any byte.
+/// Checks that no other user can swap a file, as after a `chmod -R` that was only partly undone.
+pub fn check_folders(root: &Path) -> Result<()> {
+    let places = FILES.iter().map(|it| it.0).chain([BINARY, "bin/command"]);
+    let folders = places.flat_map(|place| Path::new(place).ancestors().skip(1));
+    for folder in BTreeSet::from_iter(folders) {
+        let path = PathBuf::from_iter(root.join(folder).components());
+        if let Ok(found) = path.symlink_metadata() {
+            check_own(&path, &found).with_context(|| format!("cannot trust {path:?}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// Replaces each file that is missing, differs in any byte, or is open to other writers.
 ///
 /// A damaged library would crash the measured program, and scratch purges,
 /// full disks and power cuts all leave such files.
@@ -86,7 +104,7 @@ fn links() -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 fn relink(root: &Path, path: &Path, target: &Path) -> io::Result<()> {
-    let scratch = super::scratch_folder(root)?;
+    let scratch = Scratch::new(root)?;
     let staged = scratch.path().join("link");
     symlink(target, &staged)?;
     create_parent(path)?;
@@ -95,7 +113,9 @@ fn relink(root: &Path, path: &Path, target: &Path) -> io::Result<()> {
 
 fn holds(path: &Path, expected: &[u8]) -> io::Result<bool> {
     let mut file = File::open(path)?;
-    if file.metadata()?.len() != expected.len() as u64 {
+    let found = file.metadata()?;
+    check_own(path, &found)?;
+    if found.len() != expected.len() as u64 {
         return Ok(false);
     }
     let mut buffer = [0; 32 << 10];
@@ -111,7 +131,7 @@ fn holds(path: &Path, expected: &[u8]) -> io::Result<bool> {
 
 /// Renames a new file over the old, which running programs may have mapped.
 fn replace(root: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let scratch = super::scratch_folder(root)?;
+    let scratch = Scratch::new(root)?;
     let staged = scratch.path().join("file");
     write(&staged, bytes)?;
     create_parent(path)?;
@@ -120,13 +140,7 @@ fn replace(root: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// The size in bytes to which `ulimit -f` lets a file grow.
 pub fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: libc::RLIM_INFINITY,
-    };
-    // SAFETY: the pointer is to a live `rlimit`, which a failure leaves as it is.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
+    getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
 }
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {

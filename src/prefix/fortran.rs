@@ -4,14 +4,17 @@
 //! embedded. Its procedures go in a static archive, from which a C or C++
 //! program that is given the same flags takes nothing.
 
+use std::fs::Permissions;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Prefix, publish, scratch_folder};
+use super::{Prefix, publish};
+use crate::scratch::Scratch;
 
 /// The archive's name, as `-l` takes it.
 pub const LIBRARY: &str = "ergscope_fortran";
@@ -29,7 +32,7 @@ pub fn install_caliper_module(prefix: &Prefix) -> Result<()> {
     let name = module.file_name().unwrap_or_default();
     let place = prefix.root().join(CALIPER_FOLDER).join(name);
     if fs::read(&place).ok() != Some(fs::read(&module)?) {
-        let scratch = scratch_folder(prefix.root())?;
+        let scratch = Scratch::new(prefix.root())?;
         let staged = scratch.path().join(name);
         fs::copy(&module, &staged)?;
         fs::rename(staged, place)?;
@@ -98,7 +101,7 @@ fn is_complete(folder: &Path) -> bool {
 }
 
 fn compile(compiler: &str, prefix: &Prefix, destination: &Path) -> Result<()> {
-    let scratch = scratch_folder(prefix.root())?;
+    let scratch = Scratch::new(prefix.root())?;
     let staged = scratch.path().join("module");
     fs::create_dir(&staged)?;
     let archive = format!("lib{LIBRARY}.a");
@@ -113,6 +116,11 @@ fn compile(compiler: &str, prefix: &Prefix, destination: &Path) -> Result<()> {
     let caliper = prefix.root().join(CALIPER_FOLDER).join(CALIPER_MODULE);
     let _ = add(&caliper.with_extension("f90"), "-O0", "caliper.o");
     ensure!(is_complete(&staged), "it wrote no ergscope.mod");
+    // Programs are linked with these, whatever the umask lets others do to them.
+    for entry in fs::read_dir(&staged)? {
+        fs::set_permissions(entry?.path(), Permissions::from_mode(0o644))?;
+    }
+    fs::set_permissions(&staged, Permissions::from_mode(0o755))?;
 
     if destination.exists() && !is_complete(destination) {
         // A rival that repairs it too may have moved it first.

@@ -1,14 +1,13 @@
 //! The places where a prefix may live, and what makes one unfit.
 
-use std::ffi::CString;
 use std::fs::{self, DirBuilder};
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
+use ergscope_ownership::{check_own, check_way, user};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 
 /// The loader, `-Wl,`, pkg-config or CMake gives each a meaning of its own.
 const RESERVED_CHARACTERS: &str = ":;,$#\"'\\";
@@ -36,9 +35,10 @@ impl Home {
                 .map(PathBuf::from)
                 .filter(|path| path.is_absolute())
         };
-        let private = format!("ergscope-{}", user_id());
+        let private = format!("ergscope-{}", user());
         let chosen = set("ERGSCOPE_HOME").map(|path| crate::settings::expand_tilde(&path));
         let within = |name, child: &str| absolute(name).map(|parent| parent.join(child));
+        let temporary = |parent: &str| Some(Path::new(parent).join(&private));
 
         let mut homes: Vec<Self> = Vec::new();
         for (path, origin) in [
@@ -46,7 +46,10 @@ impl Home {
             (within("XDG_CACHE_HOME", "ergscope"), Origin::Cache),
             (within("HOME", ".cache/ergscope"), Origin::Cache),
             (within("TMPDIR", &private), Origin::Temporary),
-            (Some(Path::new("/tmp").join(&private)), Origin::Temporary),
+            (temporary("/tmp"), Origin::Temporary),
+            (temporary("/var/tmp"), Origin::Temporary),
+            (within("XDG_RUNTIME_DIR", &private), Origin::Temporary),
+            (temporary("/dev/shm"), Origin::Temporary),
         ] {
             // The program may change its folder before it starts a child.
             let path = path.and_then(|path| std::path::absolute(path).ok());
@@ -67,15 +70,20 @@ impl Home {
         self.origin == Origin::Chosen
     }
 
+    /// Whether it is purged in time, and exists only on this node.
+    pub fn is_temporary(&self) -> bool {
+        self.origin == Origin::Temporary
+    }
+
     /// Creates the folder if need be, and checks that libraries can load from it.
     pub fn prepare(&self) -> Result<()> {
         self.check_spelling()?;
+        ensure!(!forbids_execution(&self.path), "it is mounted noexec");
         if !self.path.exists() {
+            check_way(&self.path, &is_trusted)?;
             self.create()?;
         }
-        self.check_ownership()?;
-        ensure!(!forbids_execution(&self.path), "it is mounted noexec");
-        Ok(())
+        self.check_ownership()
     }
 
     /// Whether nothing speaks against it, as far as one can tell without writing.
@@ -92,9 +100,8 @@ impl Home {
             Origin::Chosen | Origin::Cache => fs::metadata(&self.path)?,
         };
         ensure!(found.is_dir(), "it is not a folder");
-        ensure!(found.uid() == user_id(), "it belongs to another user");
-        ensure!(found.mode() & 0o002 == 0, "every user can write to it");
-        Ok(())
+        check_own(&self.path, &found)?;
+        Ok(check_way(&self.path, &is_trusted)?)
     }
 
     fn check_spelling(&self) -> Result<()> {
@@ -109,7 +116,7 @@ impl Home {
 
     fn create(&self) -> Result<()> {
         // Under sudo, HOME may still be the user's, who could not remove root's files.
-        if self.origin == Origin::Cache && user_id() == 0 {
+        if self.origin == Origin::Cache && user() == 0 {
             let parent = self.path.ancestors().find_map(|path| path.metadata().ok());
             ensure!(
                 parent.is_none_or(|parent| parent.uid() == 0),
@@ -121,7 +128,7 @@ impl Home {
             Origin::Chosen | Origin::Cache => 0o755,
         };
         DirBuilder::new()
-            .recursive(true)
+            .recursive(!self.is_temporary())
             .mode(mode)
             .create(&self.path)
             .context("cannot create it")
@@ -137,19 +144,16 @@ impl fmt::Display for Home {
     }
 }
 
-fn user_id() -> u32 {
-    // SAFETY: `geteuid` takes nothing and cannot fail.
-    unsafe { libc::geteuid() }
+/// Whoever can swap ergscope itself, or the user's whole home folder, needs no library to do harm.
+fn is_trusted(folder: &Path) -> bool {
+    let home = env::var_os("HOME").and_then(|home| fs::canonicalize(home).ok());
+    let home = home.filter(|home| home.metadata().is_ok_and(|it| it.uid() == user()));
+    let is_below = |path: PathBuf| path != folder && path.starts_with(folder);
+    home.into_iter().chain(env::current_exe()).any(is_below)
 }
 
+/// Also for a folder that is yet to be made.
 fn forbids_execution(folder: &Path) -> bool {
-    let Ok(folder) = CString::new(folder.as_os_str().as_bytes()) else {
-        return false;
-    };
-    let mut mount = MaybeUninit::uninit();
-    // SAFETY: the path ends in NUL, and `mount` is read only after the call has filled it.
-    unsafe {
-        libc::statvfs(folder.as_ptr(), mount.as_mut_ptr()) == 0
-            && mount.assume_init().f_flag & libc::ST_NOEXEC != 0
-    }
+    let mount = folder.ancestors().find_map(|path| statvfs(path).ok());
+    mount.is_some_and(|it| it.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }

@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 const LOCK_FILE: &str = ".lock";
@@ -51,6 +51,8 @@ fn lock(path: &Path, operation: libc::c_int) -> io::Result<File> {
         .write(true)
         .create(true)
         .truncate(false)
+        // Whoever can read it can lock it.
+        .mode(0o600)
         .open(path)?;
     // SAFETY: `file` keeps the descriptor open during the call.
     match unsafe { libc::flock(file.as_raw_fd(), operation | libc::LOCK_NB) } {

@@ -11,10 +11,11 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use ergscope_collector::control::{Channel, Farewell, Job, Notice, Ready, Welcome};
+use ergscope_collector::control::{Channel, Company, Farewell, Job, Notice, Ready, Welcome};
 use ergscope_model::Status;
 
-use super::{helper, recording, symbols};
+use super::{node_file, remote, symbols};
+use crate::helper;
 
 /// Its name in `ps`, by which it also knows its job.
 pub const NAME: &str = "ergscope-collector";
@@ -36,11 +37,15 @@ pub fn main() -> io::Result<()> {
     rustix::stdio::dup2_stdout(io::stderr())?;
     let lobby = lobby.local_addr().is_ok().then_some(lobby);
     if let Some(node) = ergscope_collector::serve(Channel::new(socket.into()), lobby)? {
+        if node.company == Company::Alone {
+            remote::withdraw_offer(node.file.as_ref());
+            return Ok(());
+        }
         // Whoever reads the run does what is left.
         if !node.company.is_temporary() {
             let _ = symbols::settle(node.file.as_ref());
         }
-        let _ = recording::give_up_node(node.file.as_ref());
+        let _ = node_file::give_up(node.file.as_ref());
     }
     Ok(())
 }
@@ -58,7 +63,7 @@ impl Collector {
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             let lobby = lobby.map_or(Stdio::null(), |lobby| OwnedFd::from(lobby).into());
-            let process = helper::spawn_with(NAME, theirs.into(), lobby)?;
+            let process = helper::command(NAME, theirs.into()).stdout(lobby).spawn()?;
             let mut channel = Channel::new(ours);
             channel.send(job).map(|()| (process.id(), channel))
         };

@@ -1,40 +1,15 @@
 //! What the settings ask of the recorder beyond timing: the filter, throttling and CPU counters.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ergscope_collector::control::Job;
 use ergscope_collector::filter::Filter;
 use ergscope_model::{CpuCounter, Warning, code};
 use ergscope_wire::cpu::{MAX_COUNTERS, Orders};
 
-use crate::cpu_counters;
-use crate::settings::{self, Settings};
-
-/// Each new name is matched against every rule.
-const MAX_FILTER_BYTES: u64 = 16 << 20;
-
-/// Reads a Score-P filter file.
-pub fn read_filter(path: &Path) -> Result<Filter> {
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?
-            .take(MAX_FILTER_BYTES + 1)
-            .read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= MAX_FILTER_BYTES,
-            "it is over 16 MiB; use wildcards"
-        );
-        // Files that were joined keep their byte-order marks.
-        Ok(Filter::parse(
-            &settings::decode(&bytes).replace('\u{feff}', ""),
-        )?)
-    };
-    read().with_context(|| format!("cannot use the filter {}", path.display()))
-}
+use crate::settings::Settings;
+use crate::{cpu_counters, filter_file};
 
 /// Those settings, checked against this machine.
 pub struct Plan {
@@ -47,7 +22,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let filter = settings.filter.as_deref().map(read_filter).transpose()?;
+        let filter = settings
+            .filter
+            .as_deref()
+            .map(filter_file::read)
+            .transpose()?;
         ensure!(
             settings.counters.len() <= MAX_COUNTERS,
             "--counters takes at most {MAX_COUNTERS} counters; measure the rest in another run"
@@ -85,7 +64,7 @@ impl Plan {
     pub fn apply(mut self, job: &mut Job) -> Option<(&'static str, OsString)> {
         (job.filter, job.cpu_counters) = (self.filter, self.counters);
         job.warnings.append(&mut self.warnings);
-        let name = Orders::VARIABLE.to_str().ok()?;
+        let name = crate::helper::ascii(Orders::VARIABLE);
         // It may have to overrule an outer `ergscope run`.
         let is_needed = self.orders != Orders::default() || std::env::var_os(name).is_some();
         is_needed.then(|| (name, self.orders.to_string().into()))

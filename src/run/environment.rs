@@ -2,19 +2,23 @@
 
 mod hosts;
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ergscope_adapter_common::rocm::variables::{Backend, HSA_TOOLS, SDK_TOOLS, foreign_sdk_tools};
+use ergscope_adapter_common::rocm::variables::{
+    self as rocm, Backend, HSA_TOOLS, SDK_TOOLS, foreign_sdk_tools,
+};
 use ergscope_collector::clock::boot_ns;
 use ergscope_collector::control::Welcome;
 use ergscope_model::{Warning, code};
 use ergscope_wire::adapter::Separation;
-use ergscope_wire::{gpu, hello, stacks};
+use ergscope_wire::{cpu, gpu, hello, stacks};
 
 use super::amd;
+use crate::helper::ascii;
 use crate::prefix::Prefix;
 use crate::settings::Settings;
 
@@ -28,15 +32,10 @@ pub struct Environment {
     separation: Option<Settings>,
 }
 
-/// The name of the variable that makes a process measured.
-pub fn collector_variable() -> &'static str {
-    hello::VARIABLE.to_str().expect("the name is ASCII")
-}
-
-/// The name of the variable that makes a process sample itself.
-pub fn timers_variable() -> &'static str {
-    stacks::VARIABLE.to_str().expect("the name is ASCII")
-}
+/// The variable that makes a process measured.
+pub const COLLECTOR: &str = ascii(hello::VARIABLE);
+/// The variable that makes a process sample itself.
+const TIMERS: &str = ascii(stacks::VARIABLE);
 
 fn inherited(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
@@ -145,10 +144,10 @@ impl Environment {
         let Welcome {
             address, timers, ..
         } = welcome.clone();
-        self.variables.push((collector_variable(), address.into()));
-        if timers.is_some() || inherited(timers_variable()).is_some() {
+        self.variables.push((COLLECTOR, address.into()));
+        if timers.is_some() || inherited(TIMERS).is_some() {
             self.variables
-                .push((timers_variable(), timers.unwrap_or_default().into()));
+                .push((TIMERS, timers.unwrap_or_default().into()));
         }
         // An empty value overrules an outer `ergscope run`.
         if self.separation.is_some() || inherited(Separation::VARIABLE).is_some() {
@@ -156,6 +155,39 @@ impl Environment {
             self.variables.push((Separation::VARIABLE, orders.into()));
         }
         self.variables
+    }
+}
+
+/// Whether a container's program needs the variable. Its image may have a Python path of its own.
+fn is_for_containers(name: &str, settings: &Settings) -> bool {
+    name != hosts::PYTHON_PATH || settings.torch
+}
+
+/// The names of the variables that a container must pass on, whatever the options of `run`.
+pub fn names(prefix: &Prefix, settings: &Settings) -> BTreeSet<&'static str> {
+    let usual = Environment::new(prefix, settings).variables.into_iter();
+    let others = [
+        COLLECTOR,
+        TIMERS,
+        Separation::VARIABLE,
+        ascii(cpu::Orders::VARIABLE),
+        gpu::Orders::VARIABLE,
+        rocm::Orders::VARIABLE,
+        rocm::PC_SAMPLING,
+    ];
+    let all = usual.map(|(name, _)| name).chain(others);
+    BTreeSet::from_iter(all.filter(|name| is_for_containers(name, settings)))
+}
+
+/// Adds each variable again as `--env-prefix` asks.
+pub fn repeat_with_prefix(variables: &mut Vec<(&'static str, OsString)>, settings: &Settings) {
+    let Some(start) = &settings.env_prefix else {
+        return;
+    };
+    for (name, value) in variables.clone() {
+        if is_for_containers(name, settings) {
+            variables.push((format!("{start}{name}").leak(), value));
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod deliver;
 mod gathering;
+mod mpi_user;
 mod replace;
 mod start;
 
@@ -18,16 +19,11 @@ use anyhow::{Context, Result, ensure};
 use ergscope_wire::hello::VERSION;
 use ergscope_wire::standalone::{self, Errand, MAX_REQUEST_BYTES, task};
 
-use super::helper;
 use crate::compat::{TOOLS, Tool};
-use crate::terminal;
-pub use start::remove_temporary;
+use crate::{helper, terminal};
 
 /// Its name in `ps`, by which it also knows its job.
-pub const NAME: &str = match standalone::HELPER.to_str() {
-    Ok(name) => name,
-    Err(_) => panic!("the name is ASCII"),
-};
+pub const NAME: &str = helper::ascii(standalone::HELPER);
 
 /// The variables for the program, or `None` after a refusal that has been explained.
 type Answer = Option<Vec<(String, OsString)>>;

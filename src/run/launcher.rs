@@ -1,14 +1,14 @@
 //! The job that this `ergscope run` is one rank of, as its launcher's variables describe it.
 
-use std::collections::BTreeMap;
-use std::ffi::{CStr, OsString};
+mod daemon;
+
+use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::{env, fs};
 
 use ergscope_wire::launcher::{Launcher, Placement};
 
-/// Nothing in a shell script is nested deeper.
-const MAX_ANCESTORS: usize = 32;
+use super::variables::Variables;
+use daemon::Daemon;
 
 pub struct Launch {
     pub rank: u32,
@@ -25,28 +25,11 @@ pub struct Launch {
     job_name: Option<String>,
 }
 
-/// A process's environment.
-pub struct Variables(BTreeMap<String, String>);
-
-impl Variables {
-    fn own() -> Self {
-        let text = |text: OsString| text.into_string().ok();
-        let pairs = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
-        Self(pairs.collect())
-    }
-
-    /// As it was started with: MPI changes them later.
-    pub fn of(pid: u32) -> Self {
-        let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let pairs = text.split('\0').filter_map(|entry| entry.split_once('='));
-        Self(pairs.map(|(name, it)| (name.into(), it.into())).collect())
-    }
-
-    /// An empty one counts as not set.
-    pub fn get(&self, name: &str) -> Option<String> {
-        self.0.get(name).filter(|value| !value.is_empty()).cloned()
-    }
+/// Whether this is no rank itself, but runs in a batch job that has several nodes.
+pub fn may_start_ranks_elsewhere() -> bool {
+    let nodes = |name| env::var(name).ok()?.parse::<u32>().ok();
+    let counts = ["SLURM_JOB_NUM_NODES", "PBS_NUM_NODES", "FLUX_JOB_NNODES"].map(nodes);
+    counts.into_iter().max() > Some(Some(1)) && Launch::find().is_none()
 }
 
 /// Equal in every process of one build.
@@ -115,55 +98,6 @@ fn tasks_on(mut node: u32, list: &str) -> Option<u32> {
         }
     }
     None
-}
-
-/// The launcher's own process on this node.
-struct Daemon {
-    pid: u32,
-    born: String,
-    command: Vec<String>,
-}
-
-impl Daemon {
-    /// The first of `pid` and its ancestors that does not have the rank's variable.
-    fn find(rank_variable: &CStr, mut pid: u32) -> Option<Self> {
-        let list = |pid: u32, file| -> Option<Vec<String>> {
-            let text = fs::read(format!("/proc/{pid}/{file}")).ok()?;
-            Some(
-                String::from_utf8_lossy(&text)
-                    .split('\0')
-                    .map(str::to_owned)
-                    .collect(),
-            )
-        };
-        let prefix = format!("{}=", rank_variable.to_string_lossy());
-        for _ in 0..MAX_ANCESTORS {
-            let stat = list(pid, "stat")?.concat();
-            let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
-            let command = list(pid, "cmdline")?;
-            // Under Slurm, the proxy is itself a numbered task.
-            let is_proxy = command
-                .first()
-                .is_some_and(|name| name.ends_with("pmi_proxy"));
-            if is_proxy
-                || !list(pid, "environ")?
-                    .iter()
-                    .any(|entry| entry.starts_with(&prefix))
-            {
-                let born = (*fields.get(19)?).to_owned();
-                return Some(Self { pid, born, command });
-            }
-            pid = fields.get(1)?.parse().ok()?;
-        }
-        None
-    }
-
-    /// Where Hydra's proxy finds its `mpiexec`, and which of that one's jobs it serves.
-    fn hydra_job(&self) -> Vec<String> {
-        let pairs = self.command.windows(2);
-        let pairs = pairs.filter(|pair| ["--control-port", "--pgid"].contains(&&*pair[0]));
-        pairs.map(|pair| pair[1].clone()).collect()
-    }
 }
 
 impl Launch {

@@ -3,13 +3,13 @@
 mod amd;
 mod collector;
 mod cpu;
-mod environment;
+pub mod environment;
 mod errand;
 mod folder;
-mod helper;
 mod job;
 mod launcher;
 mod lobby;
+mod node_file;
 mod open_mpi;
 mod program;
 mod recording;
@@ -17,6 +17,8 @@ mod remote;
 mod repeat;
 mod signals;
 mod symbols;
+mod temporary;
+mod variables;
 mod witness;
 
 use std::ffi::OsString;
@@ -31,9 +33,9 @@ use ergscope_report::{Terminal, View};
 use ergscope_store::Folder;
 
 use crate::prefix::Prefix;
+use crate::scratch::janitor;
 use crate::settings::Settings;
 use crate::{input, terminal};
-pub use cpu::read_filter;
 use environment::Environment;
 use program::{Program, Unstartable};
 use recording::Recording;
@@ -42,11 +44,12 @@ use signals::Relay;
 /// A larger job's nodes should not stand idle while one of them reads all their files.
 const MAX_SUMMARISED_NODES: usize = 256;
 
-/// If this process is one of `run`'s helpers, does its job and gives its status.
+/// If this process is a helper, does its job and gives its status.
 pub fn helper_main() -> Option<ExitCode> {
     let result = match std::env::args_os().next()?.to_str()? {
         collector::NAME => collector::main(),
         errand::NAME => errand::main(),
+        janitor::NAME => janitor::main(),
         symbols::NAME => symbols::main(),
         remote::NAME => remote::main().map_err(io::Error::other),
         witness::NAME => witness::main(),
@@ -73,6 +76,9 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
         return repeat::run(&settings, &program, words);
     }
     let prefix = Prefix::unpack()?;
+    if launcher::may_start_ranks_elsewhere() {
+        prefix.warn_if_temporary();
+    }
     let environment = Environment::new(&prefix, &settings);
     let mut job = job::describe(&settings, &program, environment.warnings());
     let cpu_orders = cpu.apply(&mut job);
@@ -81,6 +87,7 @@ pub fn run(settings: Settings, command: Vec<OsString>) -> Result<ExitCode> {
     let mut relay = Relay::begin();
     let mut variables = environment.variables(&recording.welcome);
     variables.extend(cpu_orders);
+    environment::repeat_with_prefix(&mut variables, &settings);
     recording.reach_other_nodes(&mut variables, &program);
     let mut child = match program.start(variables, &relay) {
         Ok(child) => child,

@@ -2,21 +2,21 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ergscope_collector::clock::boot_ns;
 use ergscope_collector::control::{Company, Farewell, GATHERING, Job, Welcome};
-use ergscope_model::{Fact, Status};
-use ergscope_store::{Folder, Writer};
+use ergscope_model::Status;
+use ergscope_store::Folder;
 
 use super::collector::Collector;
 use super::folder::{self, NewRun};
 use super::launcher::{Launch, digest};
 use super::program::Program;
 use super::remote::{self, Offer};
-use super::{errand, job, lobby, open_mpi, symbols};
+use super::{job, lobby, node_file, open_mpi, symbols};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -154,54 +154,19 @@ impl Closing {
                 offer.close();
                 if is_whole {
                     // It only helps to notice a lost file.
-                    let _ = note_files(run.folder(), &self.file);
+                    let _ = node_file::note_count(run.folder(), &self.file);
                 }
                 Some(run.folder().clone())
             }
             Role::Rank(launch) => {
-                let files = || count_node_files(&self.file);
+                let files = || node_file::count(&self.file);
                 let lacks_nodes = || launch.nodes().is_none_or(|nodes| files() < Some(nodes));
                 while Instant::now() < self.gathered && lacks_nodes() {
                     std::thread::sleep(Duration::from_millis(50));
                 }
-                close_node(&self.file)?
+                node_file::close(&self.file)?
             }
         };
         settled.map(|()| folder)
     }
-}
-
-fn note_files(folder: &Folder, own_file: &Path) -> Result<()> {
-    if let count @ 2.. = folder.node_files()?.len() {
-        let mut writer = Writer::reopen(own_file)?;
-        writer.fact(&Fact::Files { count });
-        writer.flush()?;
-    }
-    Ok(())
-}
-
-/// Gives the folder if the file was the last of its run to be open.
-pub fn close_node(file: &Path) -> Result<Option<Folder>> {
-    let path = file.parent().context("the node's file has no folder")?;
-    let here = std::env::current_dir().unwrap_or_default();
-    let path = path
-        .strip_prefix(here)
-        .ok()
-        .filter(|it| *it != Path::new(""))
-        .unwrap_or(path);
-    let folder = Folder::open(path)?;
-    Ok(folder.close_node_file(file).then_some(folder))
-}
-
-/// [`close_node`] with no program left to report to, so that a temporary run goes.
-pub fn give_up_node(file: &Path) -> Result<()> {
-    if close_node(file)?.is_some() {
-        errand::remove_temporary(file);
-    }
-    Ok(())
-}
-
-/// Of the run that `file` is in.
-pub fn count_node_files(file: &Path) -> Option<usize> {
-    Some(Folder::open(file.parent()?).ok()?.node_files().ok()?.len())
 }

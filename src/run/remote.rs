@@ -4,6 +4,8 @@
 //! which reads the job from the run's folder and starts one.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs};
@@ -14,12 +16,10 @@ use ergscope_store::Folder;
 use ergscope_wire::hello;
 
 use super::{job, lobby};
+use crate::helper::ascii;
 
 /// Its name in `ps`, by which it also knows its job.
-pub const NAME: &str = match hello::NODE_HELPER.to_str() {
-    Ok(name) => name,
-    Err(_) => panic!("the name is ASCII"),
-};
+pub const NAME: &str = ascii(hello::NODE_HELPER);
 
 const FOLDER_VARIABLE: &str = "ERGSCOPE_RUN_FOLDER";
 /// In the run's folder, while the program runs.
@@ -33,7 +33,7 @@ pub fn main() -> Result<()> {
     let path = PathBuf::from(env::var_os(FOLDER_VARIABLE).context("there is no run")?);
     let (started, outer): (SystemTime, Job) =
         serde_json::from_slice(&fs::read(path.join(JOB_FILE))?)?;
-    let address = env::var(super::environment::collector_variable())?;
+    let address = env::var(ascii(hello::VARIABLE))?;
     ensure!(
         address.ends_with(&outer.door),
         "the folder holds another run"
@@ -64,7 +64,10 @@ impl Offer {
         let mut job = job.clone();
         job.sysfs = std::path::absolute(&job.sysfs).map_or(job.sysfs, PathBuf::into);
         if let Ok(text) = serde_json::to_vec(&(SystemTime::now(), job)) {
-            let _ = fs::write(folder.path().join(JOB_FILE), text);
+            // The folder may have come from someone else, with a link of that name.
+            let path = folder.path().join(JOB_FILE);
+            let _ = fs::remove_file(&path);
+            let _ = File::create_new(path).and_then(|mut file| file.write_all(&text));
         }
         Self(folder.clone())
     }
@@ -83,9 +86,14 @@ impl Drop for Offer {
     }
 }
 
+/// For the collector that wrote `node_file`, if the `ergscope run` with the offer was killed.
+pub fn withdraw_offer(node_file: &Path) {
+    let _ = fs::remove_file(node_file.with_file_name(JOB_FILE));
+}
+
 /// What leads ranks to the run in `folder`, or with none keeps them from an outer one.
 pub fn variables(folder: Option<&Path>) -> Vec<(&'static str, OsString)> {
-    let binary = hello::BINARY_VARIABLE.to_str().expect("the name is ASCII");
+    let binary = ascii(hello::BINARY_VARIABLE);
     let paths =
         folder.and_then(|it| Some((env::current_exe().ok()?, std::path::absolute(it).ok()?)));
     match paths {

@@ -10,17 +10,17 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ergscope_analysis::Selection;
 use ergscope_report::Terminal;
 use ergscope_store::{Error, Folder};
 
+use super::folder;
 use super::launcher::Launch;
 use super::program::Program;
 use super::signals::{self, Relay};
-use super::{folder, helper};
 use crate::settings::Settings;
-use crate::{repeats, study, terminal};
+use crate::{helper, repeats, study, terminal};
 
 /// An error means that no repeat was started. `words` is the length of the program's command.
 pub fn run(settings: &Settings, program: &Program, words: usize) -> Result<ExitCode> {
@@ -124,6 +124,11 @@ impl Series {
         };
         fs::create_dir_all(path).map_err(unwritable)?;
         let lock = ergscope_store::lock(path)?;
+        // Replacing that repeat would remove a run that lies elsewhere.
+        let mut places = (1..=repeats::MAX_REPEATS).map(|number| repeats::path(path, number));
+        if let Some(link) = places.find(|it| it.is_symlink()) {
+            bail!("{link:?} is a link; remove it, or choose another folder with -o");
+        }
         let repeats = repeats::list(path).into_iter().map(|it| Folder::open(&it));
         let mut earlier = repeats.collect::<Result<Vec<_>, _>>().with_context(|| {
             format!("{path:?} holds other files than repeats; choose another folder with -o")

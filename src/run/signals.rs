@@ -15,8 +15,8 @@ use rustix::process::{
     DumpableBehavior, Pid, WaitId, WaitIdOptions, getpgid, getpgrp, set_dumpable_behavior, waitid,
 };
 
-use super::helper;
 use super::witness::Witness;
+use crate::helper;
 
 /// The dispositions that `run` needs for itself, and whether each signal was ignored before.
 static TAKEN_OVER: [(c_int, libc::sighandler_t, AtomicBool); 3] = [
@@ -106,17 +106,6 @@ pub fn take_over() {
     for (signal, disposition, _) in &TAKEN_OVER {
         dispose(*signal, *disposition);
     }
-}
-
-/// Has a helper start with no moment at which a signal could end it.
-pub fn block_all_in(command: &mut Command) {
-    let all = set_of(every_signal());
-    let block = move || {
-        mask(libc::SIG_BLOCK, &all);
-        Ok(())
-    };
-    // SAFETY: the closure only makes a call that is allowed between `fork` and `exec`.
-    unsafe { command.pre_exec(block) };
 }
 
 /// Holds signals back from `run` until it is dropped, so that they can be passed on.

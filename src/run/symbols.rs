@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::helper;
+use crate::helper;
 
 /// Its name in `ps`, by which it also knows its job.
 pub const NAME: &str = "ergscope-symbols";
@@ -31,7 +31,7 @@ pub fn settle(file: &Path) -> Result<()> {
         let (theirs, mut ours) = io::pipe()?;
         ours.write_all(file.as_os_str().as_bytes())?;
         drop(ours);
-        helper::spawn(NAME, theirs.into())?.wait()
+        helper::command(NAME, theirs.into()).spawn()?.wait()
     };
     if let Some(signal) = attempt().ok().and_then(|status| status.signal()) {
         bail!(

@@ -10,7 +10,8 @@ use std::os::unix::net::UnixStream;
 use std::process::Child;
 use std::time::Duration;
 
-use super::{helper, signals};
+use super::signals;
+use crate::helper;
 
 /// Without "ergscope" in it, so that `pkill ergscope` is not taken for a group signal.
 pub const NAME: &str = "signal-witness";
@@ -42,7 +43,7 @@ impl Witness {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(PATIENCE))?;
         Ok(Self {
-            process: helper::spawn(NAME, theirs.into())?,
+            process: helper::command(NAME, theirs.into()).spawn()?,
             socket,
         })
     }

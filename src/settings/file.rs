@@ -4,15 +4,17 @@
 //! would refuse `mode = trace` and `sensor-period = 10 ms`, which people write.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Source;
+use super::flags::Source;
 use super::options::{self, Definition};
 
 const FILE_NAME: &str = "ergscope.toml";
+const MAX_BYTES: u64 = 1 << 20;
 
 /// Opening and closing quotes, with those that word processors put in.
 const QUOTES: &[(char, char)] = &[('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
@@ -47,17 +49,34 @@ pub fn load() -> Result<File> {
     let Some(path) = places
         .into_iter()
         .flatten()
-        .find(|path| path.symlink_metadata().is_ok())
+        .find(|path| path.symlink_metadata().is_ok() && !is_planted(path))
     else {
         return Ok(File::default());
     };
-    let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut bytes = Vec::new();
+    (fs::File::open(&path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes)))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        bytes.len() as u64 <= MAX_BYTES,
+        "{} is over 1 MiB; keep only settings in it",
+        path.display()
+    );
     let text = decode(&bytes);
     let mut entries = Vec::new();
     for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         add_line(&mut entries, line, text).with_context(|| format!("{}:{line}", path.display()))?;
     }
     Ok(File { path, entries })
+}
+
+/// Such a file could have a run replace any other of this user's.
+fn is_planted(path: &Path) -> bool {
+    let is_planted = ergscope_ownership::check_not_planted(path).is_err();
+    if is_planted {
+        let path = path.display();
+        crate::terminal::note(&format!("ignoring {path}, which another user has put here"));
+    }
+    is_planted
 }
 
 fn users_file() -> Option<PathBuf> {
@@ -94,18 +113,18 @@ fn add_line(entries: &mut Vec<Entry>, line: usize, text: &str) -> Result<()> {
         !value.contains(char::REPLACEMENT_CHARACTER),
         "the value is not UTF-8; save the file as UTF-8"
     );
-    let differs = |earlier: &&Entry| earlier.option == option && earlier.value != value;
-    if let Some(earlier) = entries.iter().find(differs) {
-        bail!(
+    match entries.iter().find(|earlier| earlier.option == option) {
+        Some(earlier) => ensure!(
+            earlier.value == value,
             "{option} has another value on line {}; remove one",
             earlier.line
-        );
+        ),
+        None => entries.push(Entry {
+            option,
+            value,
+            line,
+        }),
     }
-    entries.push(Entry {
-        option,
-        value,
-        line,
-    });
     Ok(())
 }
 

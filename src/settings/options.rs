@@ -350,6 +350,21 @@ pub const OPTIONS: &[Definition] = &[
         show: |settings| values::show_choice(settings.clock, CLOCKS),
     },
     Definition {
+        name: "env-prefix",
+        short: None,
+        takes: Takes::Text("TEXT"),
+        help: "Also set each of ergscope's variables with this before its name, as APPTAINERENV_ \
+               takes them into a container",
+        apply: |settings, text| {
+            let start = text.to_string_lossy().trim().to_owned();
+            let is_name = start.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            ensure!(is_name, "give letters, digits and _, such as APPTAINERENV_");
+            settings.env_prefix = Some(start).filter(|it| !it.is_empty());
+            Ok(())
+        },
+        show: |settings| settings.env_prefix.clone(),
+    },
+    Definition {
         name: "quiet",
         short: Some('q'),
         takes: Takes::Nothing,

@@ -1,28 +1,28 @@
 //! A shard's file: a fixed line, a line of JSON, the nodes' sums in zstd, and a CRC-32 of all that.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ergscope_analysis::{SHARD_LAYOUT, Selection};
 use flate2::{CrcReader, CrcWriter};
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
-use crate::export::staging::Staging;
 
-const MAGIC: &[u8] = b"ergscope-shard\n";
-const EXTENSION: &str = "ergshard";
+pub const MAGIC: &[u8] = b"ergscope-shard\n";
+pub const EXTENSION: &str = "ergshard";
 /// More than a run's manifest can take.
 const MAX_HEADER_BYTES: u64 = 80 << 20;
 /// So much of each of the input's files tells one run from another.
 const IDENTIFYING_BYTES: u64 = 64 << 10;
+/// Generous, since the times of many ranks in many call paths can be mostly zeros.
+pub const MAX_SHRINKAGE: u64 = 2000;
+/// This much is unpacked however far it had shrunk.
+const FREE_BYTES: u64 = 64 << 20;
 const CRC_BYTES: u64 = 4;
-const UNFINISHED: &str = "shard";
-
-type Content = zstd::Encoder<'static, CrcWriter<BufWriter<File>>>;
 
 /// The run that a shard is of.
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,12 +44,12 @@ pub struct Header {
 
 /// The version comes first, because it says how to read the rest.
 #[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: String,
-    content: T,
+pub struct Versioned<T> {
+    pub version: String,
+    pub content: T,
 }
 
-fn version() -> String {
+pub fn version() -> String {
     format!("{}+{SHARD_LAYOUT}", env!("CARGO_PKG_VERSION"))
 }
 
@@ -90,7 +90,7 @@ pub fn find(path: &Path) -> Vec<PathBuf> {
     Some(path.to_owned()).filter(is_shard).into_iter().collect()
 }
 
-fn start(path: &Path) -> io::Result<Vec<u8>> {
+pub fn start(path: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     File::open(path)?
         .take(MAGIC.len() as u64)
@@ -139,8 +139,8 @@ impl Header {
         }
     }
 
-    /// Checks the whole file, and then gives the nodes' sums.
-    pub fn content(&self, path: &Path) -> Result<impl Read + use<>> {
+    /// Checks the whole file, and then gives as much of the nodes' sums as it may hold.
+    pub fn content(&self, path: &Path) -> Result<io::Take<impl Read + use<>>> {
         let reading = || format!("cannot read {path:?}");
         let mut file = File::open(path).with_context(reading)?;
         let (bytes, is_sound) = check(&mut file).with_context(reading)?;
@@ -155,9 +155,8 @@ impl Header {
             self.conflict(&now).is_none() && self.shard == now.shard,
             "{path:?} was replaced during the merge; merge again"
         );
-        Ok(BufReader::new(
-            zstd::Decoder::with_buffer(input)?.single_frame(),
-        ))
+        let sums = BufReader::new(zstd::Decoder::with_buffer(input)?.single_frame());
+        Ok(sums.take(FREE_BYTES.saturating_add(bytes.saturating_mul(MAX_SHRINKAGE))))
     }
 }
 
@@ -170,75 +169,4 @@ fn check(file: &mut File) -> io::Result<(u64, bool)> {
     (&*file).take(CRC_BYTES).read_to_end(&mut stored)?;
     file.rewind()?;
     Ok((bytes, stored == sum.to_le_bytes()))
-}
-
-/// A shard's file, which appears only when it is finished.
-pub struct Saving {
-    pub path: PathBuf,
-    pub content: Content,
-    staging: Staging,
-}
-
-impl Saving {
-    /// Replaces only an earlier attempt at the same shard.
-    pub fn begin(folder: &Path, header: &Header) -> Result<Self> {
-        let Shard { index, count } = header.shard;
-        let ending = format!("-of-{count}.{EXTENSION}");
-        let path = folder.join(format!(
-            "shard-{index:0width$}{ending}",
-            width = count.to_string().len()
-        ));
-        fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {folder:?}"))?;
-        let mut present = find(folder);
-        // Of the others one is read, since every shard does this.
-        present.sort_by_key(|it| (*it != path, it.to_string_lossy().ends_with(&ending)));
-        for other in present.iter().take(2) {
-            let is_ours = || *other == path && start(other).is_ok_and(|it| MAGIC.starts_with(&it));
-            match Header::read(other).map(|it| header.conflict(&it)) {
-                Ok(Some(conflict)) => {
-                    bail!("{other:?} {conflict}; remove it, or choose another folder with -o")
-                }
-                Err(_) if *other == path && !is_ours() => {
-                    bail!("{other:?} is no shard; remove it, or choose another folder with -o")
-                }
-                _ => {}
-            }
-        }
-        let writing = || format!("cannot write {path:?}");
-        let staging = Staging::new(folder).with_context(writing)?;
-        let content =
-            Self::start(&staging.path().join(UNFINISHED), header).with_context(writing)?;
-        Ok(Self {
-            path,
-            content,
-            staging,
-        })
-    }
-
-    fn start(file: &Path, content: &Header) -> io::Result<Content> {
-        let (mut out, version) = (
-            CrcWriter::new(BufWriter::new(File::create(file)?)),
-            version(),
-        );
-        out.write_all(MAGIC)?;
-        serde_json::to_writer(&mut out, &Versioned { version, content })?;
-        out.write_all(b"\n")?;
-        zstd::Encoder::new(out, 1)
-    }
-
-    pub fn finish(self) -> Result<()> {
-        let Self {
-            path,
-            content,
-            staging,
-        } = self;
-        let finish = || -> io::Result<()> {
-            let summed = content.finish()?;
-            let (sum, mut out) = (summed.crc().sum(), summed.into_inner());
-            out.write_all(&sum.to_le_bytes())?;
-            out.into_inner()?.sync_all()?;
-            staging.uninterrupted(|folder| fs::rename(folder.join(UNFINISHED), &path))
-        };
-        finish().with_context(|| format!("cannot write {path:?}"))
-    }
 }

@@ -1,15 +1,19 @@
 //! All the shards of one run.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use ergscope_analysis::{Analyser, Selection};
 
+use super::file::MAX_SHRINKAGE;
 use super::{Header, Origin};
 use crate::input::Progress;
 
 /// More missing shards than this are only counted.
 const MAX_NAMED: usize = 20;
+/// Far more than a folder holds files.
+const MAX_NODES: usize = 1 << 30;
 
 /// In order, and without a gap.
 pub struct Shards(Vec<(PathBuf, Header)>);
@@ -57,7 +61,8 @@ impl Shards {
             missing.join(", ")
         );
         let reached = self.0.iter().try_fold(0, |next, (_, it)| {
-            (it.nodes.start == next).then_some(it.nodes.end)
+            (it.nodes.start == next && (next..=MAX_NODES).contains(&it.nodes.end))
+                .then_some(it.nodes.end)
         });
         ensure!(
             reached == Some(self.origin().nodes),
@@ -103,7 +108,18 @@ impl Shards {
         for (path, header) in &self.0 {
             let mut content = header.content(path)?;
             for _ in header.nodes.clone() {
-                (analyser.merge(&mut content)).with_context(|| format!("cannot merge {path:?}"))?;
+                if let Err(cause) = analyser.merge(&mut content) {
+                    ensure!(
+                        content.limit() > 0,
+                        "{path:?} unpacks to over {MAX_SHRINKAGE} times its size; report on the \
+                         run without --shard"
+                    );
+                    let cure = match cause.kind() {
+                        ErrorKind::Other => String::new(),
+                        _ => format!("; make shard {} again", header.shard),
+                    };
+                    bail!("cannot merge {path:?}: {cause}{cure}");
+                }
                 progress.advance(1);
             }
         }

@@ -249,8 +249,10 @@ fn clean_removes_only_what_ergscope_made() {
     for folder in [OTHER_VERSION, abandoned, busy, "prefix-mine", "run.erg"] {
         sandbox.write(&format!("home/.cache/ergscope/{folder}/file"), "");
     }
-    let abandoned = File::open(home.join(abandoned)).unwrap();
-    abandoned.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    for idle in [abandoned, busy, &format!("{abandoned}/file")] {
+        let idle = File::open(home.join(idle)).unwrap();
+        idle.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
     clean(&sandbox);
     assert_eq!(names(&home), [busy, "prefix-mine", "run.erg"]);
 }

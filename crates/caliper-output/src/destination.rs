@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use ergscope_caliper_config::PARENT_KEY;
 use ergscope_calql::Value;
 
 use crate::Totals;
@@ -41,16 +42,19 @@ impl Destination {
         };
         let pattern = Path::new(&self.folder).join(name);
         let (pattern, rank) = (pattern.to_string_lossy(), totals.rank());
-        let path = PathBuf::from(expand(&pattern.replace(RANK, &rank.to_string()), globals));
+        let path = expand_path(&pattern.replace(RANK, &rank.to_string()), globals);
         if self.appends || is_special(&path) {
             return Place::Append(path);
         }
-        // In Caliper the ranks overwrite each other's file.
-        let is_shared = rank > 0 && !self.name.is_empty() && !pattern.contains(RANK);
-        Place::Replace(match (is_shared, path.extension()) {
-            (false, _) => path,
-            (true, None) => path.with_extension(rank.to_string()),
-            (true, Some(ending)) => path.with_extension(format!("{rank}.{}", ending.display())),
+        // In Caliper, ranks and forked children overwrite each other's file.
+        let is_forked = globals.iter().any(|it| it.0 == PARENT_KEY);
+        let is_shared = rank > 0 && !pattern.contains(RANK);
+        let number = (is_forked.then_some(totals.pid)).or(is_shared.then_some(rank));
+        let number = number.filter(|_| !self.name.is_empty());
+        Place::Replace(match (number, path.extension()) {
+            (None, _) => path,
+            (Some(it), None) => path.with_extension(it.to_string()),
+            (Some(it), Some(ending)) => path.with_extension(format!("{it}.{}", ending.display())),
         })
     }
 }
@@ -66,6 +70,17 @@ fn expand(pattern: &str, globals: &[(String, Value)]) -> String {
         rest = after;
     }
     name + rest
+}
+
+/// Metadata only ever fills in one part of the path, and cannot make that lead out of its folder.
+fn expand_path(pattern: &str, globals: &[(String, Value)]) -> PathBuf {
+    let part = |part: &str| match expand(part, globals) {
+        name if name != part && ["", ".", ".."].contains(&name.as_str()) => format!("_{name}"),
+        name => name,
+    };
+    Vec::from_iter(pattern.split('/').map(part))
+        .join("/")
+        .into()
 }
 
 fn new_name(pid: u32) -> String {
@@ -99,6 +114,7 @@ impl fmt::Display for Place {
 }
 
 fn append(path: &Path) -> io::Result<File> {
+    ergscope_ownership::check_not_planted(path)?;
     File::options().create(true).append(true).open(path)
 }
 
@@ -124,11 +140,10 @@ pub fn replace_file(
     if is_special(path) {
         return buffered(append(path)?, write);
     }
-    // A link stays, and what it points to is replaced.
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = ergscope_ownership::follow(path)?;
     let earlier = path.metadata().map(|it| it.permissions());
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".ergscope-");
+    builder.prefix(".ergscope-scratch-");
     builder.permissions(earlier.unwrap_or(Permissions::from_mode(0o666)));
     let new = builder.tempfile_in(path.parent().unwrap_or(&path));
     // The temporary name would only confuse.

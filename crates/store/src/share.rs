@@ -184,7 +184,16 @@ impl Folder {
         self.is_written(FRESH) && (0..50).any(changes)
     }
 
+    /// A run folder may have come from anyone, with a link that leads marks out of it.
+    fn remove_link_to_marks(&self) {
+        let marks = self.path().join(OPEN);
+        if marks.is_symlink() {
+            let _ = fs::remove_file(marks);
+        }
+    }
+
     pub(crate) fn forget_open_files(&self) {
+        self.remove_link_to_marks();
         for file in self.open_files() {
             self.close_node_file(&file);
         }
@@ -215,6 +224,7 @@ impl Folder {
     }
 
     fn mark_open(&self, file: &Path) -> io::Result<()> {
+        self.remove_link_to_marks();
         loop {
             match fs::create_dir(self.path().join(OPEN)) {
                 Err(cause) if cause.kind() != ErrorKind::AlreadyExists => return Err(cause),

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::runtime::{BLOCK, GRID, KERNEL};
 use super::work::{self, BRIEF_LAUNCHES, BYTES, LONG_LAUNCHES, Seen};
 use crate::input;
+use crate::scratch::Scratch;
 use crate::settings::Settings;
 
 /// The host's clock also sees the first launch and the return from the wait.
@@ -45,10 +46,7 @@ impl Check {
 
 /// Keeps the run, and names it, only if a check fails.
 pub fn run(settings: &Settings) -> Result<Vec<Check>> {
-    let scratch = tempfile::Builder::new()
-        .prefix("ergscope-self-test-")
-        .tempdir();
-    let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
+    let scratch = Scratch::temporary()?;
     let folder = scratch.path().join("run.erg");
     let seen = match measure(settings, &folder)? {
         Ok(seen) => seen,
@@ -69,7 +67,7 @@ pub fn run(settings: &Settings) -> Result<Vec<Check>> {
     checks.push(shapes(&analysis));
     checks.push(trust(&analysis));
     if checks.iter().any(|check| !check.passed) {
-        let _ = scratch.keep();
+        let folder = scratch.keep("ergscope-self-test-").join("run.erg");
         crate::terminal::note(&format!("the self-test's run is in {}", folder.display()));
     }
     Ok(checks)

@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use jiff::Zoned;
-use tempfile::TempDir;
 
+use crate::scratch::Scratch;
 use crate::terminal;
 
 /// One of these makes a folder an experiment, ours or Score-P's.
@@ -16,7 +16,7 @@ const MARKS: [&str; 3] = ["scorep.cfg", "profile.cubex", "traces.otf2"];
 pub struct Directory {
     path: PathBuf,
     start: PathBuf,
-    staging: TempDir,
+    staging: Scratch,
 }
 
 /// `DATE_TIME_NUMBER`, as Score-P stamps its names.
@@ -61,20 +61,12 @@ impl Directory {
     }
 
     fn at(start: &Path, path: &Path) -> io::Result<Self> {
-        // A link stays, and what it points to is used.
-        let path = path
-            .canonicalize()
-            .unwrap_or_else(|_| path.components().collect());
+        let path = PathBuf::from_iter(ergscope_ownership::follow(path)?.components());
         let parent = path.parent().unwrap_or(&path);
         fs::create_dir_all(parent)?;
-        let stage = |folder| {
-            tempfile::Builder::new()
-                .prefix(".scorep-measurement-")
-                .tempdir_in(folder)
-        };
         // A folder of the user's may be a mount point, or the only one that can be written.
         let is_users = path.is_dir() && !is_movable_experiment(&path, start);
-        let staging = stage(if is_users { &path } else { parent })?;
+        let staging = Scratch::new(if is_users { &path } else { parent })?;
         fs::create_dir(staging.path().join("new"))?;
         Ok(Self {
             path,
@@ -89,10 +81,9 @@ impl Directory {
     }
 
     /// Gives the folder that then has the files.
-    pub fn publish(mut self, may_rename_earlier: bool) -> Result<PathBuf> {
+    pub fn publish(self, may_rename_earlier: bool) -> Result<PathBuf> {
         self.place(may_rename_earlier).map_err(|cause| {
-            self.staging.disable_cleanup(true);
-            let (path, kept) = (&self.path, self.new_files());
+            let (path, kept) = (self.path, self.staging.keep("scorep-").join("new"));
             anyhow::anyhow!("cannot put the experiment in {path:?}: {cause}; it is in {kept:?}")
         })
     }

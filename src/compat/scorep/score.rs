@@ -15,7 +15,7 @@ use ergscope_analysis::{Analysis, Selection};
 use ergscope_collector::filter::Filter;
 use ergscope_model::Kind;
 
-use crate::{commands, input, run, terminal};
+use crate::{commands, filter_file, input, terminal};
 use criteria::Criteria;
 
 /// An enter and a leave in OTF2, each with its time; and one counter's value at both.
@@ -122,7 +122,7 @@ pub fn main(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
     let filter = arguments
         .filter
         .as_deref()
-        .map(run::read_filter)
+        .map(filter_file::read)
         .transpose()?;
     if arguments.is_mangled {
         terminal::note_as(name, "not supported, and ignored: -m (names are demangled)");

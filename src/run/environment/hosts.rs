@@ -10,7 +10,7 @@ use crate::settings::Settings;
 
 const KOKKOS_TOOLS: &str = "KOKKOS_TOOLS_LIBS";
 const OLD_KOKKOS_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
-const PYTHON_PATH: &str = "PYTHONPATH";
+pub const PYTHON_PATH: &str = "PYTHONPATH";
 
 impl Environment {
     pub(super) fn follow_hosts(&mut self, prefix: &Prefix, settings: &Settings) {

@@ -1,8 +1,7 @@
 //! Hands what a program has recorded to its tools' writers, and takes its leave at the exit.
 
 use std::io::Read;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,12 +13,13 @@ use ergscope_store::Reader;
 use ergscope_wire::standalone::{Scope, task};
 
 use super::gathering::Gathering;
-use super::{Answer, Message, Order, remove_temporary};
+use super::mpi_user::has_mpi;
+use super::{Answer, Message, Order};
 use crate::compat::{Delivery, Part, TOOLS, Tool};
 use crate::run::collector::Collector;
 use crate::run::launcher::Launch;
 use crate::run::program::Program;
-use crate::run::{recording, symbols};
+use crate::run::{node_file, symbols, temporary};
 use crate::terminal;
 
 /// The collector may have a full pool of every rank to write first.
@@ -36,7 +36,12 @@ struct Caller<'a> {
 
 pub fn carry_out(message: &Message, socket: &UnixStream) -> Result<Answer> {
     end_with_program(socket.try_clone()?);
-    let caller = Caller::new(message).context("the program's outputs are not written")?;
+    let caller = Caller::new(message).inspect_err(|_| {
+        if message.errand.task == task::EXIT {
+            temporary::remove_orphaned(&message.door);
+        }
+    });
+    let caller = caller.context("the program's outputs are not written")?;
     let mut is_done = true;
     for order in &message.orders {
         is_done &= told(caller.deliver(order)).is_some();
@@ -65,8 +70,7 @@ fn told<T>(result: Result<T>) -> Option<T> {
 
 fn ask(door: &str, wish: Wish) -> Result<Channel> {
     let connect = || {
-        let address = SocketAddr::from_abstract_name(desk_of(door))?;
-        let mut channel = Channel::with_own_user(UnixStream::connect_addr(&address)?)?;
+        let mut channel = Channel::connect(&desk_of(door), WRITE_PATIENCE)?;
         channel.send(&wish).map(|()| channel)
     };
     connect().context("the collector is gone")
@@ -118,8 +122,11 @@ impl<'a> Caller<'a> {
 
     fn deliver(&self, order: &Order) -> Result<()> {
         let part = self.part(order)?;
-        let is_of_all = order.terms.scope == Scope::Ranks as u32;
-        let Some(launch) = self.launch.as_ref().filter(|_| is_of_all) else {
+        let is_of_all = || {
+            order.terms.scope == Scope::Ranks as u32
+                && (!order.tool.joins_only_mpi() || has_mpi(part.pid))
+        };
+        let Some(launch) = self.launch.as_ref().filter(|_| is_of_all()) else {
             return self.write(order.tool, vec![part]);
         };
         let number = self.code().is_none().then_some(order.terms.number);
@@ -162,7 +169,7 @@ impl<'a> Caller<'a> {
         while since.elapsed() < GATHERING && unfinished().count() > 0 && self.lacks_nodes() {
             std::thread::sleep(Duration::from_millis(50));
         }
-        if recording::close_node(&self.file)?.is_some() {
+        if node_file::close(&self.file)?.is_some() {
             // Ranks that died, or have no such tool, never come.
             for (tool, taken) in unfinished().filter_map(|(tool, it)| Some((tool, it.take()?))) {
                 told(
@@ -171,7 +178,7 @@ impl<'a> Caller<'a> {
                         .and_then(|parts| self.write_partly(tool, parts)),
                 );
             }
-            remove_temporary(&self.file);
+            temporary::remove(&self.file);
         }
         Ok(())
     }
@@ -189,7 +196,7 @@ impl<'a> Caller<'a> {
 
     fn lacks_nodes(&self) -> bool {
         let nodes = self.launch.as_ref().and_then(Launch::nodes);
-        nodes.is_none_or(|nodes| recording::count_node_files(&self.file) < Some(nodes))
+        nodes.is_none_or(|nodes| node_file::count(&self.file) < Some(nodes))
     }
 }
 

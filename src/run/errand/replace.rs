@@ -1,58 +1,50 @@
 //! Decides whether our libcaliper can stand in for the one that a program has loaded.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use ergscope_wire::standalone::REPLACED_LIBRARY;
-use object::read::ReadCache;
-use object::{Object, ObjectSymbol};
 
 use super::Answer;
 use crate::prefix::Prefix;
-use crate::run::launcher::Variables;
+use crate::run::variables::Variables;
 
 /// Gives the `LD_PRELOAD` with which the program has ours.
 pub fn caliper(pid: u32) -> Result<Answer> {
     let ours = Prefix::unpack()?.root().join("lib").join(REPLACED_LIBRARY);
-    let is_theirs = |file: &PathBuf| {
-        let name = file.file_name().unwrap_or_default();
-        name.as_encoded_bytes().starts_with(b"libcaliper.so")
-    };
-    let (theirs, users): (Vec<_>, Vec<_>) = code_files(pid)?.into_iter().partition(is_theirs);
-    let (offered, kept) = (symbols(&theirs, true), symbols(&[ours.clone()], true));
-    // Templates of the standard library are defined wherever they are used.
-    let is_calipers = |name: &&String| name.contains("cali");
-    let needed = symbols(&users, false);
-    let mut lost = needed.intersection(&offered).filter(is_calipers);
-    if let Some(name) = lost.find(|&name| !kept.contains(name)) {
+    let before = Variables::of(pid).get("LD_PRELOAD").unwrap_or_default();
+    let after = format!("{before}:{}", ours.display());
+    let lacking = undefined_symbols(pid, &after)?;
+    if !lacking.is_empty()
+        && let Some(name) = lacking.difference(&undefined_symbols(pid, &before)?).next()
+    {
         bail!(
             "Caliper's regions are not recorded: the program uses {name}, which ergscope's \
              libcaliper lacks, so it keeps its own"
         );
     }
-    let preloads = Variables::of(pid).get("LD_PRELOAD").unwrap_or_default();
-    let preloads = format!("{preloads}:{}", ours.display());
-    Ok(Some(vec![("LD_PRELOAD".to_owned(), preloads.into())]))
+    Ok(Some(vec![("LD_PRELOAD".to_owned(), after.into())]))
 }
 
-fn code_files(pid: u32) -> Result<BTreeSet<PathBuf>> {
-    let maps = fs::read(format!("/proc/{pid}/maps"))?;
-    let maps = String::from_utf8_lossy(&maps);
-    let code = maps.lines().filter(|line| line.contains(" r-xp "));
-    let files = code.filter_map(|line| Some(line[line.find('/')?..].into()));
-    Ok(files.collect())
-}
-
-/// Those that the files define, or else those that they ask for.
-fn symbols(files: &[PathBuf], defined: bool) -> BTreeSet<String> {
-    let read = |path: &Path| {
-        let cache = ReadCache::new(File::open(path).ok()?);
-        let file = object::File::parse(&cache).ok()?;
-        let wanted = (file.dynamic_symbols()).filter(|it| it.is_undefined() != defined);
-        let names = wanted.filter_map(|it| Some(it.name().ok()?.to_owned()));
-        Some(Vec::from_iter(names))
+/// Asks the loader as `ldd -r` does, which runs neither the program nor a constructor. Only it
+/// knows what else goes with the program's library, such as an Adiak that was linked into that.
+fn undefined_symbols(pid: u32, preloads: &str) -> Result<BTreeSet<String>> {
+    // SAFETY: it takes no pointer. The program may have ignored the signal, and `wait` with it.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    let listed = Command::new(format!("/proc/{pid}/exe"))
+        .envs(["LD_TRACE_LOADED_OBJECTS", "LD_BIND_NOW", "LD_WARN"].map(|name| (name, "1")))
+        .env("LD_PRELOAD", preloads)
+        .env_remove("LD_DEBUG_OUTPUT")
+        .stdin(Stdio::null())
+        .output();
+    let listed = listed.context("cannot find out what the program needs of its libcaliper")?;
+    let text = [listed.stdout, listed.stderr].concat();
+    let name = |line: &str| {
+        let rest = line.split_once("undefined symbol: ")?.1;
+        Some(rest.split([',', '\t']).next()?.to_owned())
     };
-    files.iter().filter_map(|it| read(it)).flatten().collect()
+    Ok(BTreeSet::from_iter(
+        String::from_utf8_lossy(&text).lines().filter_map(name),
+    ))
 }

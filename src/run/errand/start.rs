@@ -1,12 +1,10 @@
 //! Starts or joins a collector for a program that has no `ergscope run`.
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::path::PathBuf;
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ergscope_adapter_common::rocm::variables::Backend;
 use ergscope_collector::control::{Company, Job};
 use ergscope_model::{Warning, code};
@@ -18,16 +16,15 @@ use super::{Answer, Message, Order};
 use crate::compat::Plan;
 use crate::prefix::Prefix;
 use crate::run::environment::Environment;
-use crate::run::launcher::{Launch, Variables, digest};
+use crate::run::launcher::{Launch, digest};
 use crate::run::program::Program;
-use crate::run::{cpu, job, lobby};
+use crate::run::variables::Variables;
+use crate::run::{cpu, job, lobby, temporary};
 use crate::settings::{Flags, Mode, Settings};
 use crate::terminal;
 
 const PRELOAD: &str = "LD_PRELOAD";
-
-/// Starts the name of a run that nobody asked to keep.
-const TEMPORARY: &str = ".ergscope-temporary-";
+const OWNER: &str = crate::helper::ascii(OWNER_VARIABLE);
 
 /// After a start in mid-run, this much is kept as events, which a window cuts exactly.
 const LATE_TRACE_LIMIT: u64 = 32 << 20;
@@ -77,13 +74,9 @@ fn plan(order: &Order, is_late: bool) -> Result<Plan> {
     Ok(plan)
 }
 
-fn owner_variable() -> &'static str {
-    OWNER_VARIABLE.to_str().expect("the name is ASCII")
-}
-
 /// What a rank starts has that rank's variables.
 fn is_child_of_rank(pid: u32) -> bool {
-    let inherited = env::var(owner_variable()).unwrap_or_default();
+    let inherited = env::var(OWNER).unwrap_or_default();
     Owner::parse(inherited.as_bytes())
         .is_some_and(|owner| owner.pid != pid && Launch::of(owner.pid).is_some())
 }
@@ -137,7 +130,7 @@ impl Start {
         };
         let mut variables = environment.variables(&welcome);
         variables.extend(cpu_orders);
-        variables.push((owner_variable(), owner.to_string().into()));
+        variables.push((OWNER, owner.to_string().into()));
         if self.is_late {
             variables.retain(|(name, _)| *name != PRELOAD);
             variables.extend(settings.mpi.then(|| (PRELOAD, prefix.mpi_adapter().into())));
@@ -174,7 +167,7 @@ impl Start {
     fn folder(&self, settings: &Settings, key: String) -> Result<Folder> {
         let path = match &settings.output {
             Some(path) => path.clone(),
-            None => self.temporary_folder(&key)?,
+            None => temporary::folder(&key, self.launch.as_ref())?,
         };
         let wish = Wish {
             manifest: Manifest::new(self.program.command()).with_key(key),
@@ -184,38 +177,5 @@ impl Start {
             replace: settings.force || settings.output.is_none(),
         };
         Ok(wish.take(&path)?)
-    }
-
-    /// Nodes share only the working folder, and each of them has to find the same name.
-    fn temporary_folder(&self, key: &str) -> Result<PathBuf> {
-        let parent = match self.launch.as_ref().is_none_or(Launch::has_one_node) {
-            true => env::temp_dir(),
-            false => env::current_dir()?,
-        };
-        let user = rustix::process::geteuid().as_raw();
-        let path = parent.join(format!("{TEMPORARY}{}", digest((user, key))));
-        let made = match DirBuilder::new().mode(0o700).create(&path) {
-            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
-            _ => fs::symlink_metadata(&path),
-        };
-        let cure = "set ERGSCOPE_OUTPUT to a new folder that all nodes see";
-        let made = made.with_context(|| format!("cannot write in {parent:?} ({cure})"))?;
-        ensure!(
-            made.is_dir() && made.uid() == user,
-            "{path:?} is another user's; {cure}"
-        );
-        Ok(path)
-    }
-}
-
-/// Removes the run that `file` is of, if that is a temporary one.
-pub fn remove_temporary(file: &Path) {
-    let is_temporary = |folder: &&Path| {
-        let name = folder.file_name().unwrap_or_default();
-        name.as_encoded_bytes().starts_with(TEMPORARY.as_bytes())
-    };
-    if let Some(folder) = file.parent().filter(is_temporary) {
-        // Nothing depends on it, and nobody is left to tell.
-        let _ = fs::remove_dir_all(folder);
     }
 }

@@ -123,7 +123,7 @@ fn run(command: &mut Command, code: &[u8], deadline: Instant, mut each: impl FnM
     const WAITING_LINES: usize = 4096;
     let mut start = || {
         deadline.checked_duration_since(Instant::now())?;
-        let mut file = tempfile::NamedTempFile::with_prefix("ergscope-").ok()?;
+        let mut file = tempfile::NamedTempFile::with_prefix(".ergscope-scratch-").ok()?;
         file.write_all(code).ok()?;
         command.arg(file.path()).stdin(Stdio::null());
         let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();

@@ -26,14 +26,21 @@ const OF_A_PROCESS: [&str; 6] = [
     code::DAMAGED_INPUT,
 ];
 
-/// A channel that fails does not keep the others from being written.
-pub fn write(run: &mut Run, selection: &Selection, channels: &[Channel]) -> Result<()> {
+/// `pid` is the process that asks. A channel that fails does not keep the others from being written.
+pub fn write(run: &mut Run, selection: &Selection, channels: &[Channel], pid: u32) -> Result<()> {
     let by_rank = Selection {
         by_rank: true,
         samples_by_rank: true,
         ..selection.clone()
     };
-    let (totals, warnings) = totals(run, &by_rank)?;
+    let (mut totals, warnings) = totals(run, &by_rank)?;
+    totals.pid = pid;
+    let has_visits = (totals.summary.by_rank.iter().flat_map(|rank| &rank.paths))
+        .any(|(_, figures)| figures.visits.is_some_and(|visits| visits > 0));
+    // Many a child is forked only to exit.
+    if !has_visits && channels.iter().all(Channel::is_inherited) {
+        return Ok(());
+    }
     let mut lacks_events = false;
     let mut failures = Vec::new();
     for channel in channels {
@@ -96,7 +103,6 @@ fn totals(run: &mut Run, selection: &Selection) -> Result<(Totals, Vec<Warning>)
                 text,
                 ..
             } => drop(regions.insert(text)),
-            Fact::Process { pid, .. } if totals.pid == 0 => totals.pid = pid,
             Fact::Anchor(found) => anchor = anchor.or(Some(found)),
             Fact::Started { time_ns, .. } => started_ns = started_ns.or(Some(time_ns)),
             _ => {}

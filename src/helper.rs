@@ -1,13 +1,14 @@
-//! Starts this binary again, as one of `run`'s helper processes.
+//! Starts this binary again, as a helper process.
 
 use std::ffi::CStr;
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::{fs, io};
 
-use super::signals;
+use ergscope_wire::{hello, stacks};
 
 /// The running binary, even after an upgrade has replaced its file.
 const OWN_BINARY: &str = "/proc/self/exe";
@@ -24,24 +25,39 @@ pub fn own_binary() -> Command {
     command
 }
 
-/// Starts the helper `name` with `socket` as its stdin and every signal blocked.
-pub fn spawn(name: &str, socket: OwnedFd) -> io::Result<Child> {
-    spawn_with(name, socket, Stdio::null())
-}
-
-/// Likewise, with something more as its stdout.
-pub fn spawn_with(name: &str, socket: OwnedFd, second: Stdio) -> io::Result<Child> {
+/// The helper `name`, with `socket` as its stdin and every signal blocked.
+pub fn command(name: &str, socket: OwnedFd) -> Command {
     let mut command = own_binary();
     command
         .arg0(name)
         .stdin(socket)
-        .stdout(second)
+        .stdout(Stdio::null())
         .stderr(Stdio::null());
     // Under an outer `ergscope run`, the helpers are not part of what it measures.
-    command.env_remove(super::environment::collector_variable());
-    command.env_remove(super::environment::timers_variable());
-    signals::block_all_in(&mut command);
-    command.spawn()
+    command.env_remove(ascii(hello::VARIABLE));
+    command.env_remove(ascii(stacks::VARIABLE));
+    // SAFETY: the closure only makes calls that are allowed between `fork` and `exec`.
+    unsafe { command.pre_exec(block_signals) };
+    command
+}
+
+/// So that a helper has no moment at which a signal could end it.
+fn block_signals() -> io::Result<()> {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: the first call fills the set that the second reads.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_BLOCK, all.as_ptr(), std::ptr::null_mut());
+    }
+    Ok(())
+}
+
+/// A name that we share with the recorder, which keeps it as C's text.
+pub const fn ascii(name: &'static CStr) -> &'static str {
+    match name.to_str() {
+        Ok(name) => name,
+        Err(_) => panic!("the name is ASCII"),
+    }
 }
 
 /// In a helper: takes its short name, and lets go of the descriptors meant for the program.

@@ -1,19 +1,16 @@
 //! A user's folder and shell, after `eval "$(ergscope env)"`, on a node with a CPU that draws 50 W.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::Sender;
 
 use serde_json::Value;
 
-use crate::support::{ERGSCOPE, Report, Scratch, repository, skip, succeed, text};
-
-pub const WATTS: f64 = 50.0;
+pub use crate::support::sensor::WATTS;
+use crate::support::{ERGSCOPE, Report, Scratch, repository, sensor, skip, succeed, text};
 
 /// Debian's two, each with the words that launch ranks on this node alone.
 const MPIS: [(&str, &str); 2] = [
@@ -57,7 +54,7 @@ impl Site {
         let scratch = Scratch::new();
         fs::create_dir(scratch.path("tmp")).unwrap();
         let mut site = Self {
-            _is_powered: plant_sensor(&scratch.path("sys/class/powercap/intel-rapl:0")),
+            _is_powered: sensor::plant(&scratch.path("sys")),
             scratch,
             variables: Vec::new(),
         };
@@ -160,25 +157,4 @@ impl Site {
         let paths = entries.into_iter().flatten().map(|it| it.unwrap().path());
         Vec::from_iter(paths.filter(|path| path.to_string_lossy().contains(".ergscope-")))
     }
-}
-
-fn plant_sensor(zone: &Path) -> Sender<()> {
-    fs::create_dir_all(zone).unwrap();
-    fs::write(zone.join("name"), "package-0\n").unwrap();
-    let (counter, born) = (
-        File::create(zone.join("energy_uj")).unwrap(),
-        Instant::now(),
-    );
-    let advance = move || {
-        let microjoules = (born.elapsed().as_secs_f64() * WATTS * 1e6) as u64;
-        (counter.write_all_at(format!("{microjoules}\n").as_bytes(), 0)).unwrap();
-    };
-    advance();
-    let (is_powered, powered) = mpsc::channel();
-    std::thread::spawn(move || {
-        while powered.recv_timeout(Duration::from_millis(2)) == Err(RecvTimeoutError::Timeout) {
-            advance();
-        }
-    });
-    is_powered
 }

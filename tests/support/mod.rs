@@ -1,6 +1,8 @@
 //! Runs the built binary on compiled programs, as a user would.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod sensor;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,40 @@
+/* With `burn`, works in a region on its own thread, in another thread and in a forked child.
+ * Otherwise visits a region, and sets the metadata `case`, both named by its argument; a second
+ * argument is a command that it runs meanwhile. */
+#include <caliper/cali.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static double cpu_s(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+__attribute__((noipa)) static void *burn(void *region) {
+    cali_begin_region(region);
+    for (double end = cpu_s() + 0.1; cpu_s() < end;)
+        for (long turn = 0; turn < 300000; turn++) __asm__ volatile("");
+    cali_end_region(region);
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    if (strcmp(argv[1], "burn") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, burn, "thread");
+        pthread_join(thread, NULL);
+        if (fork() == 0) burn("child"), _exit(0);
+        burn("parent");
+        return wait(NULL) < 0;
+    }
+    cali_set_global_string_byname("case", argv[1]);
+    cali_begin_region(argv[1]);
+    int status = argc > 2 ? system(argv[2]) : 0;
+    cali_end_region(argv[1]);
+    return status != 0;
+}

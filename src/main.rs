@@ -36,7 +36,12 @@ const BAD_USAGE_OR_INPUT: u8 = 2;
 
 /// Shows where a program's time and energy go, by region, function, MPI call and GPU kernel
 #[derive(Parser)]
-#[command(name = "ergscope", version, max_term_width = 100)]
+#[command(
+    name = "ergscope",
+    version,
+    max_term_width = 100,
+    after_help = "Start with `ergscope run -o app.erg -- ./app`, then `ergscope report app.erg`."
+)]
 enum Command {
     /// Measure a program and its children, store the run and print a summary
     #[command(

@@ -43,12 +43,18 @@ impl Unstartable {
 impl fmt::Display for Unstartable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = Path::new(&self.name);
+        let holds = |byte| self.name.as_encoded_bytes().contains(&byte);
         let cure = match self.cause.kind() {
             io::ErrorKind::NotFound if name.exists() && is_bare(&self.name) => {
                 "write ./ before its name"
             }
             io::ErrorKind::NotFound if name.exists() => "check the interpreter that it names",
-            io::ErrorKind::NotFound => "check its name and PATH",
+            io::ErrorKind::NotFound if holds(b' ') => {
+                "give the program and its arguments as separate words, or a whole line to `sh -c`"
+            }
+            io::ErrorKind::NotFound if holds(b'=') => "set variables before `ergscope run`",
+            io::ErrorKind::NotFound if is_bare(&self.name) => "check its name and PATH",
+            io::ErrorKind::NotFound => "check its name and the current folder",
             _ => "check that it is a program for this machine and that you may run it",
         };
         write!(

@@ -18,6 +18,12 @@ const MODES: &[(&str, Mode)] = &[
 ];
 const CLOCKS: &[(&str, Clock)] = &[("auto", Clock::Auto), ("boot", Clock::Boot)];
 
+const KEPT: &str = "What is kept";
+const CPU: &str = "CPU code";
+const ENERGY: &str = "Energy";
+const LIBRARIES: &str = "MPI and other libraries";
+const GPU: &str = "GPUs";
+
 /// What follows an option's flag.
 enum Takes {
     /// Nothing, or `=off` to overrule a variable or the file.
@@ -32,6 +38,8 @@ enum Takes {
 /// An option: its flag, variable and key all follow from its name.
 pub struct Definition {
     pub name: &'static str,
+    /// Its section in `--help`.
+    heading: Option<&'static str>,
     short: Option<char>,
     takes: Takes,
     help: &'static str,
@@ -42,6 +50,7 @@ pub struct Definition {
 pub const OPTIONS: &[Definition] = &[
     Definition {
         name: "output",
+        heading: None,
         short: Some('o'),
         takes: Takes::Folder,
         help: "The run folder [default: ergscope-PROGRAM-TIME.erg]",
@@ -50,6 +59,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "force",
+        heading: None,
         short: None,
         takes: Takes::Nothing,
         help: "Replace an earlier run in the run folder",
@@ -58,6 +68,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "repeat",
+        heading: None,
         short: None,
         takes: Takes::Text("N"),
         help: "Run the program this many times, for `ergscope diff` to tell change from noise",
@@ -72,6 +83,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "mode",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Text("auto|trace|profile"),
         help: "Keep every event (trace), only totals (profile), or events up to the trace limit \
@@ -81,6 +93,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "trace-limit",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Text("SIZE"),
         help: "How much trace the auto mode keeps on a node",
@@ -89,6 +102,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "sample-hz",
+        heading: Some(CPU),
         short: None,
         takes: Takes::Text("N"),
         help: "Samples of each thread's call stack in a second of its CPU time; 0 for none",
@@ -97,14 +111,16 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "sampler",
+        heading: Some(CPU),
         short: None,
         takes: Takes::Text("auto|perf|timer"),
-        help: "What takes them; auto prefers perf events to timers in the program",
+        help: "What takes the samples; auto prefers perf events to timers in the program",
         apply: |settings, text| values::choice(text, SAMPLERS).map(|it| settings.sampler = it),
         show: |settings| values::show_choice(settings.sampler, SAMPLERS),
     },
     Definition {
         name: "sensor-period",
+        heading: Some(ENERGY),
         short: None,
         takes: Takes::Text("DURATION"),
         help: "How often sensors are read; slow or costly ones are read less often",
@@ -118,6 +134,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "sensors",
+        heading: Some(ENERGY),
         short: None,
         takes: Takes::Text("A,B"),
         help: "Read only these sensors, named as `ergscope list` or PAPI does",
@@ -126,6 +143,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "sysfs",
+        heading: Some(ENERGY),
         short: None,
         takes: Takes::Folder,
         help: "Where sysfs is mounted",
@@ -134,6 +152,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "delay",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Text("DURATION"),
         help: "Start recording this long after the program starts",
@@ -146,6 +165,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "duration",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Text("DURATION"),
         help: "Stop recording after this long; the program goes on",
@@ -158,6 +178,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "start-paused",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Nothing,
         help: "Record nothing until the program calls ergscope_resume",
@@ -166,6 +187,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "filter",
+        heading: Some(CPU),
         short: None,
         takes: Takes::File,
         help: "Leave out the functions and regions that this Score-P filter file excludes",
@@ -174,6 +196,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "throttle",
+        heading: Some(CPU),
         short: None,
         takes: Takes::Text("auto|on|off"),
         help: "Count the visits of tiny and hot instrumented functions, and sample their time; \
@@ -188,6 +211,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "counters",
+        heading: Some(CPU),
         short: None,
         takes: Takes::Text("A,B"),
         help: "Record these CPU counters in each region, named as `ergscope list`, perf or PAPI does",
@@ -196,6 +220,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "mpi",
+        heading: Some(LIBRARIES),
         short: None,
         takes: Takes::Text("on|off"),
         help: "Record MPI calls, messages and collectives",
@@ -204,6 +229,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "gpu",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Text("on|off"),
         help: "Trace CUDA and HIP kernels, copies and calls",
@@ -212,6 +238,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "amd-tracer",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Text("auto|rocprofiler|hip"),
         help: "Trace AMD GPUs with rocprofiler-sdk, with HIP's tracer callback (hip), or with the \
@@ -223,6 +250,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "hsa-calls",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Nothing,
         help: "Record the calls of AMD's HSA runtime too; needs rocprofiler-sdk",
@@ -231,6 +259,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "gpu-arguments",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Nothing,
         help: "Record the arguments of CUDA and HIP calls",
@@ -239,6 +268,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "call-stacks",
+        heading: Some(LIBRARIES),
         short: None,
         takes: Takes::Nothing,
         help: "Put the calling functions and lines into the call path of each GPU launch and MPI call",
@@ -247,6 +277,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "gpu-counters",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Text("A,B"),
         help: "Record these hardware counters of each kernel, named as `ergscope list` does",
@@ -261,6 +292,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "kernels",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Text("REGEX"),
         help: "Count only in kernels whose name matches",
@@ -269,6 +301,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "pc-sampling",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Perhaps("stochastic|host-trap"),
         help: "Sample the instructions that the GPU runs, for the source view",
@@ -289,14 +322,16 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "pc-interval",
+        heading: Some(GPU),
         short: None,
         takes: Takes::Text("N"),
-        help: "Cycles between those samples, or microseconds with host-trap",
+        help: "Cycles between PC samples, or microseconds with host-trap",
         apply: |settings, text| values::count(text).map(|it| settings.pc_interval = Some(it)),
         show: |settings| settings.pc_interval.map(|interval| interval.to_string()),
     },
     Definition {
         name: "openmp",
+        heading: Some(LIBRARIES),
         short: None,
         takes: Takes::Text("on|off"),
         help: "Record OpenMP's parallel regions, loops, tasks and waits",
@@ -305,6 +340,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "kokkos",
+        heading: Some(LIBRARIES),
         short: None,
         takes: Takes::Text("on|off"),
         help: "Record Kokkos's regions, kernel labels, fences and deep copies",
@@ -313,6 +349,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "torch",
+        heading: Some(LIBRARIES),
         short: None,
         takes: Takes::Nothing,
         help: "Group kernels and joules by PyTorch operator and record_function range",
@@ -321,6 +358,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "separate",
+        heading: Some(ENERGY),
         short: None,
         takes: Takes::Nothing,
         help: "Spend extra time to tell apart the joules of kernels that run in lockstep",
@@ -329,6 +367,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "separate-limit",
+        heading: Some(ENERGY),
         short: None,
         takes: Takes::Text("DURATION"),
         help: "How much time --separate may add to a process",
@@ -342,6 +381,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "clock",
+        heading: Some(KEPT),
         short: None,
         takes: Takes::Text("auto|boot"),
         help: "Stamp events with the cycle counter where it is safe (auto), or always with \
@@ -351,6 +391,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "env-prefix",
+        heading: None,
         short: None,
         takes: Takes::Text("TEXT"),
         help: "Also set each of ergscope's variables with this before its name, as APPTAINERENV_ \
@@ -366,6 +407,7 @@ pub const OPTIONS: &[Definition] = &[
     },
     Definition {
         name: "quiet",
+        heading: None,
         short: Some('q'),
         takes: Takes::Nothing,
         help: "Print no summary",
@@ -390,6 +432,7 @@ impl Definition {
             .long(self.name)
             .short(self.short)
             .help(help)
+            .help_heading(self.heading)
             .value_parser(value_parser!(OsString));
         let perhaps = |flag: Arg, name| {
             let flag = flag.value_name(name).num_args(0..=1);

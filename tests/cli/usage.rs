@@ -29,7 +29,10 @@ fn help_and_version_go_to_stdout() {
     let version = sandbox.ergscope(&["--version"]).stdout_text();
     assert_eq!(version, format!("ergscope {}\n", env!("CARGO_PKG_VERSION")));
     let help = sandbox.ergscope(&["run", "--help"]).stdout_text();
-    assert_mentions(&help, &["--trace-limit", "1GiB", "ergscope.toml"]);
+    assert_mentions(
+        &help,
+        &["--trace-limit", "1GiB", "ergscope.toml", "\nGPUs:\n"],
+    );
 }
 
 #[test]

@@ -116,6 +116,9 @@ fn a_program_that_cannot_start_gives_a_shells_status_and_leaves_nothing() {
     fs::set_permissions(scratch.path("no-shell"), Permissions::from_mode(0o755)).unwrap();
     let cases = [
         ("no-such-program", 127, "PATH"),
+        ("./no-such-program", 127, "current folder"),
+        ("app --size=3", 127, "separate words"),
+        ("THREADS=4", 127, "set variables before"),
         ("no-shell", 127, "write ./"),
         ("./no-shell", 127, "interpreter"),
         ("./plain", 126, "Permission denied"),

@@ -4,7 +4,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/install/common.sh
-source packaging/toolchain.sh
 
 # Kept between runs, so that dependencies compile only once.
 cache=$target/install-test
@@ -32,14 +31,14 @@ unpack_crates() {
     cargo update --quiet --workspace --offline --manifest-path "$root/Cargo.toml"
 }
 
+unpack_crates
 if [ -n "${CI:-}" ] || command -v micromamba >/dev/null; then
-    use_old_glibc "$target/release-tools/$(uname -m)" "$(uname -m)"
+    use_oldest_tools "$(uname -m)"
 else
-    echo "without micromamba, the build is for this machine's glibc, and $GLIBC is skipped"
+    echo "without micromamba, the oldest Rust and glibc $GLIBC are skipped"
     GLIBC=$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)
 fi
 build_unoptimised
-unpack_crates
 # The demo's build is the one that `cargo install` then finds done.
 cp -R scripts examples "$root"
 run_demo "$root" "$cache/target"

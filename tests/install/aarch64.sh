@@ -4,16 +4,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/install/common.sh
-source packaging/toolchain.sh
 need_packages qemu-aarch64-static:qemu-user-static
 
 triple=aarch64-unknown-linux-gnu
-rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
-tools=$target/release-tools/aarch64-rust$rust
-use_old_glibc "$tools" aarch64 "rust=$rust" "rust-std-$triple=$rust"
+use_oldest_tools aarch64
 build_unoptimised
-RUSTC=$tools/bin/rustc "$tools/bin/cargo" build --release --locked --target $triple \
-    --target-dir "$target/aarch64"
+cargo build --quiet --release --locked --target $triple --target-dir "$target/aarch64"
 
 # ergscope starts itself again, so the kernel has to know the emulator.
 QEMU_LD_PREFIX=$("$OLD_CC" -print-sysroot)
@@ -24,4 +20,4 @@ unshare --map-root-user --mount sh -ec '
     mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
     grep "^:" /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register
     packaging/check-symbols.sh "$0" "$1"
-    tests/install/old-glibc.sh "$1"' "$GLIBC" "$target/aarch64/$triple/release/ergscope"
+    tests/install/old-glibc.sh "$1" --emulated' "$GLIBC" "$target/aarch64/$triple/release/ergscope"

@@ -3,7 +3,7 @@
 
 tree=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$tree/scripts/needs.sh"
-# shellcheck disable=SC2034 # for the scripts that build
+source "$tree/packaging/toolchain.sh"
 target=$(realpath -m "${CARGO_TARGET_DIR:-$tree/target}")
 scratch=$(mktemp -d)
 chmod 755 "$scratch"
@@ -25,6 +25,15 @@ build_unoptimised() {
     export CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
     export CARGO_PROFILE_HOSTED_OPT_LEVEL=0 CARGO_PROFILE_HOSTED_LTO=off
     export CARGO_PROFILE_FREESTANDING_OPT_LEVEL=3 CARGO_PROFILE_FREESTANDING_LTO=fat
+}
+
+# use_oldest_tools ARCH: builds for the old glibc, with the oldest Rust that Cargo.toml promises.
+use_oldest_tools() {
+    local rust tools
+    rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$tree/Cargo.toml")
+    tools=$target/release-tools/$1-rust$rust
+    use_old_glibc "$tools" "$1" "rust=$rust" "rust-std-$1-unknown-linux-gnu=$rust"
+    PATH=$tools/bin:$PATH
 }
 
 # as_new_user SCRIPT [ARGS...]: runs it in bash with a clean environment, in the new folder

@@ -1,10 +1,9 @@
 #!/bin/bash
 # Uses BINARY in a root folder that holds nothing but the old glibc of the compiler OLD_CC.
 set -euo pipefail
-binary=$(realpath "${1:?usage: old-glibc.sh BINARY}")
+binary=$(realpath "${1:?usage: old-glibc.sh BINARY [--emulated]}")
 cd "$(dirname "$0")/../.."
 source tests/install/common.sh
-source packaging/toolchain.sh
 
 root=$scratch/root
 mkdir -p "$root"/{bin,dev,proc,sys,tmp,usr,home}
@@ -42,12 +41,15 @@ inside ergscope run --quiet -o app.erg -- app >/dev/null
 inside ergscope report app.erg --view flat --csv >flat.csv
 expect_steps flat.csv
 
-for sampler in auto timer; do
-    inside ergscope run --quiet --force --sampler $sampler -o busy.erg -- busy
-    inside ergscope report busy.erg --view samples --csv >samples.csv
-    grep -q spin samples.csv || fail "--sampler $sampler did not find spin: $(cat samples.csv)"
-done
-
-CALI_CONFIG=runtime-report,output=caliper.txt inside busy
-grep -q '^busy ' caliper.txt || fail "no region in Caliper's report: $(cat caliper.txt)"
+# qemu maps a program's code as data, so samples get no names, and it refuses the `clone` with
+# which a linked program starts its helper.
+if [ "${2:-}" != --emulated ]; then
+    for sampler in auto timer; do
+        inside ergscope run --quiet --force --sampler $sampler -o busy.erg -- busy
+        inside ergscope report busy.erg --view samples --csv >samples.csv
+        grep -q spin samples.csv || fail "--sampler $sampler did not find spin: $(cat samples.csv)"
+    done
+    CALI_CONFIG=runtime-report,output=caliper.txt inside busy
+    grep -q '^busy ' caliper.txt || fail "no region in Caliper's report: $(cat caliper.txt)"
+fi
 pass "the binary and its ${#libraries[@]} libraries work on glibc $GLIBC"

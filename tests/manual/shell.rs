@@ -68,6 +68,7 @@ impl<'a> Shell<'a> {
         command
             .current_dir(self.folder())
             .env("HOME", self.scratch.path("home"))
+            .env("ERGSCOPE_HOME", self.scratch.path("home/prefixes"))
             .env("GITHUB_STEP_SUMMARY", self.scratch.path("summary"))
             .env("TMPDIR", self.scratch.path("tmp"));
         command

@@ -25,3 +25,9 @@ tool mpicxx "exec mpicxx.openmpi"
 tool python "exec '$RIGS/hosts-rig/3.12/bin/python'"
 tool python-with-readers \
     "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH='$REPOSITORY/python' exec '$RIGS/oracles-rig/bin/python3'"
+
+# No example may reach beyond its scratch folder.
+for name in sudo ssh scp curl wget git cargo rustup npm pip pip3 pipx spack apt apt-get micromamba \
+    docker podman apptainer singularity sysctl modprobe mount sbatch salloc; do
+    tool "$name" "echo '$name cannot run in a test; see not-run.txt' >&2; exit 127;"
+done

@@ -2,7 +2,7 @@
 
 export type Settings = Record<string, string | number | null>;
 
-/** Browsers refuse to rewrite the address many times a second. */
+/** Rewriting the address costs a browser more than a frame does, so it waits for such a lull. */
 const REWRITE_MS = 150;
 
 export class Address {
@@ -33,8 +33,8 @@ export class Address {
   set(changes: Settings): void {
     this.apply(changes);
     const shown = location.hash;
-    this.rewrite ??= setTimeout(() => {
-      this.rewrite = undefined;
+    clearTimeout(this.rewrite);
+    this.rewrite = setTimeout(() => {
       if (location.hash === shown) history.replaceState(null, "", this.toString());
     }, REWRITE_MS);
   }

@@ -54,7 +54,10 @@ export function percent(share: Measured): string {
 }
 
 /** Joules, marked with `~` if they are only a share of the draw. */
-export function energy({ energy_j, energy_method }: Energy): string {
+export function energy({
+  energy_j,
+  energy_method,
+}: Pick<Energy, "energy_j" | "energy_method">): string {
   const isShare = energy_method === "shared" || energy_method === "estimated";
   return (isShare ? "~" : "") + joules(energy_j);
 }

@@ -36,7 +36,14 @@ export function serve(binary, args) {
   });
 }
 
-/** Waits until `view` is drawn with all its data. */
+/** Waits until `view` is drawn with all its data. A locator would notice up to 500 ms late. */
 export function ready(page, view) {
-  return page.locator(`body[data-ready=${view}]`).waitFor({ timeout: PATIENCE_MS });
+  const watch = ([view, patience]) =>
+    new Promise((resolve, reject) => {
+      const check = () => document.body.dataset.ready === view && resolve();
+      new MutationObserver(check).observe(document.body, { attributes: true });
+      setTimeout(() => reject(new Error(`the ${view} was not drawn`)), patience);
+      check();
+    });
+  return page.evaluate(watch, [view, PATIENCE_MS]);
 }

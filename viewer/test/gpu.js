@@ -24,7 +24,8 @@ async function overview(page, report) {
   assert.deepEqual(await page.locator(".warnings .badge").allTextContents(), warnings);
   const titles = report.findings.map(({ title }) => title.replaceAll("`", ""));
   assert.deepEqual(await page.locator(".findings h3").allTextContents(), titles);
-  const { time_s, energy_j, look } = report.findings[0];
+  const { time_s, energy_j, share, look } = report.findings[0];
+  assert.equal(await textOf(page, ".findings .detail"), `${(100 * share).toFixed(1)}%`);
   assertShows(await textOf(page, ".findings .seconds"), time_s, "s");
   assertShows(await textOf(page, ".findings .joules"), energy_j, "J");
   await page.locator(".findings a").first().click();
@@ -87,6 +88,7 @@ async function hiding(page) {
   await openAddress(page, "#timeline?from=12000000000&to=13000000000");
   assert.equal((await streams()).length, 3);
   await page.getByRole("button", { name: "Hide idle" }).click();
+  await settings(page, ({ hide }) => hide);
   assert.deepEqual(await streams(), ["gpu-0 stream 7"]);
 }
 

@@ -39,7 +39,9 @@ async function matrix(page, { mpi, tree }) {
 
 async function arrows(page) {
   await openTab(page, "Timeline");
-  assert.equal((await savedSvg(page, page)).arrowHeads, RANKS);
+  const { arrowHeads, texts } = await savedSvg(page, page);
+  assert.equal(arrowHeads, RANKS);
+  assert.ok(!texts.includes("MPI calls"), "each call has its own colour, as there is nothing else");
   await page.getByRole("button", { name: "Arrows" }).click();
   assert.equal((await savedSvg(page, page)).arrowHeads, 0);
 }
@@ -92,11 +94,19 @@ async function visibleRows(page) {
   assert.ok(texts.includes("rank 999") && !texts.includes("rank 700"));
 }
 
+async function idleOutOfSight(page) {
+  await openAddress(page, "#timeline?from=1990000000&to=1999000000");
+  await page.getByRole("button", { name: "Hide idle" }).click();
+  const { hide } = await settings(page, (it) => it.hide);
+  assert.equal(hide, [...Array(991).keys()].join(), "these ranks had ended");
+}
+
 export async function manyRanks(t, form) {
   const rows = Array.from({ length: 1000 }, (_, rank) => `solve,0,${1e9 + 1e6 * rank},${rank}`);
   const table = write("ranks.csv", ["name,start_ns,end_ns,rank", ...rows]);
   await viewing(form, [table], async (page) => {
     await t.test("no joules are shown", () => noJoules(page));
     await t.test("only visible rows are drawn", () => visibleRows(page));
+    await t.test("idle lanes are hidden wherever they lie", () => idleOutOfSight(page));
   });
 }

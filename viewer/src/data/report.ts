@@ -16,6 +16,7 @@ export interface Totals extends Energy {
   inclusive_s: number;
   exclusive_s: number;
   exclusive_energy_j: Measured;
+  exclusive_energy_method: string | null;
   above_idle_j: Measured;
 }
 
@@ -55,6 +56,7 @@ export interface Group extends Energy {
 export interface Finding {
   title: string;
   time_s: number;
+  share: number;
   energy_j: Measured;
   evidence: string;
   advice: string;

@@ -45,7 +45,7 @@ export function drawBottomAxis(painter: Painter, plot: Box, scale: Scale, title:
 export interface Key {
   label: string;
   colour: string;
-  shape: "box" | "line";
+  shape: "box" | "line" | "dashes";
 }
 
 export const LEGEND_HEIGHT = 18;
@@ -80,7 +80,8 @@ export function drawLegend(painter: Painter, box: Box, keys: Key[]): void {
     const [x, y] = [box.x + at.x, box.y + LEGEND_HEIGHT * (line + 0.5)];
     if (y > box.y + box.height) return;
     if (shape === "box") painter.rect({ x, y: y - 5, width: 14, height: 10 }, colour);
-    else painter.line([x, y, x + 14, y], { colour, width: 2 });
+    else if (shape === "line") painter.line([x, y, x + 14, y], { colour, width: 2 });
+    else painter.line([x, y + 0.5, x + 14, y + 0.5], { colour, dashed: true });
     painter.text(text, x + SWATCH, y, { colour: painter.theme.ink });
   }
 }

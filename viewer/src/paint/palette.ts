@@ -9,7 +9,8 @@ export interface Theme {
   grid: string;
   faint: string;
   ink: string;
-  arrow: string;
+  /** Parts an arrow from the visits under it, if its ink alone does not. */
+  halo: string | null;
   time: string;
   energy: string;
   curves: string[];
@@ -21,7 +22,7 @@ export const LIGHT: Theme = {
   grid: "#e2e5ea",
   faint: "#5d6673",
   ink: "#1a1f27",
-  arrow: "#1a1f27",
+  halo: null,
   time: "#0072b2",
   energy: "#d55e00",
   curves: ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#332288"],
@@ -33,7 +34,7 @@ const DARK: Theme = {
   grid: "#303743",
   faint: "#9aa5b3",
   ink: "#e6eaf0",
-  arrow: "#aab4c2",
+  halo: "#171b21",
   time: "#56b4e9",
   energy: "#f0913d",
   curves: ["#f0913d", "#56b4e9", "#2fc79b", "#dd8fbb", "#f0e442", "#3d85d1", "#aaaaaa", "#a59bf0"],
@@ -49,7 +50,7 @@ export const NEUTRAL = "#cfd3d9";
 
 const LEADING = ["#77aadd", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#aaaa00"];
 /** Greyish, so that none is mistaken for a colour of the legend. */
-const PALE = ["#bcc7e0", "#c6d4b4", "#ddd6b8", "#dcc3cb", "#b9d5d9"];
+const PALE = ["#b0bcd9", "#b7c7a2", "#d1c8a3", "#d2b4be", "#a6c7cc"];
 const MPI = "#ee8866";
 const BY_KIND = new Map([
   ["mpi", { colour: MPI, legend: "MPI calls" }],
@@ -64,11 +65,11 @@ export class Palette {
   private readonly leading = new Map<string, string>();
 
   constructor(report: Report) {
-    const rows = report.regions.filter((row) => !BY_KIND.has(row.kind));
-    rows.sort((a, b) => b.exclusive_s - a.exclusive_s);
-    const colours = report.regions.some(({ kind }) => kind === "mpi")
-      ? LEADING
-      : [...LEADING.slice(0, 2), MPI, ...LEADING.slice(2)];
+    const own = report.regions.filter((row) => !BY_KIND.has(row.kind));
+    const mpi = report.regions.filter(({ kind }) => kind === "mpi");
+    // Where MPI's calls are all there is, one colour for them would tell nothing apart.
+    const rows = (own.length > 0 ? own : mpi).sort((a, b) => b.exclusive_s - a.exclusive_s);
+    const colours = mpi.length > 0 ? LEADING : [...LEADING.slice(0, 2), MPI, ...LEADING.slice(2)];
     rows.slice(0, colours.length).forEach((row, place) => {
       this.leading.set(row.name, colours[place]);
     });
@@ -76,12 +77,13 @@ export class Palette {
     if (report.marks.length > 0) kinds.add("mark");
     this.legend = [...this.leading];
     for (const [kind, { legend, colour }] of BY_KIND) {
-      if (kinds.has(kind)) this.legend.push([legend, colour]);
+      const isRest = kind === "mpi" && own.length === 0;
+      if (kinds.has(kind)) this.legend.push([isRest ? `other ${legend}` : legend, colour]);
     }
   }
 
   colour(name: string, kind: string): string {
-    const own = BY_KIND.get(kind)?.colour ?? this.leading.get(name);
+    const own = this.leading.get(name) ?? BY_KIND.get(kind)?.colour;
     if (own) return own;
     let hash = 0;
     for (let i = 0; i < name.length; i++) hash = (31 * hash + name.charCodeAt(i)) >>> 0;

@@ -14,6 +14,11 @@ import { type RowPainter, pieceAt } from "./visits";
 /** More than this many of thinned arrows would only hide the visits. */
 const ENOUGH_ARROWS = 70;
 const ARROW_HEAD = 6;
+/**
+ * How far from a row's middle an arrow ends, by its kind. Launches go from edge to edge, which keeps
+ * them off the labels. Messages mostly join neighbouring lanes, and would lie flat between those.
+ */
+const INSETS = [0.5, 0.2];
 
 /** A range of time, and the row of the visit that it came from. */
 export interface Selection extends Span {
@@ -36,13 +41,13 @@ export interface Frame {
 
 /** Returns how many rows it drew. */
 export function drawFrame(painter: Painter, frame: Frame): number {
-  const { layout, geometry, scrollTop, ruler, visits } = frame;
+  const { layout, geometry, scrollTop, ruler, visits, curves } = frame;
   const { lanes } = geometry;
   const offset = lanes.y - scrollTop;
   const rows = layout.rowsBetween(scrollTop, scrollTop + lanes.height);
   const colours = new Set<string>();
 
-  if (frame.curves.length > 0) drawPower(painter, ruler, geometry.power, frame.curves);
+  if (curves.length > 0) drawPower(painter, ruler, geometry.power, curves, frame.selection);
   painter.clipped({ ...lanes, x: 0, width: geometry.width }, () => drawLanes(painter, frame));
   painter.clipped(lanes, () => {
     ruler.drawGrid(painter, lanes);
@@ -123,11 +128,15 @@ function drawArrows(painter: Painter, frame: Frame, arrows: Arrows): void {
   const { span } = ruler;
   const middle = frame.geometry.lanes.y - frame.scrollTop + (frame.layout.rowHeight - 1) / 2;
   const point = (lane: number, ns: number) => [ruler.x(ns), middle + rowAt(frame, lane, ns).y];
-  const [colour, opacity] = [painter.theme.arrow, arrows.thinned ? 0.6 : 0.9];
+  const { ink: colour, halo } = painter.theme;
+  const opacity = arrows.thinned && !halo ? 0.6 : 0.9;
+  const { scrollTop } = frame;
+  const shown = new Set(layout.lanesBetween(scrollTop, scrollTop + frame.geometry.lanes.height));
   const inSight = [...arrows.kind.keys()].filter(
     (i) =>
       arrows.to_ns[i] >= span.from &&
       arrows.from_ns[i] <= span.to &&
+      (shown.has(arrows.from_lane[i]) || shown.has(arrows.to_lane[i])) &&
       layout.places[arrows.from_lane[i]] >= 0 &&
       layout.places[arrows.to_lane[i]] >= 0,
   );
@@ -137,13 +146,18 @@ function drawArrows(painter: Painter, frame: Frame, arrows: Arrows): void {
   for (const i of arrows.thinned ? inSight.filter(isChosen) : inSight) {
     const [fromX, fromMiddle] = point(arrows.from_lane[i], arrows.from_ns[i]);
     const [toX, toMiddle] = point(arrows.to_lane[i], arrows.to_ns[i]);
-    // From edge to edge, which keeps the head off the visits' colours and labels.
-    const half = (Math.sign(toMiddle - fromMiddle) * (layout.rowHeight - 1)) / 2;
-    const [fromY, toY] = [fromMiddle + half, toMiddle - half];
+    const inset =
+      Math.sign(toMiddle - fromMiddle) * (layout.rowHeight - 1) * INSETS[arrows.kind[i]];
+    const [fromY, toY] = [fromMiddle + inset, toMiddle - inset];
     const length = Math.hypot(toX - fromX, toY - fromY) || 1;
     const [x, y] = [toX - fromX, toY - fromY].map((part) => (ARROW_HEAD * part) / length);
-    painter.line([fromX, fromY, toX - x, toY - y], { colour, opacity, width: 0.75 });
+    const shaft = [fromX, fromY, toX - x, toY - y];
     const wings = [toX - x - 0.4 * y, toY - y + 0.4 * x, toX - x + 0.4 * y, toY - y - 0.4 * x];
+    if (halo) {
+      const head = [...wings, toX, toY, wings[0], wings[1]];
+      painter.line([...shaft, ...head], { colour: halo, opacity: 0.7, width: 2.25 });
+    }
+    painter.line(shaft, { colour, opacity, width: 0.75 });
     painter.polygon([toX, toY, ...wings], colour, opacity);
   }
 }
@@ -157,7 +171,9 @@ function drawSelection(painter: Painter, frame: Frame, selection: Selection): vo
   const bottom = lanes.y + lanes.height;
   const [left, right] = [ruler.near(selection.from), ruler.near(selection.to)];
   painter.clipped(ruler.box(top, bottom - top), () => {
-    painter.rect({ x: left, y: top, width: right - left, height: bottom - top }, theme.time, 0.08);
+    // A single curve shows the range by the area under it.
+    const y = frame.curves.length === 1 ? lanes.y : top;
+    painter.rect({ x: left, y, width: right - left, height: bottom - y }, theme.time, 0.08);
     for (const x of [left, right]) painter.line([x, top, x, bottom], { colour: theme.time });
   });
   if (selection.row !== null && frame.layout.places[frame.layout.place(selection.row).lane] >= 0) {

@@ -37,7 +37,8 @@ export function divide(contents: Contents, width: number, room: number): Geometr
   const legendHeight = LEGEND_HEIGHT * Math.min(MAX_LEGEND_LINES, lines);
   const below = RULER_HEIGHT + legendHeight + 8;
   const shared = room - TOP - below - (hasPower ? BELOW_POWER : 0);
-  const layout = new Layout(lanes, arrangement, shared - (hasPower ? 0.4 * shared : 0));
+  const forPower = hasPower ? Math.max(LOWEST_POWER, 0.4 * shared) : 0;
+  const layout = new Layout(lanes, arrangement, shared - forPower);
   const tall = Math.max(LOWEST_POWER, Math.min(HIGHEST_POWER, shared - layout.height));
   const powerHeight = hasPower ? tall : 0;
   const height = Math.min(layout.height, Math.max(60, shared - powerHeight));

@@ -97,6 +97,11 @@ export class Layout {
     return place === 0 || !isSameProcess(this.lanes[this.order[place - 1]], this.lanes[lane]);
   }
 
+  /** How many lanes of the mean height a window holds. */
+  lanesIn(height: number): number {
+    return this.order.length * Math.min(1, height / (this.height || 1));
+  }
+
   laneAt(y: number): number | undefined {
     return this.lanesBetween(y, y + 1).at(0);
   }

@@ -1,7 +1,7 @@
 // The timeline's state and its canvas: what is shown, loading it, and drawing it.
 
 import type { Context } from "../context";
-import { type Span, type Timeline, matching } from "../data/source";
+import { type Row, type Span, type Timeline, matching } from "../data/source";
 import { div, el } from "../dom";
 import { CanvasPainter } from "../paint/canvas";
 import { currentTheme } from "../paint/palette";
@@ -16,6 +16,10 @@ import { RowPainter, busyNs } from "./visits";
 
 const NARROWEST_NS = 100;
 const FLAT_FROM_LANES = 48;
+/** In pixels. It keeps the lanes of one request within what the server takes. */
+const FURTHEST_AHEAD = 1200;
+/** Only the two steps at the ends can hold time that is out of sight. */
+const IDLE_STEPS = 32;
 
 export class Plot {
   readonly canvas = el("canvas");
@@ -84,7 +88,7 @@ export class Plot {
         lane: scrollTop > 0 ? (this.layout.laneAt(scrollTop) ?? null) : null,
         rank: null,
       });
-      this.refresh();
+      this.refresh(true);
     };
     const observer = new ResizeObserver(() => this.measure());
     observer.observe(this.element);
@@ -164,22 +168,19 @@ export class Plot {
     this.rearrange({ hidden: new Set([...this.arrangement.hidden, ...lanes]) });
   }
 
-  /** The lanes in sight in which less than a pixel's worth ran. */
-  idleLanes(): number[] {
-    const {
-      span,
-      layout,
-      scroller,
-      store,
-      geometry: { lanes },
-    } = this;
-    const isIdle = (lane: number) => {
-      const row = store.rows.get(layout.lanes[lane].first_row);
-      return row !== undefined && busyNs(row, span) < (span.to - span.from) / lanes.width;
+  /** Hides the lanes in which less than a pixel's worth ran in the time shown. */
+  hideIdle(): void {
+    const { source, signal, fail } = this.context;
+    const { span } = this;
+    const pixelNs = (span.to - span.from) / this.geometry.lanes.width;
+    const [from, to] = [Math.floor(span.from), Math.ceil(span.to)];
+    const query = { from, to, step: Math.ceil((to - from) / IDLE_STEPS) };
+    const outermost = this.timeline.lanes.map((lane) => lane.first_row);
+    const hide = (rows: Row[]) => {
+      const idle = rows.flatMap((row, lane) => (busyNs(row, span) < pixelNs ? [lane] : []));
+      if (!signal.aborted) this.hide(idle);
     };
-    return layout
-      .lanesBetween(scroller.scrollTop, scroller.scrollTop + lanes.height)
-      .filter(isIdle);
+    source.rows(outermost, query).then(hide, fail);
   }
 
   setArrows(hasArrows: boolean): void {
@@ -212,17 +213,20 @@ export class Plot {
     };
   }
 
-  /** Draws what is at hand in the next frame, and loads the rest with one request at a time. */
-  refresh(): void {
+  /**
+   * Draws what is at hand in the next frame, and loads the rest with one request at a time. A scroll
+   * loads ahead, so that few of its frames ask for anything and none has to wait.
+   */
+  refresh(isScrolling = false): void {
     const { signal, fail } = this.context;
     if (signal.aborted || this.geometry.width === 0) return;
     delete document.body.dataset.ready;
     if (!this.isScheduled) requestAnimationFrame(() => this.draw());
     this.isScheduled = true;
-    const needs = this.needs();
-    if (this.isLoading || this.store.has(needs)) return;
+    const [wanted, loaded] = isScrolling ? [0.5, 1.5] : [0, 0.25];
+    if (this.isLoading || this.store.has(this.needs(wanted))) return;
     this.isLoading = true;
-    const loading = this.store.load(needs).finally(() => (this.isLoading = false));
+    const loading = this.store.load(this.needs(loaded)).finally(() => (this.isLoading = false));
     loading.then(() => this.refresh(), fail);
   }
 
@@ -268,13 +272,20 @@ export class Plot {
     return divide({ lanes, arrangement, labels, hasPower: curves.length > 0 }, width, room);
   }
 
-  private needs(): Needs {
+  /** What lies in sight, or up to `beyond` windows' heights above or below. */
+  private needs(beyond = 0): Needs {
     const { layout, span, curves } = this;
     const [top, { width, height }] = [Math.round(this.scroller.scrollTop), this.geometry.lanes];
-    const rows = (beyond: number) =>
-      layout.rowsBetween(top - beyond, top + height + beyond).map(({ row }) => row);
-    const arrowLanes = this.hasArrows ? layout.lanesBetween(top, top + height) : [];
-    return { span, width, rows: rows(0), nearRows: rows(height / 3), curves, arrowLanes };
+    const reach = Math.min(beyond * height, FURTHEST_AHEAD);
+    const [from, to] = [top - reach, top + height + reach];
+    return {
+      span,
+      width,
+      curves,
+      rows: layout.rowsBetween(from, to).map(({ row }) => row),
+      arrowLanes: this.hasArrows ? layout.lanesBetween(from, to) : [],
+      lanesInSight: layout.lanesIn(height),
+    };
   }
 
   private chooseCurves(ids: number[]): void {

@@ -1,7 +1,7 @@
 // Power curves. Where a sensor gave nothing the curve has a gap, and never drops to 0.
 
 import type { Measured, Report } from "../data/report";
-import { type Curve, type Timeline, firstFrom } from "../data/source";
+import { type Curve, type Span, type Timeline, firstFrom } from "../data/source";
 import { visible } from "../names";
 import { type Key, LEGEND_HEIGHT, drawLegend, scaleFor } from "../paint/axis";
 import type { Box, Painter } from "../paint/painter";
@@ -80,8 +80,14 @@ function stretches(curve: Curve, ruler: Ruler): Level[][] {
   return all;
 }
 
-/** Fills `box` with a legend and, below it, the curves. */
-export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: ShownCurve[]): void {
+/** Fills `box` with a legend and, below it, the curves. A single one's `selected` joules are shaded. */
+export function drawPower(
+  painter: Painter,
+  ruler: Ruler,
+  box: Box,
+  shown: ShownCurve[],
+  selected: Span | null = null,
+): void {
   const { theme } = painter;
   const plot = ruler.box(box.y + LEGEND_HEIGHT + 6, box.height - LEGEND_HEIGHT - 6);
   const lines = shown.map(({ curve }) => (curve ? stretches(curve, ruler) : []));
@@ -102,10 +108,7 @@ export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: Shown
   }
   const title = { colour: theme.ink, align: "middle", upright: true } as const;
   painter.text(`Power (${peak > 0 ? scale.unit : "W"})`, plot.x - 48, y(scale.top / 2), title);
-  if (capW !== null) {
-    painter.line(across(capW), { colour: theme.faint, dashed: true });
-    painter.text(`power cap, ${watts(capW)}`, plot.x + 6, y(capW) + 10, { colour: theme.faint });
-  }
+  if (capW !== null) painter.line(across(capW), { colour: theme.faint, dashed: true });
   if (shown.every(({ curve }) => curve) && lines.flat().length === 0) {
     const lettering = { colour: theme.faint, align: "middle" } as const;
     painter.text(
@@ -131,8 +134,13 @@ export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: Shown
           else mean.push(left, y(meanW), right, y(meanW));
         }
         if (shown.length === 1) {
-          const floor = [mean[mean.length - 2], y(0), mean[0], y(0)];
-          painter.polygon([...mean, ...floor], colour, 0.1);
+          const area = [...mean, mean[mean.length - 2], y(0), mean[0], y(0)];
+          painter.polygon(area, colour, 0.1);
+          if (selected) {
+            const [x, right] = [ruler.near(selected.from), ruler.near(selected.to)];
+            const part = { ...plot, x, width: right - x };
+            painter.clipped(part, () => painter.polygon(area, colour, 0.2));
+          }
         }
         painter.line(mean, { colour, width: 1.5 });
       }
@@ -143,5 +151,8 @@ export function drawPower(painter: Painter, ruler: Ruler, box: Box, shown: Shown
     colour: theme.curves[i],
     shape: "line",
   }));
+  if (capW !== null) {
+    keys.push({ label: `power cap, ${watts(capW)}`, colour: theme.faint, shape: "dashes" });
+  }
   drawLegend(painter, ruler.box(box.y, LEGEND_HEIGHT), keys);
 }

@@ -60,10 +60,8 @@ export function readout(plot: Plot, { source, report, fail }: Context): HTMLElem
   plot.onSelection = () => {
     const { selection } = plot;
     if (!selection) {
-      fill(
-        element,
-        div("detail", "Drag over a range, or click a visit, for its seconds and joules."),
-      );
+      const figures = plot.timeline.curves.length > 0 ? "seconds and joules" : "seconds";
+      fill(element, div("detail", `Drag over a range, or click a visit, for its ${figures}.`));
       element.title = "";
       return;
     }

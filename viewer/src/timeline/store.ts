@@ -11,10 +11,10 @@ export interface Needs {
   span: Span;
   width: number;
   rows: number[];
-  /** Loaded along with `rows`, in case they are scrolled to. */
-  nearRows: number[];
   curves: number[];
   arrowLanes: number[];
+  /** How many lanes fit into the window. */
+  lanesInSight: number;
 }
 
 function queryFor({ from, to }: Span, steps: number): Query {
@@ -28,71 +28,74 @@ function queryFor({ from, to }: Span, steps: number): Query {
   };
 }
 
+function answers(held: Query | undefined, span: Span, step: number): boolean {
+  return held?.step === step && held.from <= span.from && held.to >= span.to;
+}
+
 /** Answers by id. An old one stays to be drawn until a better one comes. */
-class Held<Id, T> {
-  private readonly answers = new Map<Id, { query: Query; value: T }>();
+class Held<T> {
+  private readonly all = new Map<number, { query: Query; value: T }>();
 
-  get(id: Id): T | undefined {
-    return this.answers.get(id)?.value;
+  get(id: number): T | undefined {
+    return this.all.get(id)?.value;
   }
 
-  lacking(ids: Id[], span: Span, step: number): Id[] {
-    return ids.filter((id) => {
-      const query = this.answers.get(id)?.query;
-      return !query || query.step !== step || query.from > span.from || query.to < span.to;
-    });
+  lacking(ids: number[], span: Span, step: number): number[] {
+    return ids.filter((id) => !answers(this.all.get(id)?.query, span, step));
   }
 
-  async renew(ids: Id[], span: Span, query: Query, ask: (ids: Id[]) => Promise<T[]>) {
+  async renew(ids: number[], span: Span, query: Query, ask: (ids: number[]) => Promise<T[]>) {
     const lacking = this.lacking(ids, span, query.step);
     const values = lacking.length > 0 ? await ask(lacking) : [];
-    values.forEach((value, place) => this.answers.set(lacking[place], { query, value }));
+    values.forEach((value, place) => this.all.set(lacking[place], { query, value }));
     const kept = new Set(ids);
-    for (const id of this.answers.keys()) if (!kept.has(id)) this.answers.delete(id);
+    for (const id of this.all.keys()) if (!kept.has(id)) this.all.delete(id);
   }
 }
 
 export class Store {
-  readonly rows = new Held<number, Row>();
-  readonly curves = new Held<number, Curve>();
-  private readonly arrowsByLanes = new Held<string, Arrows>();
-  private arrowLanes = "";
+  readonly rows = new Held<Row>();
+  readonly curves = new Held<Curve>();
+  private quiver?: { lanes: Set<number>; query: Query; arrows: Arrows };
 
   constructor(private readonly source: Source) {}
 
   get arrows(): Arrows | undefined {
-    return this.arrowsByLanes.get(this.arrowLanes);
+    return this.quiver?.arrows;
   }
 
   has(needs: Needs): boolean {
     const { step } = queryFor(needs.span, needs.width);
-    const lacking = [
-      this.rows.lacking(needs.rows, needs.span, step),
-      this.curves.lacking(needs.curves, needs.span, step),
-      this.arrowsByLanes.lacking(arrowKeys(needs), needs.span, arrowQuery(needs).step),
-    ];
-    return lacking.every((ids) => ids.length === 0);
+    return (
+      this.rows.lacking(needs.rows, needs.span, step).length === 0 &&
+      this.curves.lacking(needs.curves, needs.span, step).length === 0 &&
+      this.hasArrows(needs)
+    );
   }
 
+  /** Forgets all that is not in `needs`. */
   async load(needs: Needs): Promise<void> {
     const { source } = this;
-    const [query, forArrows] = [queryFor(needs.span, needs.width), arrowQuery(needs)];
-    const arrows = async () => [await source.arrows(needs.arrowLanes, forArrows)];
+    const query = queryFor(needs.span, needs.width);
     await Promise.all([
-      this.rows.renew(needs.nearRows, needs.span, query, (ids) => source.rows(ids, query)),
+      this.rows.renew(needs.rows, needs.span, query, (ids) => source.rows(ids, query)),
       this.curves.renew(needs.curves, needs.span, query, (ids) => source.power(ids, query)),
-      this.arrowsByLanes.renew(arrowKeys(needs), needs.span, forArrows, arrows).then(() => {
-        this.arrowLanes = needs.arrowLanes.join();
-      }),
+      this.hasArrows(needs) || this.loadArrows(needs.arrowLanes, arrowQuery(needs)),
     ]);
   }
-}
 
-function arrowKeys({ arrowLanes }: Needs): string[] {
-  return arrowLanes.length > 0 ? [arrowLanes.join()] : [];
+  private hasArrows(needs: Needs): boolean {
+    const { quiver } = this;
+    const isFresh = answers(quiver?.query, needs.span, arrowQuery(needs).step);
+    return needs.arrowLanes.every((lane) => isFresh && quiver?.lanes.has(lane));
+  }
+
+  private async loadArrows(lanes: number[], query: Query): Promise<void> {
+    this.quiver = { lanes: new Set(lanes), query, arrows: await this.source.arrows(lanes, query) };
+  }
 }
 
 /** The more lanes there are, the fewer arrows each may have before they hide the visits. */
-function arrowQuery({ span, width, arrowLanes }: Needs): Query {
-  return queryFor(span, width / Math.max(12, 3 * arrowLanes.length));
+function arrowQuery({ span, width, lanesInSight }: Needs): Query {
+  return queryFor(span, width / Math.max(12, 3 * lanesInSight));
 }

@@ -13,11 +13,11 @@ import { readout } from "./readout";
 import { searchTools } from "./search";
 
 const KEYS = [
-  ["W S", "or Ctrl+wheel zoom"],
-  ["A D", "or Shift+drag pan"],
+  ["w s", "or Ctrl+wheel zoom"],
+  ["a d", "or Shift+drag pan"],
   ["0", "whole run"],
-  ["R", "select all in sight"],
-  ["N", "next match"],
+  ["r", "select all in sight"],
+  ["n", "next match"],
 ];
 
 export function timelineView(context: Context): HTMLElement {
@@ -48,8 +48,10 @@ function build(element: HTMLElement, timeline: Timeline, context: Context): void
   });
   arrows.ariaPressed = String(plot.hasArrows);
   const showAll = button("", "Show the hidden lanes", () => plot.rearrange({ hidden: new Set() }));
-  const hideIdle = button("Hide idle", "Hide the lanes in which next to nothing is in sight", () =>
-    plot.hide(plot.idleLanes()),
+  const hideIdle = button(
+    "Hide idle",
+    "Hide the lanes in which next to nothing ran at this time",
+    () => plot.hideIdle(),
   );
   const tools = div(
     "tools",
@@ -90,6 +92,9 @@ function build(element: HTMLElement, timeline: Timeline, context: Context): void
   followPointer(plot);
   followKeys(plot, context.signal, search.findNext);
   plot.mount();
+  // It starts with the focus, for its keys, but shows that only when Tab comes back to it.
+  plot.scroller.classList.add("unmarked");
+  plot.scroller.onblur = () => plot.scroller.classList.remove("unmarked");
   plot.scroller.focus({ preventScroll: true });
 }
 

@@ -12,14 +12,13 @@ const NARROWEST_BOX = 24;
 const NARROWEST_SEAMED = 4;
 const SEAM = 0.75;
 /** A pixel in which almost nothing ran must still show. */
-const FAINTEST = 0.42;
+const FAINTEST = 0.5;
 const UNMATCHED = 0.16;
 const SHADES = 8;
 
 interface Shapes {
   boxes: { name: number; left: number; right: number; busy: number; label: string }[];
   rgba: Pixels | null;
-  /** Those that show enough to need a legend. */
   colours: Set<string>;
 }
 
@@ -118,13 +117,14 @@ export class RowPainter {
       const name = leader[x];
       if (name < 0) continue;
       const { rgb, colour, isMark } = this.looks.of(name);
-      const busy = isMark || matches?.[name] ? 1 : this.busy[x];
+      // A pale line by itself would hardly show.
+      const isAlone = !(leader[x - 1] >= 0 || leader[x + 1] >= 0);
+      const busy = isMark || isAlone || matches?.[name] ? 1 : this.busy[x];
       rgba[4 * x] = rgb[0];
       rgba[4 * x + 1] = rgb[1];
       rgba[4 * x + 2] = rgb[2];
       rgba[4 * x + 3] = 255 * (matches?.[name] === false ? UNMATCHED : shade(busy));
-      if (name === listed || busy < 1 / SHADES) continue;
-      colours.add(colour);
+      if (name !== listed) colours.add(colour);
       listed = name;
     }
     return rgba;
@@ -134,7 +134,8 @@ export class RowPainter {
 export function busyNs({ start, end, idle }: Row, { from, to }: Span): number {
   let sum = 0;
   for (let i = firstFrom(end, from); i < end.length && start[i] < to; i++) {
-    sum += Math.max(0, Math.min(to, end[i]) - Math.max(from, start[i]) - idle[i]);
+    const busy = idle[i] > 0 ? 1 - idle[i] / (end[i] - start[i]) : 1;
+    sum += busy * (Math.min(to, end[i]) - Math.max(from, start[i]));
   }
   return sum;
 }

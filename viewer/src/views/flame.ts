@@ -111,8 +111,10 @@ class Flame {
     return this.frames.find(({ id, total }) => id === at && total > 0) ?? this.frames[0];
   }
 
-  private spell(value: number | null): string {
-    return this.measure.key === "joules" ? joules(value) : seconds(value);
+  private spellOwn({ own, path }: Frame): string {
+    if (this.measure.key !== "joules") return seconds(own);
+    const method = this.isSampled ? "shared" : path?.exclusive_energy_method;
+    return own === null ? joules(own) : energy({ energy_j: own, energy_method: method ?? null });
   }
 
   private spellTotal({ total, parent, path }: Frame): string {
@@ -139,7 +141,7 @@ class Flame {
     };
     const columns: Column<Frame>[] = [
       { key: "name", label: "Call path", style: "name", value: own, show: nameCell },
-      numeric("own", this.measure.label, own, (value) => this.spell(value)),
+      { key: "own", label: this.measure.label, value: own, show: (it) => this.spellOwn(it) },
       numeric("share", "Share", (frame) => own(frame) / focus.total, percent),
       {
         key: "bar",
@@ -157,7 +159,7 @@ class Flame {
     const facts: Tip["facts"] = [
       [this.measure.label, this.spellTotal(frame)],
       ["Share of all", percent(frame.total / this.frames[0].total)],
-      ["Self", this.spell(frame.own)],
+      ["Self", this.spellOwn(frame)],
     ];
     const { path } = frame;
     if (path)

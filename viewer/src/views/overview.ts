@@ -17,6 +17,7 @@ import { type Column, Table, numeric } from "./table";
 const TOP_ROWS = 6;
 const POWER_HEIGHT = 170;
 const POWER_STEPS = 1500;
+const OF_WHAT = "Of the time that the GPUs or ranks had";
 
 export function overview(context: Context): HTMLElement {
   const { report } = context;
@@ -42,13 +43,14 @@ function totals({ run, energy, regions, mpi }: Report): HTMLElement {
       ? `ended by signal ${run.signal}`
       : run.exit_code !== null && `exit status ${run.exit_code}`;
   const isPart = run.measured_s !== null && run.measured_s < 0.999 * (run.wall_s ?? 0);
+  const timed = isPart ? `${seconds(run.measured_s)} measured` : ending;
   const total = `${energy.partial ? "at least " : ""}${joules(energy.total_j)}`;
   const gpuWork = regions.filter(isOnGpu);
   const gpuS = gpuWork.reduce((sum, row) => sum + row.inclusive_s, 0);
   const threads = run.threads !== null && counted(run.threads, "thread");
   return div(
     "tiles",
-    tile("Wall time", seconds(run.wall_s), isPart ? `${seconds(run.measured_s)} measured` : ending),
+    tile("Wall time", seconds(run.wall_s), run.wall_s === null ? "not recorded" : timed),
     energy.total_j === null
       ? tile("Energy", joules(null), "not measured")
       : tile("Energy", total, energy.mean_w !== null && `at ${watts(energy.mean_w)}`),
@@ -89,6 +91,7 @@ function findings({ findings }: Report): HTMLElement {
         "cost",
         div("seconds", seconds(finding.time_s)),
         finding.energy_j !== null && div("joules", joules(finding.energy_j)),
+        el("div", { className: "detail", title: OF_WHAT }, percent(finding.share)),
       ),
       div(
         "words",

@@ -6,7 +6,7 @@ import { card, div, el, note, searchBox } from "../dom";
 import { Chart } from "../paint/chart";
 import { JOULES, SECONDS, count, energy, joules, margin, seconds, watts } from "../units";
 import { type Bars, drawBars } from "./bars";
-import { energyColumns, groupLetters, nameColumn } from "./cells";
+import { bar, energyColumns, greatest, groupLetters, nameColumn } from "./cells";
 import { type Column, Table, numeric } from "./table";
 
 const CHARTED = 10;
@@ -27,12 +27,21 @@ export function leadingColumns(context: Context, rows: Region[]): Column<Region>
     ? numeric("each", "Each", (row) => (row.visits ? row.inclusive_s / row.visits : null), seconds)
     : numeric("self", "Self", (row) => row.exclusive_s, seconds, "Without the regions inside");
   const summed = "Summed over ranks, threads and streams, with the regions inside";
+  const longest = greatest(rows, (row) => row.inclusive_s);
+  const timeBar: Column<Region> = {
+    key: "bar",
+    label: "",
+    style: "bars",
+    value: (row) => row.inclusive_s,
+    show: (row) => bar(row.inclusive_s / longest, "time"),
+  };
+  const hasEnergy = rows.some((row) => row.energy_j !== null);
   return [
     nameColumn(context, onGpu ? "Kernel or copy" : "Region"),
     numeric("visits", onGpu ? "Calls" : "Visits", (row) => row.visits, count),
     numeric("time", timeLabel(rows), (row) => row.inclusive_s, seconds, summed),
     second,
-    ...energyColumns(rows, (row) => letters.get(row.name)),
+    ...(hasEnergy ? energyColumns(rows, (row) => letters.get(row.name)) : [timeBar]),
   ];
 }
 

@@ -22,6 +22,7 @@ const ergscope = path.resolve(process.argv[2]);
 const most = Number(process.argv[3] ?? 100e6);
 
 const range = (count) => [...Array(count).keys()];
+const column = (rows, key) => rows.map((row) => row[key]);
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 const quantile = (values, share) =>
   [...values].sort((a, b) => a - b)[Math.floor(share * (values.length - 1))];
@@ -118,88 +119,91 @@ async function keyMilliseconds(page) {
   return mean(await page.evaluate(press, "wwwddwwaawwddwwaawwddwwaa"));
 }
 
-async function measureRun({ launch, serve, ready }, run) {
-  const browser = await launch();
-  const rounds = [];
+/** Gives `use` the page at `view`, its server, and the time from the command until it was drawn. */
+async function viewing({ serve, ready }, browser, input, view, use) {
+  const page = await browser.newPage({ viewport: { width: PIXELS, height: 900 } });
+  const start = performance.now();
+  const server = await serve(ergscope, [input]);
   try {
-    for (let round = 0; round < ROUNDS; round++) {
-      const page = await browser.newPage({ viewport: { width: PIXELS, height: 900 } });
-      const report = await milliseconds(() => execFileSync(ergscope, ["report", run]));
-      let server;
-      try {
-        const first = await milliseconds(async () => {
-          server = await serve(ergscope, [run]);
-          await page.goto(`${server.url}#timeline`);
-          await ready(page, "timeline");
-        });
-        const [key, tile] = [await keyMilliseconds(page), await tileMilliseconds(server.url)];
-        const memory = { server: peakMegabytes(server.pid), page: await pageMegabytes(browser) };
-        rounds.push({ report, first, key, tile, ...memory });
-      } finally {
-        await server?.stop();
-      }
-      await page.close();
-    }
+    await page.goto(`${server.url}#${view}`);
+    await ready(page, view);
+    return await use({ page, server, drawn: performance.now() - start });
   } finally {
-    await browser.close();
+    await Promise.all([page.close(), server.stop()]);
   }
-  const median = (key) => quantile(rounds.map((it) => it[key]), 0.5);
+}
+
+async function measureRun(driver, browser, run) {
+  const rounds = [];
+  const steer = async ({ page, server, drawn }) => ({
+    timeline: drawn,
+    key: await keyMilliseconds(page),
+    tile: await tileMilliseconds(server.url),
+    server: peakMegabytes(server.pid),
+    page: await pageMegabytes(browser),
+  });
+  while (rounds.length < ROUNDS) {
+    rounds.push({
+      report: await milliseconds(() => execFileSync(ergscope, ["report", run])),
+      overview: await viewing(driver, browser, run, "overview", ({ drawn }) => drawn),
+      ...(await viewing(driver, browser, run, "timeline", steer)),
+    });
+  }
+  const median = (key) => quantile(column(rounds, key), 0.5);
   return Object.fromEntries(Object.keys(rounds[0]).map((key) => [key, median(key)]));
 }
 
-async function measureScrolling({ launch, serve, ready }, table) {
-  const [browser, server] = [await launch(), await serve(ergscope, [table])];
-  try {
-    const page = await browser.newPage({ viewport: { width: PIXELS, height: 900 } });
-    await page.goto(`${server.url}#timeline`);
-    await ready(page, "timeline");
-    const frames = await page.evaluate(async () => {
-      const scroller = document.querySelector(".scroller");
-      const frames = [];
-      for (let last = await new Promise(requestAnimationFrame); frames.length < 240; ) {
-        scroller.scrollTop += 40;
-        const now = await new Promise(requestAnimationFrame);
-        const { rowsDrawn, drawMs } = scroller.querySelector("canvas").dataset;
-        frames.push({ rows: Number(rowsDrawn), draw: Number(drawMs), interval: now - last });
-        last = now;
-      }
-      if (scroller.scrollTop < 40 * 200) throw new Error("the timeline did not scroll");
-      return frames;
-    });
-    const of = (key, share) => quantile(frames.map((it) => it[key]), share);
-    row(`Scrolling ${RANKS} ranks: most rows drawn, of ${2 * RANKS}`, of("rows", 1), "", 100);
-    row("Drawing a frame, 95th percentile", of("draw", 0.95), " ms", 16);
-    row("From frame to frame, median", of("interval", 0.5), " ms", 17);
-    row("From frame to frame, 95th percentile", of("interval", 0.95), " ms");
-    row("The page's peak memory", await pageMegabytes(browser), " MB", 300);
-  } finally {
-    await Promise.all([browser.close(), server.stop()]);
+/** Runs in the page, and scrolls by 40 pixels a frame. */
+async function scroll() {
+  const scroller = document.querySelector(".scroller");
+  const frames = [];
+  for (let last = await new Promise(requestAnimationFrame); frames.length < 240; ) {
+    scroller.scrollTop += 40;
+    const now = await new Promise(requestAnimationFrame);
+    const { rowsDrawn, drawMs } = scroller.querySelector("canvas").dataset;
+    frames.push({ rows: Number(rowsDrawn), draw: Number(drawMs), interval: now - last });
+    last = now;
   }
+  if (scroller.scrollTop < 40 * 200) throw new Error("the timeline did not scroll");
+  return frames;
+}
+
+function printTable(fewest, small, large, frames) {
+  console.log("| What | Measured | Target |\n|---|---|---|");
+  row(`\`report\` on ${most / 1e6} million events`, large.report / 1000, " s");
+  row("From the command to the overview drawn, over that", large.overview / large.report, "×", 2);
+  row("The same to the timeline drawn", large.timeline / large.report, "×", 2);
+  row("The server's peak memory", large.server, " MB", 500);
+  row("The page's peak memory", large.page, " MB", 300);
+  for (const [key, what] of [
+    ["key", "A zoom or pan in the page"],
+    ["tile", "The server's part of one"],
+  ]) {
+    const costs = [small[key], large[key]];
+    row(`${what}, at ${fewest / 1e6} million events`, small[key], " ms");
+    row(`At ${most / 1e6} million`, large[key], " ms");
+    row("The greater over the less", Math.max(...costs) / Math.min(...costs), "×", 2);
+  }
+  const of = (key, share) => quantile(column(frames, key), share);
+  row("Scrolling 1,000 ranks: the most rows drawn, of 2,000", of("rows", 1), "", 100);
+  row("Drawing a frame, 95th percentile", of("draw", 0.95), " ms", 16);
+  row("From frame to frame, median", of("interval", 0.5), " ms", 17);
+  row("From frame to frame, 95th percentile", of("interval", 0.95), " ms");
 }
 
 async function main() {
   const driver = await import("../../viewer/test/browser.js");
+  const browser = await driver.launch();
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "ergscope-bench-"));
   try {
     const fewest = Math.min(1e6, most / 10);
-    const small = await measureRun(driver, record(folder, fewest));
-    const large = await measureRun(driver, record(folder, most));
-    console.log("| What | Measured | Target |\n|---|---|---|");
-    row(`\`report\` on ${most / 1e6} million events`, large.report / 1000, " s");
-    row("From the command to the timeline drawn", large.first / 1000, " s");
-    row("The same, over `report`", large.first / large.report, "×", 2);
-    row("The server's peak memory", large.server, " MB", 500);
-    row("The page's peak memory", large.page, " MB", 300);
-    for (const [key, what] of [
-      ["key", "A zoom or pan in the page"],
-      ["tile", "The server's part"],
-    ]) {
-      row(`${what}, ${fewest / 1e6} million events`, small[key], " ms");
-      row(`${what}, ${most / 1e6} million`, large[key], " ms");
-      row("The greater over the less", Math.exp(Math.abs(Math.log(large[key] / small[key]))), "×", 2);
-    }
-    await measureScrolling(driver, writeRanks(folder));
+    const small = await measureRun(driver, browser, record(folder, fewest));
+    const large = await measureRun(driver, browser, record(folder, most));
+    const scrolling = ({ page }) => page.evaluate(scroll);
+    const frames = await viewing(driver, browser, writeRanks(folder), "timeline", scrolling);
+    printTable(fewest, small, large, frames);
   } finally {
+    await browser.close();
     fs.rmSync(folder, { recursive: true });
   }
 }

@@ -148,6 +148,9 @@ impl Usage {
                 outcome.tell(&mut domain.behaviour);
                 shared.warnings.extend(outcome.warning(&domain.name));
                 // In an APU the kernels come first, and threads share what they leave.
+                if !is_gpu && !meter.counted {
+                    host.take_out(&supply.less(&outcome.rest_j));
+                }
                 (added_j, supply.joules, whole) = (outcome.added_j, outcome.rest_j, None);
             } else if let Some(load) = threads.as_ref().filter(|_| !is_gpu) {
                 domain.behaviour.idle_w = supply.resting_watts(load);
@@ -209,7 +212,7 @@ impl Host {
         self.added_j += added_j;
     }
 
-    /// Removes a GPU inside a platform.
+    /// Removes a GPU inside a platform, or what an APU's kernels drew.
     fn take_out(&mut self, part: &Supply) {
         if let Some(supply) = &mut self.supply {
             supply.combine(part, -1.0);

@@ -76,6 +76,15 @@ impl Supply {
         self.blur_s = self.blur_s.max(other.blur_s);
     }
 
+    /// Without these joules, by bin.
+    pub fn less(&self, joules: &[f64]) -> Self {
+        let left = self.joules.iter().zip(joules).map(|(all, part)| all - part);
+        Self {
+            joules: left.collect(),
+            ..self.clone()
+        }
+    }
+
     /// The mean watts over each stretch of so many bins, if at least half of it is known.
     pub fn watts_by(&self, bins: usize) -> impl Iterator<Item = Option<f64>> {
         let stretches = self.joules.chunks(bins).zip(self.known.chunks(bins));

@@ -196,6 +196,14 @@ extern "C" {
 #define PAPI_TIMESCOPE_SINCE_LAST 1
 #define PAPI_TIMESCOPE_UNTIL_NEXT 2
 #define PAPI_TIMESCOPE_POINT 3
+#define PAPI_LOCATION_CORE 0
+#define PAPI_LOCATION_CPU 1
+#define PAPI_LOCATION_PACKAGE 2
+#define PAPI_LOCATION_UNCORE 3
+#define PAPI_UPDATETYPE_ARBITRARY 0
+#define PAPI_UPDATETYPE_PUSH 1
+#define PAPI_UPDATETYPE_PULL 2
+#define PAPI_UPDATETYPE_FIXEDFREQ 3
 #define PAPI_DERIVED 1
 
 /* In PAPI_hw_info_t. */
@@ -219,7 +227,25 @@ extern "C" {
 #define PAPI_MH_TYPE_INST 1
 #define PAPI_MH_TYPE_DATA 2
 #define PAPI_MH_TYPE_UNIFIED 3
+#define PAPI_MH_TYPE_VECTOR 0x4
+#define PAPI_MH_TYPE_TRACE 0x8
 #define PAPI_MH_CACHE_TYPE(type) ((type) & 0xf)
+
+/* Further bits of a cache's type, which ergscope never sets. */
+#define PAPI_MH_TYPE_WT 0
+#define PAPI_MH_TYPE_WB 0x10
+#define PAPI_MH_TYPE_UNKNOWN 0
+#define PAPI_MH_TYPE_LRU 0x100
+#define PAPI_MH_TYPE_PSEUDO_LRU 0x200
+#define PAPI_MH_TYPE_FIFO 0x400
+#define PAPI_MH_TYPE_TLB 0x1000
+#define PAPI_MH_TYPE_PREF 0x2000
+#define PAPI_MH_TYPE_RD_ALLOC 0x10000
+#define PAPI_MH_TYPE_WR_ALLOC 0x20000
+#define PAPI_MH_TYPE_RW_ALLOC 0x40000
+#define PAPI_MH_CACHE_WRITE_POLICY(type) ((type) & 0xf0)
+#define PAPI_MH_CACHE_REPLACEMENT_POLICY(type) ((type) & 0xf00)
+#define PAPI_MH_CACHE_ALLOCATION_POLICY(type) ((type) & 0xf0000)
 
 /* For PAPI_overflow and PAPI_profil, which refuse. */
 #define PAPI_OVERFLOW_FORCE_SW 0x40

@@ -15,6 +15,12 @@ floor=$(./regions floor)
 ours=$(./regions)
 printf 'floor %s ns\nergscope %s ns\n' "$floor" "$ours"
 if [ -n "$peer" ]; then
-    theirs=$(LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$(dirname "$peer")" LD_PRELOAD=$peer ./regions)
+    rm -r papi_hl_output
+    theirs=$(LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$(dirname "$peer")" LD_PRELOAD=$peer ./regions) || true
+    # A PAPI that does not know this CPU counts nothing, and would look quick.
+    if ! grep -qs "$PAPI_EVENTS" papi_hl_output/*; then
+        echo "$peer did not count $PAPI_EVENTS; its papi_component_avail says why" >&2
+        exit 1
+    fi
     printf 'PAPI %s ns\n' "$theirs"
 fi

@@ -1,5 +1,6 @@
 //! Stands in for Score-P: its commands, its variables and its experiment directory.
 
+mod checks;
 pub mod config;
 mod directory;
 mod experiment;
@@ -7,6 +8,7 @@ pub mod info;
 pub mod instrumenter;
 mod planning;
 pub mod score;
+mod sensors;
 mod variables;
 pub mod wrapper;
 

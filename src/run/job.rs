@@ -82,6 +82,7 @@ pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) 
         sysfs: settings.sysfs.clone().into(),
         sensor_period: settings.sensor_period,
         sensors: settings.sensors.clone(),
+        hastened: settings.hastened.clone(),
         uses_counter: settings.clock == Clock::Auto && clock::choose().counter,
         delay: settings.delay.unwrap_or_default(),
         duration: settings.duration,

@@ -54,12 +54,20 @@ fn assert_faults(value: &Value, planted: i64) {
 #[test]
 fn regions_are_written_as_papi_does_and_nest_in_a_run() {
     let site = built("regions", "-lergscope");
-    let script = "PAPI_EVENTS=' perf::PAGE-FAULTS, PAPI_TOT_CYCC,,appio:::READ_BYTES,faults=instant' \
-                  PAPI_REPROT=1 PAPI_DEBUG=API PAPI_ROOT=/opt ./regions";
+    let script = "PAPI_EVENTS=' perf::PAGE-FAULTS, PAPI_TOT_CYCC,,appio:::READ_BYTES,faults=instant,cs=instnat' \
+                  PAPI_REPROT=1 PAPI_DEBUG=API PAPI_ROOT=/opt PAPI_ROCM_SMI_ROOT=/opt PAPI_OUTPUT_DIR=a \
+                  PAPI_UNHEARD_OF=1 PAPI_DISABLE_COMPONENTS=sysdetect,rocm_sim ./regions";
     let warnings = site.shell(script).stderr;
     let [variables, events] = Vec::from_iter(warnings.lines()).try_into().unwrap();
-    assert!(variables.contains("PAPI_REPROT (unknown; did you mean PAPI_REPORT?)"));
-    assert!(variables.contains("PAPI_DEBUG") && !variables.contains("PAPI_ROOT"));
+    assert_eq!(
+        variables,
+        "ergscope: PAPI: not supported, and ignored: PAPI_DEBUG, \
+         PAPI_OUTPUT_DIR (unknown; did you mean PAPI_OUTPUT_DIRECTORY?), \
+         PAPI_REPROT (unknown; did you mean PAPI_REPORT?), \
+         PAPI_ROCM_SMI_ROOT (unknown; did you mean PAPI_ROCMSMI_ROOT?), PAPI_UNHEARD_OF (unknown), \
+         rocm_sim in PAPI_DISABLE_COMPONENTS (unknown; did you mean rocm_smi?)"
+    );
+    assert!(events.contains("did you mean =instant?"));
     assert!(events.contains("did you mean PAPI_TOT_CYC?") && events.contains("no component appio"));
 
     let json = output(&site);
@@ -95,7 +103,7 @@ fn regions_are_written_as_papi_does_and_nest_in_a_run() {
 #[test]
 fn ranks_children_and_mistakes_lose_no_output() {
     let site = built("regions", "-lergscope");
-    let rank = "PAPI_OUTPUT_DIRECTORY=a/b PMI_RANK=3 ./regions careless";
+    let rank = "PAPI_OUTPUT_DIRECTORY=a/b PMI_RANK=3 PAPI_EVENTS=cs,absent ./regions careless";
     let warnings = site.shell(rank).stderr;
     assert!(warnings.contains("\"never begun\" is not open"));
     assert!(warnings.contains("\"never ended\" was never ended"));
@@ -105,6 +113,9 @@ fn ranks_children_and_mistakes_lose_no_output() {
     let [child, parent] = outputs(&site, folder).try_into().unwrap();
     assert_eq!(child["threads"].as_object().unwrap().len(), 1);
     assert_eq!(first_region(&child)["name"], "child");
+    // Only the first rank prints it.
+    let refusal = parent["not_counted"][0].as_str().unwrap();
+    assert!(refusal.starts_with("absent cannot be counted") && !warnings.contains("absent"));
     let regions = parent["threads"]["0"]["regions"].as_object().unwrap();
     assert_eq!(regions.len(), 3);
 
@@ -176,10 +187,10 @@ fn sensors_come_in_papis_units() {
             Some(90_000_000),
             0,
         ),
-        ("rocm_smi:::temp_current:device=1:sensor=1", Some(55_000), 0),
+        ("rocm_smi:::temp_current:sensor=1:device=1", Some(55_000), 0),
         ("coretemp:::craypm:cpu_energy", Some(1_000_000), 200),
         ("coretemp:::craypm:memory_power", Some(70), 0),
-        ("powercap:::ENERGY_UJ:ZONE0", Some(0), 200_000_000),
+        ("ENERGY_UJ:ZONE0", Some(0), 200_000_000),
         (
             "rapl:::PACKAGE_ENERGY:PACKAGE0",
             Some(0),
@@ -216,6 +227,26 @@ fn sensors_come_in_papis_units() {
         "ERGSCOPE_SYSFS=tree/sys ./sensors '{removal}' {events}"
     ));
     assert!(broken.code == 1 && broken.stderr.contains("cpu_energy gave no value"));
+}
+
+#[test]
+fn a_region_that_outlasts_several_wraps_has_all_its_joules() {
+    let site = built("wraps", "");
+    for (file, content) in [
+        ("name", "package-0\n"),
+        ("max_energy_range_uj", "50000000\n"),
+        ("energy_uj", "00000000\n"),
+    ] {
+        site.write(
+            &format!("zones/class/powercap/intel-rapl:0/{file}"),
+            content,
+        );
+    }
+    site.shell("ERGSCOPE_SYSFS=zones PAPI_EVENTS=powercap:::ENERGY_UJ:ZONE0 ./wraps");
+    let json = output(&site);
+    let microjoules = first_region(&json)["powercap:::ENERGY_UJ:ZONE0"].as_str();
+    let joules = microjoules.unwrap().parse::<f64>().unwrap() / 1e6;
+    assert!((joules - 160.0).abs() < 1e-3, "{joules}");
 }
 
 #[test]

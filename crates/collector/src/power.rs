@@ -38,7 +38,8 @@ pub struct Power {
 impl Power {
     /// Describes the sensors in the run, and returns once each has been read.
     pub fn start(job: &Job, output: &Output) -> io::Result<Self> {
-        let survey = survey(job, output)?;
+        let mut survey = survey(job, output)?;
+        survey.hasten(&job.hastened);
         let sensors = survey.sensors();
         let waiting = Arc::new(Mutex::new(Vec::new()));
         let count = sensors.len();

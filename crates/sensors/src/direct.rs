@@ -65,6 +65,14 @@ pub fn papi_unit(event: &str, unit: Unit) -> (f64, &'static str) {
     (per_count * factor, name)
 }
 
+/// The event that has the energy or power of `event`, if that is of a later die or partition of
+/// the package whose sensor has these `names`. Only the first has it, so that sums are right.
+pub fn counted_by<'a>(event: &str, names: &'a [String], unit: Unit) -> Option<&'a String> {
+    let is_smi = |name: &str| name.starts_with("rocm_smi:::");
+    let first = names.iter().find(|name| is_smi(name));
+    first.filter(|first| is_smi(event) && *first != event && !matches!(unit, Unit::Gauge { .. }))
+}
+
 /// One of PAPI's events.
 pub struct Meter {
     /// With its component.
@@ -73,10 +81,10 @@ pub struct Meter {
     pub origin: String,
     /// PAPI's, or empty for a plain number.
     pub unit: &'static str,
-    /// The event that has this one's energy, where dies or partitions share a sensor. This one
-    /// then stays at 0, as rocm-smi's second die does, so that a sum has each joule once.
+    /// See [`counted_by`]. This one then stays at 0, as rocm-smi's second die does.
     pub counted_by: Option<String>,
     per_count: f64,
+    wraps_at_j: Option<f64>,
     reader: Reader,
 }
 
@@ -90,6 +98,11 @@ impl Meter {
     /// Whether it is a counter of energy, which only rises.
     pub fn is_energy(&self) -> bool {
         self.unit.ends_with('J')
+    }
+
+    /// The joules after which it wraps, and within which it must be read again.
+    pub fn wraps_at_j(&self) -> Option<f64> {
+        self.wraps_at_j
     }
 
     /// Its value now. A counter's wraps since the first read are added.
@@ -111,6 +124,7 @@ impl Meter {
             unit,
             counted_by: None,
             per_count: 1.0,
+            wraps_at_j: None,
             reader: Reader::File(path.into()),
         }
     }
@@ -172,15 +186,22 @@ pub fn meters(component: &str, sysfs: &Path) -> Result<Vec<Meter>, Component> {
         }));
         let prefix = format!("{component}:::");
         let events = probe.papi.iter().filter(|it| it.starts_with(&prefix));
-        for (index, event) in events.clone().enumerate() {
+        let wraps_at_j = match probe.unit {
+            Unit::Energy {
+                joules_per_count,
+                wraps_at,
+            } => wraps_at.map(|counts| counts as f64 * joules_per_count),
+            _ => None,
+        };
+        for event in events {
             let (per_count, unit) = papi_unit(event, probe.unit);
-            let repeats_energy = index > 0 && matches!(probe.unit, Unit::Energy { .. });
             meters.push(Meter {
                 event: event.clone(),
                 origin: probe.origin.clone(),
                 unit,
-                counted_by: events.clone().next().filter(|_| repeats_energy).cloned(),
+                counted_by: counted_by(event, &probe.papi, probe.unit).cloned(),
                 per_count,
+                wraps_at_j,
                 reader: Reader::Probe(Arc::clone(&followed)),
             });
         }

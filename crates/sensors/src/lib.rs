@@ -27,6 +27,7 @@ mod cray;
 mod cuda;
 pub mod direct;
 mod findings;
+mod hasten;
 mod hwmon;
 mod library;
 mod nvml;

@@ -1,6 +1,7 @@
 //! `scorep-config`: the flags for a build that does without the wrappers, such as a plug-in's.
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -56,10 +57,22 @@ pub fn main(name: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "--version" => super::VERSION.to_owned(),
         "--prefix" => root.to_string(),
         "--ldflags" => format!("-L{root}/lib -Wl,-rpath,{}", prefix.rpath()),
-        "--libs" => format!("{} -lergscope", always_linking(LIBRARY, Family::Gcc)),
+        "--libs" => format!(
+            "{} -l{LIBRARY} -lergscope",
+            always_linking(LIBRARY, Family::Gcc)
+        ),
         flags if flags == "--cppflags" || options.wrapping.without_hooks => preprocessing.clone(),
         _ => format!("{preprocessing} -g1 -finstrument-functions"),
     });
-    commands::print(Vec::from_iter(answers).join(" ") + "\n")?;
+    // Plug-ins' CMake files would take the end of a line for part of the last flag.
+    let is_prose = questions
+        .iter()
+        .any(|it| it == "--help" || it == "--version");
+    let end = if is_prose || io::stdout().is_terminal() {
+        "\n"
+    } else {
+        ""
+    };
+    commands::print(Vec::from_iter(answers).join(" ") + end)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -14,7 +14,8 @@ use ergscope_model::timeline::Series;
 use ergscope_model::{Sensor, Warning, code};
 
 use super::directory::Directory;
-use super::planning::{SOURCE, SensorEvent, sensor_events};
+use super::planning::SOURCE;
+use super::sensors::{SensorEvent, sensor_events};
 use super::variables::{self, VARIABLES, assignment, is_on, text};
 use crate::compat::Delivery;
 use crate::export::Order;
@@ -226,10 +227,11 @@ fn series(events: &[SensorEvent], sensor: &Sensor, names: &[String]) -> Vec<Seri
             .iter()
             .find(|it| it.eq_ignore_ascii_case(&wanted.event))?;
         let (per_count, unit) = ergscope_sensors::papi_unit(event, sensor.unit);
+        let is_repeat = ergscope_sensors::direct::counted_by(event, names, sensor.unit).is_some();
         Some(Series {
             name: wanted.metric.clone(),
             unit: unit.to_owned(),
-            per_count,
+            per_count: if is_repeat { 0.0 } else { per_count },
             sensor: sensor.clone(),
             values: Vec::new(),
         })

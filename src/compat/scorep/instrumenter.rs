@@ -9,7 +9,7 @@ use ergscope_unsupported::{Unsupported, nearest};
 
 use crate::cc::{self, Wrapping};
 use crate::prefix::Prefix;
-use crate::{commands, run, terminal};
+use crate::{commands, filter_file, terminal};
 
 pub const LIBRARY: &str = "scorep";
 
@@ -31,7 +31,7 @@ MPI, OpenMP, threads, CUDA, HIP and Kokkos are found when the program runs, so -
 
 /// They ask for what is so anyway.
 const ALREADY_SO: &str = "--cuda --hip --kokkos --openmp --mpi --mpp=mpi --thread=omp \
-    --thread=omp:ompt --thread=omp:opari2 --thread=pthread --io=none --nomemory --noopencl \
+    --thread=omp:ompt --thread=omp:opari2 --thread=pthread --io=none --noio --nomemory --noopencl \
     --noopenacc --nopomp --noopari --opari --nopreprocess --preprocess --disable-preprocessing \
     --nopdt --noonline-access --dynamic --no-as-needed --keep-files";
 
@@ -88,7 +88,7 @@ impl Options {
                     !value.is_empty(),
                     "give the filter as --instrument-filter=FILE"
                 );
-                self.wrapping.filter = run::read_filter(Path::new(value))?;
+                self.wrapping.filter = filter_file::read(Path::new(value))?;
                 if self.wrapping.filter.has_region_rules() {
                     let cure = "they apply if the program runs with that SCOREP_FILTERING_FILE";
                     self.unsupported

@@ -35,8 +35,8 @@ pub const VARIABLES: &[(&str, &str, Use)] = &[
     ("FILTERING_FILE", "", Followed("Leave out the functions and regions that this file excludes")),
     ("TIMER", "tsc", Followed("tsc: the cycle counter where it is safe; any other: CLOCK_BOOTTIME")),
     ("VERBOSE", "false", Followed("Say where the outputs are, and give every warning")),
-    ("HIP_ENABLE", "yes", Followed("no turns GPU tracing off, and kernel_callsite notes the callers of launches")),
-    ("CUDA_ENABLE", "yes", Followed("As SCOREP_HIP_ENABLE")),
+    ("HIP_ENABLE", "yes", Followed("no turns the tracing of AMD's GPUs off, and kernel_callsite notes the callers of launches")),
+    ("CUDA_ENABLE", "yes", Followed("The same for NVIDIA's")),
     ("MPI_ENABLE_GROUPS", "default", Followed("all or default: every MPI call; none: no call")),
     ("KOKKOS_ENABLE", "yes", Followed("no leaves Kokkos's regions out")),
     ("METRIC_PAPI", "", Followed("PAPI's events, read at each enter and exit")),
@@ -151,6 +151,15 @@ pub fn is_on(name: &str) -> bool {
 pub fn list(name: &str, separators: &str) -> Vec<String> {
     let separators = Some(text(separators)).filter(|it| !it.is_empty());
     split(&text(name), separators.as_deref().unwrap_or(","))
+}
+
+pub fn plugins() -> Vec<String> {
+    list("METRIC_PLUGINS", "METRIC_PLUGINS_SEP")
+}
+
+/// `NAME=VALUE` for a warning.
+pub fn setting(name: &str) -> String {
+    format!("{PREFIX}{name}={:.80}", text(name))
 }
 
 /// The words of a set of features, in lower case.

@@ -7,8 +7,9 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use ergscope_unsupported::Unsupported;
 
-use super::instrumenter;
+use super::{instrumenter, variables};
 use crate::prefix::Prefix;
 use crate::{commands, terminal};
 
@@ -24,6 +25,10 @@ ARGS...`, or with SCOREP_WRAPPER=off the compiler alone, as cmake and configure 
 
 The second makes such a command for another compiler, in DIR or beside the others.
 ";
+
+const SWITCH: &str = "SCOREP_WRAPPER";
+const INSTRUMENTER_FLAGS: &str = "SCOREP_WRAPPER_INSTRUMENTER_FLAGS";
+const COMPILER_FLAGS: &str = "SCOREP_WRAPPER_COMPILER_FLAGS";
 
 /// Those that have a wrapper from the start.
 const COMPILERS: &str = "gcc g++ gfortran clang clang++ flang flang-new hipcc nvcc amdclang \
@@ -46,10 +51,11 @@ pub fn main(name: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         terminal::note_as(name, &format!("there is no {compiler}; put it on the PATH"));
         return Ok(ExitCode::from(127));
     }
-    if env::var("SCOREP_WRAPPER").is_ok_and(|it| it.trim().eq_ignore_ascii_case("off")) {
+    if env::var(SWITCH).is_ok_and(|it| it.trim().eq_ignore_ascii_case("off")) {
         let cause = Command::new(&compiler).args(arguments).exec();
         bail!("cannot run {compiler}: {cause}");
     }
+    check_variables(name);
     let words = |variable| {
         let text = env::var_os(variable).unwrap_or_default();
         Vec::from_iter(
@@ -59,12 +65,32 @@ pub fn main(name: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         )
     };
     let command = [
-        words("SCOREP_WRAPPER_INSTRUMENTER_FLAGS"),
+        words(INSTRUMENTER_FLAGS),
         vec![compiler.into()],
-        words("SCOREP_WRAPPER_COMPILER_FLAGS"),
+        words(COMPILER_FLAGS),
         arguments,
     ];
     instrumenter::main(name, command.concat())
+}
+
+fn check_variables(command: &str) {
+    let (known, mut unsupported) = (
+        [SWITCH, INSTRUMENTER_FLAGS, COMPILER_FLAGS],
+        Unsupported::default(),
+    );
+    for (name, value) in env::vars_os() {
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        if name.starts_with(SWITCH) && !known.contains(&&*name) {
+            unsupported.unknown(name, known);
+        } else if name == SWITCH && !value.is_empty() && variables::boolean(&value) != Some(true) {
+            unsupported.add(
+                format!("{name}={value:.80}"),
+                "only off turns the wrapper off",
+            );
+        }
+    }
+    let message = unsupported.message();
+    message.inspect(|it| terminal::note_as(command, it));
 }
 
 fn search_path() -> Vec<PathBuf> {

@@ -106,7 +106,15 @@ fn the_set_up_for_mi300a_gives_kernels_and_power_with_nothing_else_built() {
         assert!(greatest(&printed, &smi("energy_count")) > 0.2 * idle_uw + kernels_uj);
         assert!(greatest(&printed, &smi("busy_percent")) <= 100.0);
     }
-    assert!(number(&report(&site, TRACE).region("gemm(Plant)")["energy_j"]) > 100.0);
+    let trace = report(&site, TRACE);
+    let joules = |region| number(&trace.region(region)["energy_j"]);
+    assert!(joules("gemm(Plant)") > 100.0);
+    // The node's meter holds the APUs, so the kernels' joules must not go to the threads as well.
+    assert!(joules("main") <= 1.01 * number(&trace["energy"]["total_j"]));
+    // The filtered power changes with each of the rig's tables, which a read every 100 ms misses.
+    let mut power = values(&printed, "A2rocm_smi:::current_socket_power:device=0");
+    power.dedup_by_key(|it| it.1);
+    assert!(power.windows(2).any(|it| it[1].0 - it[0].0 < 20_000_000));
     assert_has(
         &site.read("experiments/scorep-experiment/samples.folded"),
         &["noise()"],
@@ -129,12 +137,16 @@ fn frontier_s_meters_are_traced_under_their_names_with_a_filter() {
     );
     let run = site.shell(
         ". ./amd.sh && . ./node.sh && SCOREP_FILTERING_FILE=filter SCOREP_ENABLE_UNWINDING=false \
-         SCOREP_METRIC_AROCM_SMI_PLUGIN= \
-         SCOREP_METRIC_CORETEMP_PLUGIN=$(echo coretemp:::craypm:{power,accel0_energy,accel3_powr} | tr ' ' ,) ./gemm",
+         SCOREP_CUDA_ENABLE=no \
+         SCOREP_METRIC_AROCM_SMI_PLUGIN=$(echo rocm_smi:::energy_count:device={0,1} | tr ' ' ,) \
+         SCOREP_METRIC_CORETEMP_PLUGIN=$(echo coretemp:::craypm:{power,accel0_energy,accel3_powr,power_cap} | tr ' ' ,) ./gemm",
     );
     assert_has(
         &run.stderr,
-        &["accel3_powr (no such sensor here; did you mean coretemp:::craypm:accel3_power?)"],
+        &[
+            "accel3_powr (no such sensor here; did you mean coretemp:::craypm:accel3_power?)",
+            "craypm:power_cap (it is not polled; SCOREP_METRIC_PAPI reads it",
+        ],
     );
     let printed = site.shell(&format!("otf2-print {TRACE}")).stdout;
     assert_eq!(
@@ -143,4 +155,7 @@ fn frontier_s_meters_are_traced_under_their_names_with_a_filter() {
     );
     assert!((400.0..3000.0).contains(&greatest(&printed, "A2coretemp:::craypm:power")));
     assert!(greatest(&printed, "A2coretemp:::craypm:accel0_energy") > 50.0);
+    // Both dies share one counter, which a sum over the devices must hold once.
+    let die_uj = |die| greatest(&printed, &format!("A2rocm_smi:::energy_count:device={die}"));
+    assert!(die_uj(0) > 100e6 && die_uj(1) == 0.0);
 }

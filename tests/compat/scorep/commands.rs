@@ -63,9 +63,21 @@ fn the_instrumenter_follows_refuses_or_names_each_option() {
         (refused.code, &*refused.stderr),
         (1, "scorep: --usr is no option; did you mean --user?\n")
     );
+    let misspelt =
+        site.shell("SCOREP_WRAPPER=no SCOREP_WRAPPER_COMPILER_FLAG=-g scorep-gcc --version");
+    assert_has(
+        &misspelt.stderr,
+        &[
+            "did you mean SCOREP_WRAPPER_COMPILER_FLAGS?",
+            "SCOREP_WRAPPER=no (only off",
+        ],
+    );
     let made =
         site.shell("scorep-wrapper --create echo . && SCOREP_WRAPPER=off ./scorep-echo 'a  b'");
     assert_eq!(made.stdout, "a  b\n");
+    // Plug-ins' CMake files split these at blanks only.
+    let flags = site.shell("for what in cppflags ldflags libs; do scorep-config --$what; done");
+    assert!(flags.stdout.ends_with(" -lscorep -lergscope") && !flags.stdout.contains('\n'));
     site.shell(
         "gcc $(scorep-config --user --cflags) app.c $(scorep-config --ldflags --libs) -o app &&
          SCOREP_EXPERIMENT_DIRECTORY=out ./app",

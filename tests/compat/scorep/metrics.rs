@@ -20,7 +20,7 @@ fn plug_ins_of_every_kind_and_counters_reach_both_outputs() {
          SCOREP_METRIC_PLUGINS=strict,optional,eager,late,absent,nameless SCOREP_METRIC_LATE=watts \
          SCOREP_METRIC_STRICT='reads;unknown;refused' SCOREP_METRIC_STRICT_SEP=';' \
          SCOREP_METRIC_OPTIONAL=seven SCOREP_METRIC_EAGER=batches SCOREP_METRIC_RUSAGE=ru_minflt \
-         SCOREP_METRIC_PAPI=perf::PAGE-FAULTS,rapl:::PACKAGE_ENERGY:PACKAGE0,PAPI_NO_SUCH ./app",
+         SCOREP_METRIC_PAPI=perf::PAGE-FAULTS,rapl:::PACKAGE_ENERGY:PACKAGE0,PAPI_TOT_INZ ./app",
     );
     assert_eq!(run.stdout, "finalized\n".repeat(4));
     assert_has(
@@ -28,11 +28,12 @@ fn plug_ins_of_every_kind_and_counters_reach_both_outputs() {
         &[
             "absent was not loaded: libabsent.so",
             "nameless was not loaded: it has no SCOREP_METRIC_PLUGIN_ENTRY",
-            "strict has no metric unknown",
+            "strict gave no new metric for unknown",
             "strict could not start refused",
-            "PAPI_NO_SUCH was not counted",
+            "PAPI_TOT_INZ cannot be counted: no preset has this name; did you mean PAPI_TOT_INS?",
         ],
     );
+    assert_eq!(run.stderr.matches("PAPI_TOT_INZ").count(), 1);
 
     let printed = site.shell("otf2-print -A out/traces.otf2").stdout;
     let only_values = |metric| Vec::from_iter(values(&printed, metric).into_iter().map(|it| it.1));
@@ -86,6 +87,17 @@ fn plug_ins_of_every_kind_and_counters_reach_both_outputs() {
         &anchor,
         &[r#"key="values:watts" value="count=5 min=1 mean=3 max=5""#],
     );
+}
+
+#[test]
+fn a_program_s_own_use_of_papi_is_kept_apart() {
+    let site = site();
+    site.shell(
+        r#"scorep-gcc -I"$PROGRAMS/papi" own_papi.c -o app -lpapi &&
+           SCOREP_METRIC_PAPI=faults SCOREP_ENABLE_TRACING=true SCOREP_EXPERIMENT_DIRECTORY=out ./app"#,
+    );
+    let faults = number(&report(&site, "out/traces.otf2").region("touch")["counters"]["faults"]);
+    assert!((600.0..700.0).contains(&faults), "{faults}");
 }
 
 #[test]

@@ -175,14 +175,17 @@ fn settings_that_are_not_followed_are_named_in_one_warning() {
     site.shell("echo 'int main() {}' > empty.c && scorep-gcc empty.c -o app");
     let run = site.shell(
         "SCOREP_ENABLE_TRACNG=true SCOREP_MEMORY_RECORDING=true SCOREP_IO_POSIX=no SCOREP_TOTAL_MEMORY=4G \
-         SCOREP_HIP_ENABLE=yes,kernal SCOREP_ROOT=/opt SCOREP_VERBOSE=maybe ./app",
+         SCOREP_HIP_ENABLE=yes,kernal SCOREP_ROOT=/opt SCOREP_VERBOSE=maybe \
+         SCOREP_EXPERIMENT_DIR=a SCOREP_METRIC_RUSAGE=ru_utiem SCOREP_KOKKOS_ENABLE=regions,malloc ./app",
     );
     assert_eq!(
         run.stderr,
         "ergscope: Score-P: not supported, and ignored: \
          SCOREP_ENABLE_TRACNG (unknown; did you mean SCOREP_ENABLE_TRACING?), \
+         SCOREP_EXPERIMENT_DIR (unknown; did you mean SCOREP_EXPERIMENT_DIRECTORY?), \
          SCOREP_VERBOSE=maybe (taken as false; give true or false), SCOREP_MEMORY_RECORDING=true, \
-         kernal in SCOREP_HIP_ENABLE (unknown; did you mean kernel?)\n"
+         ru_utiem in SCOREP_METRIC_RUSAGE (unknown; did you mean ru_utime?), \
+         kernal in SCOREP_HIP_ENABLE (unknown; did you mean kernel?), malloc in SCOREP_KOKKOS_ENABLE\n"
     );
     site.write("bad.filter", "EXCLUDE main\n");
     let run = site

@@ -78,7 +78,7 @@ impl Component {
 
     /// What can be told without loading anything.
     pub(crate) fn check(self) -> Result<(), Missing> {
-        let listed = variables::list("PAPI_DISABLE_COMPONENTS", &[',', ':']);
+        let listed = variables::disabled_components();
         if listed.iter().any(|name| name == self.name()) {
             let reason = "PAPI_DISABLE_COMPONENTS names it";
             return Err(Missing::new(reason, "take it off that list"));
@@ -139,17 +139,12 @@ impl Component {
     }
 
     fn sensor(self, meter: direct::Meter) -> Event {
-        Event {
-            name: meter.event.clone(),
-            description: match &meter.counted_by {
-                Some(other) => format!("Stays at 0: its sensor is shared, and read by {other}"),
-                None => format!("Read from {}", meter.origin),
-            },
-            unit: meter.unit,
-            component: self,
-            code: 0,
-            source: Source::Sensor(meter),
-        }
+        let description = match &meter.counted_by {
+            Some(other) => format!("Stays at 0: its sensor is shared, and read by {other}"),
+            None => format!("Read from {}", meter.origin),
+        };
+        let (name, unit) = (meter.event.clone(), meter.unit);
+        Event::new(self, name, description, unit, Source::Sensor(meter))
     }
 }
 

@@ -3,15 +3,16 @@
 use std::io::ErrorKind;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ergscope_adapter_common::Missing;
 use ergscope_adapter_rocprofiler::device::{self, Device, Refusal, Session};
 use ergscope_wire::cpu::Counter;
 
 use crate::event::{Event, Source};
-use crate::perf::{self, Perf};
-use crate::process;
+use crate::perf::{Perf, Thread};
 use crate::status::{Code, Failure, Outcome};
+use crate::{process, wraps};
 
 /// What an event gave.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,7 +71,8 @@ impl Mark {
             Value::Whole(..0) => Value::Lost,
             gain => gain,
         };
-        if counted_ns < wanted_ns && !expects_turns && gain != Value::Lost {
+        let is_scaled = counted_ns < wanted_ns && gain != Value::Lost;
+        if is_scaled && !expects_turns && !event.was_scaled.swap(true, Relaxed) {
             process::warn(&format!(
                 "{} is scaled up from part of the time, as the CPU has too few counters; count \
                  fewer events at once",
@@ -85,12 +87,19 @@ impl Mark {
 pub fn lost(event: &Event) -> Failure {
     let cause = match event.source {
         Source::Cpu(_) => {
-            "it had no turn on the CPU's counters, was closed, or was read by another thread"
+            "it had no turn on the CPU's counters, was closed, or its thread has ended"
         }
         Source::Sensor(_) => "its sensor could not be read, or was reset",
         Source::Gpu(..) => "rocprofiler-sdk returned none",
     };
     Code::Lost.because(format!("{} gave no value: {cause}", event.name))
+}
+
+/// Warns of the first [`Value::Lost`] of `event`.
+pub fn tell_lost(event: &Event) {
+    if !event.was_lost.swap(true, Relaxed) {
+        lost(event).tell();
+    }
 }
 
 /// The places of the events on `device`, and their counters.
@@ -121,7 +130,7 @@ pub fn admit(events: &mut Vec<&'static Event>, event: &'static Event) -> Outcome
             device.fit(&counters).map_err(|why| refused(event, why))?;
         }
         Source::Sensor(meter) if meter.counted_by.is_some() => {
-            process::warn(&format!("{}. {}", event.name, event.description));
+            process::warn_once_a_job(&format!("{}. {}", event.name, event.description));
         }
         _ => {}
     }
@@ -141,7 +150,7 @@ pub struct Counting {
     /// For each event, if it needs one.
     perfs: Vec<Option<Perf>>,
     gpus: Vec<OnGpu>,
-    thread: libc::pthread_t,
+    thread: Thread,
     /// Where [`Counting::values`] counts from.
     bases: Vec<Mark>,
     /// Whether the user knows that the CPU's counters are shared in time.
@@ -152,7 +161,10 @@ impl Counting {
     /// `with_kernel`: hardware events also count the kernel's work for the thread.
     pub fn start(events: &[&'static Event], with_kernel: bool) -> Outcome<Self> {
         let mut gpus = Vec::new();
-        for (place, event) in events.iter().enumerate() {
+        for (place, &event) in events.iter().enumerate() {
+            if let Source::Sensor(meter) = &event.source {
+                wraps::follow(meter);
+            }
             if let Source::Gpu(device, _) = event.source
                 && let (places, counters) = on(device, events)
                 && places[0] == place
@@ -169,7 +181,7 @@ impl Counting {
             events: events.to_vec(),
             perfs: perfs.collect::<Outcome<_>>()?,
             gpus,
-            thread: perf::this_thread(),
+            thread: Thread::this(),
             bases: Vec::new(),
             expects_turns: false,
         };
@@ -206,9 +218,7 @@ impl Counting {
                 value: Value::Whole(count as i64),
                 turns_ns: [wanted_ns, counted_ns],
             }),
-            (Source::Cpu(cpu), None) if self.thread == perf::this_thread() => {
-                Some(whole(perf::usage(cpu.counter.config[0])))
-            }
+            (Source::Cpu(cpu), None) => self.thread.usage(cpu.counter.config[0]).map(whole),
             (Source::Sensor(meter), None) => meter.read().map(whole),
             _ => None,
         };

@@ -1,6 +1,7 @@
 //! Events that can be counted here, by name and by code.
 
 use std::ffi::c_int;
+use std::sync::atomic::AtomicBool;
 
 use ergscope_adapter_common::{Missing, lock};
 use ergscope_adapter_rocprofiler::device;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::components::Component;
 use crate::status::{Code, Outcome};
-use crate::{presets, process, variables};
+use crate::{presets, process, spelling, variables};
 
 /// Marks a code whose other bits are a place in [`Natives`].
 const NATIVE_MASK: c_int = 0x4000_0000;
@@ -32,6 +33,9 @@ pub struct Event {
     pub(crate) component: Component,
     pub(crate) code: c_int,
     pub(crate) source: Source,
+    /// Whether the warnings about these were given, so that later reads need not spell them.
+    pub(crate) was_scaled: AtomicBool,
+    pub(crate) was_lost: AtomicBool,
 }
 
 /// Every event that was given a code.
@@ -42,20 +46,34 @@ pub struct Natives {
 }
 
 impl Event {
+    pub(crate) fn new(
+        component: Component,
+        name: String,
+        description: String,
+        unit: &'static str,
+        source: Source,
+    ) -> Self {
+        Self {
+            name,
+            description,
+            unit,
+            component,
+            code: 0,
+            source,
+            was_scaled: false.into(),
+            was_lost: false.into(),
+        }
+    }
+
     pub(crate) fn of_cpu(name: String, event: ergscope_counters::Event) -> Self {
         let kind = if event.is_hardware {
             "hardware"
         } else {
             "software"
         };
-        Self {
-            name,
-            description: format!("Linux's {kind} event {}", event.name),
-            unit: event.unit.unwrap_or_default(),
-            component: Component::CPU,
-            code: 0,
-            source: Source::Cpu(event),
-        }
+        let description = format!("Linux's {kind} event {}", event.name);
+        let unit = event.unit.unwrap_or_default();
+        Self::new(Component::CPU, name, description, unit, Source::Cpu(event))
     }
 
     /// Gives it its code, or else the event that has its name already.
@@ -105,23 +123,20 @@ pub fn find(name: &str) -> Outcome<&'static Event> {
 }
 
 fn look_up(name: &str) -> Result<&'static Event, Missing> {
-    let prefix = name.split_once(":::").map(|(prefix, _)| prefix);
-    let component = prefix.map_or(Ok(Component::CPU), |prefix| {
-        Component::named(prefix).ok_or_else(|| {
-            let meant = nearest(prefix, Component::all().map(Component::name));
-            let reason = format!("ergscope has no component {prefix}");
-            Missing::new(reason, advice(meant, "papi_component_avail"))
-        })
+    let (prefix, rest) = spelling::split(name);
+    let component = Component::named(prefix).ok_or_else(|| {
+        let meant = nearest(prefix, Component::all().map(Component::name));
+        let reason = format!("ergscope has no component {prefix}");
+        Missing::new(reason, advice(meant, "papi_component_avail"))
     })?;
     if component == Component::CPU {
         return look_up_in_cpu(name);
     }
     let events = component.events().map_err(Missing::clone)?;
-    let lacks_device = component.counts_amd_gpus() && !name.contains(":device=");
-    let name = format!("{name}{}", if lacks_device { ":device=0" } else { "" });
-    let found = events.iter().find(|it| it.name.eq_ignore_ascii_case(&name));
-    found.copied().ok_or_else(|| {
-        let meant = nearest(&name, events.iter().map(|event| &event.name));
+    let is_meant = |event: &&&Event| spelling::is_same(spelling::split(&event.name).1, rest);
+    events.iter().find(is_meant).copied().ok_or_else(|| {
+        let names = events.iter().map(|event| &event.name);
+        let meant = nearest(format!("{prefix}:::{rest}"), names);
         let reason = format!("{} has no such event here", component.name());
         Missing::new(reason, advice(meant, "papi_native_avail"))
     })

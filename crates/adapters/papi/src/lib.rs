@@ -16,9 +16,12 @@ mod perf;
 pub mod presets;
 mod process;
 mod rocm;
+mod scorep;
 mod sets;
+mod spelling;
 mod status;
 mod variables;
+mod wraps;
 
 pub use counting::{Counting, Value};
 pub use event::{Event, find};

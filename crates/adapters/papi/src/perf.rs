@@ -2,9 +2,11 @@
 
 use std::ffi::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
-use std::{io, mem};
+use std::{fs, io, mem};
 
 use ergscope_wire::cpu::{COUNT_WORDS, Counter, usage};
+
+use crate::machine;
 
 /// `PERF_EVENT_IOC_ID`.
 const GET_ID: libc::c_ulong = 0x8008_2407;
@@ -56,6 +58,7 @@ impl Drop for Perf {
     }
 }
 
+/// 0 if the clock is gone.
 pub fn clock_ns(clock: libc::clockid_t) -> i64 {
     // SAFETY: zeros are a valid time, and the kernel writes one.
     let now = unsafe {
@@ -66,26 +69,65 @@ pub fn clock_ns(clock: libc::clockid_t) -> i64 {
     now.tv_sec * 1_000_000_000 + now.tv_nsec
 }
 
-/// One of the counts that the kernel keeps for the calling thread.
-pub fn usage(which: u64) -> i64 {
-    if which == usage::CPU_NS {
-        return clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
+/// A thread of this process, whose counts any other may read.
+#[derive(Clone, Copy)]
+pub struct Thread {
+    handle: libc::pthread_t,
+    id: libc::pid_t,
+    clock: libc::clockid_t,
+}
+
+impl Thread {
+    pub fn this() -> Self {
+        // SAFETY: the calling thread is live, and so is the place for its clock.
+        unsafe {
+            let (handle, mut clock) = (libc::pthread_self(), 0);
+            libc::pthread_getcpuclockid(handle, &mut clock);
+            let id = libc::syscall(libc::SYS_gettid) as libc::pid_t;
+            Self { handle, id, clock }
+        }
     }
-    // SAFETY: zeros are a valid `rusage`, and the kernel writes one.
-    let thread = unsafe {
-        let mut thread: libc::rusage = mem::zeroed();
-        libc::getrusage(libc::RUSAGE_THREAD, &mut thread);
-        thread
-    };
-    match which {
-        usage::FAULTS => thread.ru_minflt + thread.ru_majflt,
-        usage::MINOR_FAULTS => thread.ru_minflt,
-        usage::MAJOR_FAULTS => thread.ru_majflt,
-        _ => thread.ru_nvcsw + thread.ru_nivcsw,
+
+    /// One of the counts that the kernel keeps for it. `None` once it has ended.
+    pub fn usage(self, which: u64) -> Option<i64> {
+        if which == usage::CPU_NS {
+            return Some(clock_ns(self.clock)).filter(|&ns| ns > 0);
+        }
+        // SAFETY: it has no preconditions.
+        let [minor, major, switches] = match unsafe { libc::pthread_self() } == self.handle {
+            true => own_usage(),
+            false => self.listed_usage()?,
+        };
+        Some(match which {
+            usage::FAULTS => minor + major,
+            usage::MINOR_FAULTS => minor,
+            usage::MAJOR_FAULTS => major,
+            _ => switches,
+        })
+    }
+
+    fn listed_usage(self) -> Option<[i64; 3]> {
+        let read = |file| {
+            let content = fs::read(format!("/proc/self/task/{}/{file}", self.id)).ok()?;
+            Some(String::from_utf8_lossy(&content).into_owned())
+        };
+        let (stat, status) = (read("stat")?, read("status")?);
+        // Fields 10 and 12, of which the second is the name and may hold blanks.
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        let (minor, major) = (fields.nth(7)?.parse().ok()?, fields.nth(1)?.parse().ok()?);
+        let count = |key| machine::values(&status, key).next()?.parse::<i64>().ok();
+        let switches = count("voluntary_ctxt_switches")? + count("nonvoluntary_ctxt_switches")?;
+        Some([minor, major, switches])
     }
 }
 
-pub fn this_thread() -> libc::pthread_t {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::pthread_self() }
+/// The calling thread's minor faults, major faults and context switches.
+fn own_usage() -> [i64; 3] {
+    // SAFETY: zeros are a valid `rusage`, and the kernel writes one.
+    let own = unsafe {
+        let mut own: libc::rusage = mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut own);
+        own
+    };
+    [own.ru_minflt, own.ru_majflt, own.ru_nvcsw + own.ru_nivcsw]
 }

@@ -1,5 +1,6 @@
 //! All that this library keeps for a process. A forked child starts afresh.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::ptr;
@@ -8,7 +9,7 @@ use std::sync::{Mutex, Once};
 
 use ergscope_adapter_common::{Recorder, lock};
 
-use crate::{components, event, high, sets};
+use crate::{components, event, high, sets, wraps};
 
 /// A program that tries every event in turn should not fill the terminal.
 const MOST_WARNINGS: usize = 16;
@@ -19,6 +20,7 @@ pub struct Process {
     pub lists: components::Lists,
     pub sets: sets::Table,
     pub regions: high::Regions,
+    pub wrapping: wraps::Followed,
     warnings: Mutex<BTreeSet<String>>,
 }
 
@@ -46,6 +48,26 @@ fn create() -> &'static Process {
     get()
 }
 
+thread_local! {
+    static PRINTS: Cell<bool> = const { Cell::new(true) };
+}
+
+/// The warnings of `work` only go to the run.
+pub fn without_printing<T>(work: impl FnOnce() -> T) -> T {
+    let printed = PRINTS.replace(false);
+    let result = work();
+    PRINTS.set(printed);
+    result
+}
+
+/// For a warning about settings, which all ranks would give alike.
+pub fn warn_once_a_job(message: &str) {
+    match crate::variables::rank() {
+        Some(1..) => without_printing(|| warn(message)),
+        _ => warn(message),
+    }
+}
+
 /// Says it once on stderr, and in the run if there is one.
 pub fn warn(message: &str) {
     let mut given = lock(&get().warnings);
@@ -59,6 +81,9 @@ pub fn warn(message: &str) {
     drop(given);
     if let Some(recorder) = Recorder::find() {
         recorder.not_measured(&message);
+    }
+    if !PRINTS.get() {
+        return;
     }
     let shown = message.replace(char::is_control, "\u{fffd}");
     // With stderr gone there is nobody left to tell.

@@ -46,13 +46,10 @@ pub fn events(component: Component) -> Result<Vec<Event>, Missing> {
     for (seen, &device) in device::open()?.iter().enumerate() {
         let prefix = component.name();
         let number = if prefix == "rocm" { seen } else { device.place };
-        events.extend(device.counters().iter().map(|counter| Event {
-            name: format!("{prefix}:::{}:device={number}", counter.name),
-            description: counter.description.clone(),
-            unit: "",
-            component,
-            code: 0,
-            source: Source::Gpu(device, counter),
+        events.extend(device.counters().iter().map(|counter| {
+            let name = format!("{prefix}:::{}:device={number}", counter.name);
+            let source = Source::Gpu(device, counter);
+            Event::new(component, name, counter.description.clone(), "", source)
         }));
     }
     let reason = "rocprofiler-sdk defines no counters for these GPUs";

@@ -93,10 +93,22 @@ impl Code {
     }
 }
 
+impl Failure {
+    /// Warns of its cause, if it has one.
+    pub(crate) fn tell(&self) {
+        self.why.iter().for_each(|why| process::warn(why));
+    }
+}
+
 impl From<Code> for Failure {
     fn from(code: Code) -> Self {
         Self { code, why: None }
     }
+}
+
+/// Several causes as one warning.
+pub fn joined(causes: &[String]) -> String {
+    causes.join(". ").replace("?. ", "? ")
 }
 
 pub fn require(condition: bool, otherwise: Code) -> Outcome {
@@ -114,7 +126,7 @@ thread_local! {
 /// Runs `work` for a C caller, who gets its number or its error's code.
 pub fn answer(work: impl FnOnce() -> Outcome<c_int>) -> c_int {
     let fail = |failure: Failure| {
-        failure.why.iter().for_each(|why| process::warn(why));
+        failure.tell();
         LAST.set(failure.code as c_int);
         failure.code as c_int
     };

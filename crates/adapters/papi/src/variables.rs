@@ -1,10 +1,15 @@
 //! PAPI's environment variables.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::PathBuf;
+use std::sync::Once;
 
-use ergscope_unsupported::Unsupported;
+use ergscope_unsupported::{Unsupported, nearest};
 use ergscope_wire::launcher::Placement;
+
+use crate::components::Component;
+use crate::process;
 
 /// Those that are followed, or that ask for what holds anyway.
 const ACCEPTED: [&str; 12] = [
@@ -22,19 +27,23 @@ const ACCEPTED: [&str; 12] = [
     "PAPI_VERBOSE",
 ];
 
-const IGNORED: [(&str, &str); 6] = [
+const IGNORED: [(&str, &str); 9] = [
     ("PAPI_ALLOW_STOLEN", ""),
     ("PAPI_CSV_EVENT_FILE", ""),
+    ("PAPI_CUDA_API", ""),
     ("PAPI_DEBUG", ""),
+    ("PAPI_NET_REFRESH_LATENCY", ""),
     ("PAPI_NVML_MAIN", "the driver's libnvidia-ml.so.1 is used"),
     ("PAPI_ROCP_SDK_DISPATCH_MODE", "counts are device-wide"),
     ("PAPI_USER_EVENTS_FILE", ""),
+    ("PAPI_VMWARE_PSEUDOPERFORMANCE", ""),
 ];
 
-/// Module files use these endings for where PAPI is, which is no setting.
-const PLACES: [&str; 8] = [
-    "ROOT", "DIR", "HOME", "PATH", "PREFIX", "LIB", "INC", "VERSION",
-];
+/// After `PAPI_`, these begin no setting. Module files say with them where PAPI is, or the library
+/// of a component whose events are refused anyway.
+const PLACES: &str = "ROOT DIR HOME BASE PATH PREFIX BIN LIB INC MAN DOC VERSION CFLAGS LDFLAGS \
+    POST_LINK CUDA_ROOT CUDA_CUPTI CUDA_PERFWORKS CUDA_RUNTIME CUPTI_ROOT AMDSMI_ROOT GAUDI2_ROOT \
+    LMSENSORS_ROOT PCP_ROOT";
 
 /// A variable's text, unless it is unset or empty.
 pub fn text(name: &str) -> Option<String> {
@@ -61,26 +70,45 @@ pub fn rank() -> Option<u32> {
     placement.map(|it| it.rank).or_else(of_old_cray)
 }
 
-/// Those that are set and do nothing here.
-pub fn unsupported() -> Unsupported {
-    let mut unsupported = Unsupported::default();
-    for (name, _) in env::vars_os() {
-        let name = name.to_string_lossy();
-        let Some(rest) = name.strip_prefix("PAPI_") else {
-            continue;
-        };
-        if let Some((_, why)) = IGNORED.iter().find(|(known, _)| *known == name) {
-            unsupported.add(&name, why);
-        } else if !ACCEPTED.contains(&&*name) {
-            let known = ACCEPTED.map(|known| &known["PAPI_".len()..]);
-            let is_place = PLACES.iter().any(|place| rest.ends_with(place));
-            let meant = ergscope_unsupported::nearest(rest, known);
-            if let Some(meant) = meant.filter(|_| !is_place) {
-                unsupported.add(&name, format!("unknown; did you mean PAPI_{meant}?"));
-            } else if rest == "OUTPUT_DIR" {
-                unsupported.add(&name, "unknown; did you mean PAPI_OUTPUT_DIRECTORY?");
+/// Warns, once, of those that are set and do nothing here.
+pub fn check() {
+    static CHECKED: Once = Once::new();
+    CHECKED.call_once(|| {
+        let mut unsupported = Unsupported::default();
+        let names = env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+        for name in BTreeSet::from_iter(names) {
+            check_name(&name, &mut unsupported);
+        }
+        for word in disabled_components() {
+            // Those that PAPI has and ergscope lacks are off anyway.
+            let meant = nearest(&word, Component::all().map(Component::name));
+            if let Some(meant) = meant.filter(|meant| *meant != word) {
+                let spelt = format!("{word} in PAPI_DISABLE_COMPONENTS");
+                unsupported.add(spelt, format!("unknown; did you mean {meant}?"));
             }
         }
+        let message = unsupported.message();
+        message.inspect(|message| process::warn_once_a_job(message));
+    });
+}
+
+pub fn disabled_components() -> Vec<String> {
+    list("PAPI_DISABLE_COMPONENTS", &[',', ':'])
+}
+
+fn check_name(name: &str, unsupported: &mut Unsupported) {
+    let Some(rest) = name.strip_prefix("PAPI_") else {
+        return;
+    };
+    let is_place = PLACES.split_whitespace().any(|it| rest.starts_with(it));
+    if let Some((_, why)) = IGNORED.iter().find(|(known, _)| *known == name) {
+        unsupported.add(name, why);
+    } else if !ACCEPTED.contains(&name) && !is_place {
+        let known = ACCEPTED.map(|known| &known["PAPI_".len()..]);
+        let longer = known.into_iter().find(|it| it.starts_with(rest));
+        match nearest(rest, known).as_deref().or(longer) {
+            Some(meant) => unsupported.add(name, format!("unknown; did you mean PAPI_{meant}?")),
+            None => unsupported.add(name, "unknown"),
+        }
     }
-    unsupported
 }

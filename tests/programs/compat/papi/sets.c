@@ -1,5 +1,6 @@
 /* An event set's life and errors, over the stand-in for a CPU's counters. */
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "check.h"
 
@@ -59,6 +60,25 @@ static void losses(void) {
     CHECK(values[0] == -1 && values[1] == -1 && is_about(values[2], 200) && lseek(next, 0, SEEK_CUR) == 0);
 }
 
+static long long seen[3];
+
+static void *read_set(void *set) { return PAPI_read(*(int *)set, seen) ? set : NULL; }
+
+/* Plug-ins of Score-P poll a thread's set from a thread of their own. */
+static void read_by_another(void) {
+    int set = PAPI_NULL;
+    long long own[3];
+    pthread_t reader;
+    void *failure;
+    CHECK(!PAPI_create_eventset(&set) && !PAPI_add_named_event(set, "faults"));
+    CHECK(!PAPI_add_named_event(set, "task-clock") && !PAPI_add_named_event(set, "cs") && !PAPI_start(set));
+    touch(2000), usleep(1000);
+    OK(PAPI_read(set, own));
+    CHECK(!pthread_create(&reader, NULL, read_set, &set) && !pthread_join(reader, &failure) && !failure);
+    CHECK(is_about(seen[0], 2000) && seen[1] >= own[1] && own[1] > 0 && seen[2] >= own[2]);
+    CHECK(!PAPI_stop(set, own) && seen[1] <= own[1] && seen[2] <= own[2]);
+}
+
 static void descriptions(void) {
     static PAPI_event_info_t info;
     int code = PAPI_PRESET_MASK, presets = 1, natives = 1;
@@ -109,7 +129,7 @@ static void earlier_releases(void) {
 int main(void) {
     int set = PAPI_NULL;
     CHECK(PAPI_create_eventset(&set) == PAPI_ENOINIT && PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT);
-    life(), losses(), descriptions(), rates(), earlier_releases();
+    life(), losses(), read_by_another(), descriptions(), rates(), earlier_releases();
     PAPI_shutdown();
     return PAPI_is_initialized();
 }

@@ -3,15 +3,15 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::*};
-use std::sync::{Once, OnceLock};
 use std::{ptr, thread};
 
 use super::put;
 use crate::machine::Machine;
 use crate::perf::clock_ns;
 use crate::status::{self, Code, Outcome, answer, require, status, unsupported};
-use crate::{VERSION, process, sets, variables};
+use crate::{VERSION, sets, variables};
 
 /// Bits of `PAPI_is_initialized`.
 const LOW_LEVEL: c_int = 1;
@@ -35,14 +35,7 @@ pub fn callers_version() -> [u8; 2] {
 }
 
 pub fn initialise() {
-    static CHECKED: Once = Once::new();
-    CHECKED.call_once(|| {
-        let message = variables::unsupported().message();
-        let is_first_rank = variables::rank().unwrap_or(0) == 0;
-        if let Some(message) = message.filter(|_| is_first_rank) {
-            process::warn(&message);
-        }
-    });
+    variables::check();
     LEVELS.fetch_or(LOW_LEVEL, Relaxed);
 }
 

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::library::{PAPI_get_real_cyc, require_initialised};
 use super::{array, codes, options, put};
 use crate::components::Component;
-use crate::event::{self, Event};
+use crate::event;
 use crate::sets::{self, Set};
 use crate::status::{Code, OK, Outcome, answer, require, status, text};
 
@@ -215,13 +215,4 @@ pub unsafe extern "C" fn PAPI_stop(handle: c_int, values: *mut i64) -> c_int {
         let slots = unsafe { array(values, last.len()) };
         slots.map_or(Ok(()), |slots| set.store(&last, slots))
     })
-}
-
-/// For ergscope's Score-P library: 1 if that value of a read is a `double`'s bits, plus 2 if it is
-/// no running total.
-#[unsafe(no_mangle)]
-extern "C" fn ergscope_papi_traits(handle: c_int, place: c_int) -> c_int {
-    let event = |set: &mut Set| Ok(*set.events.get(place as usize).ok_or(Code::Invalid)?);
-    let traits = |it: &Event| c_int::from(it.is_double()) + 2 * c_int::from(!it.accumulates());
-    answer(|| sets::with(handle, event).map(traits))
 }

@@ -173,7 +173,12 @@ fn write_json(out: &mut impl Write, plan: &Plan, regions: &Regions) -> io::Resul
             rule.name()
         )?;
     }
-    write!(out, "\n  }},\n  \"threads\":{{")?;
+    write!(out, "\n  }},")?;
+    if !plan.refusals.is_empty() {
+        let refusals = serde_json::Value::from(&plan.refusals[..]);
+        write!(out, "\n  \"not_counted\":{refusals},")?;
+    }
+    write!(out, "\n  \"threads\":{{")?;
     for (index, thread) in lock(&regions.threads).iter().enumerate() {
         write!(
             out,
@@ -184,7 +189,7 @@ fn write_json(out: &mut impl Write, plan: &Plan, regions: &Regions) -> io::Resul
             Some(thread) => write_visits(out, &thread, &keys)?,
             None => warn(
                 "a signal's handler ended the program inside a region call, so that \
-                          thread is not in the JSON",
+                 thread is not in the JSON",
             ),
         }
         write!(out, "\n      }}\n    }}")?;

@@ -4,11 +4,13 @@ use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use ergscope_unsupported::nearest;
+
 use super::output;
 use crate::api::library;
 use crate::counting;
 use crate::event::{self, Event};
-use crate::{process, variables};
+use crate::{process, status, variables};
 
 /// Those of them that the machine has are recorded if no other event is.
 const DEFAULTS: [&str; 3] = ["perf::TASK-CLOCK", "PAPI_TOT_INS", "PAPI_TOT_CYC"];
@@ -44,6 +46,8 @@ pub struct Plan {
     pub events: Vec<&'static Event>,
     /// For each event, its name as the user spelt it.
     pub columns: Vec<(String, Rule)>,
+    /// Why events that were asked for are missing. Only the first rank prints that.
+    pub refusals: Vec<String>,
     pub expects_turns: bool,
     pub folder: PathBuf,
 }
@@ -57,12 +61,10 @@ impl Plan {
             ..Self::default()
         };
         let words = variables::list("PAPI_EVENTS", &[',']);
-        let refusals: Vec<_> = words
-            .iter()
-            .filter_map(|word| plan.add(word).err())
-            .collect();
-        if !refusals.is_empty() && variables::rank().unwrap_or(0) == 0 {
-            process::warn(&format!("PAPI_EVENTS: {}", refusals.join(". ")));
+        let refusals = words.iter().filter_map(|word| plan.add(word).err());
+        plan.refusals = refusals.collect();
+        if !plan.refusals.is_empty() {
+            process::warn_once_a_job(&format!("PAPI_EVENTS: {}", status::joined(&plan.refusals)));
         }
         if plan.events.is_empty() {
             DEFAULTS.iter().for_each(|name| drop(plan.add(name)));
@@ -79,6 +81,14 @@ impl Plan {
         let (name, rule) = match word.rsplit_once('=') {
             Some((name, "instant")) => (name, Some(Rule::Instant)),
             Some((name, "delta")) => (name, Some(Rule::Delta)),
+            Some((_, rule)) if rule.chars().all(char::is_alphabetic) => {
+                let meant =
+                    nearest(rule, ["instant", "delta"]).map(|it| format!("did you mean ={it}?"));
+                let cure = meant.unwrap_or_else(|| "give =instant or =delta".into());
+                return Err(format!(
+                    "{word} cannot be counted: ={rule} is unknown; {cure}"
+                ));
+            }
             _ => (word, None),
         };
         let added = event::find(name).and_then(|event| {

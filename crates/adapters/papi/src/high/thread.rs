@@ -105,8 +105,7 @@ impl Thread {
     pub fn begin(&mut self, name: &[u8]) {
         if !std::mem::replace(&mut self.is_started, true) {
             let started = Counting::start(&self.plan.events, false);
-            let warn = |failure: Failure| failure.why.iter().for_each(|why| process::warn(why));
-            self.counting = started.map_err(warn).ok();
+            self.counting = started.inspect_err(Failure::tell).ok();
         }
         let name = self.places.get(name).copied().unwrap_or_else(|| {
             self.places.insert(name.into(), self.names.len() as u32);
@@ -155,10 +154,7 @@ impl Thread {
                 (Rule::Average, ..) => Value::Lost,
             };
             if value == Value::Lost && self.counting.is_some() {
-                counting::lost(event)
-                    .why
-                    .iter()
-                    .for_each(|why| process::warn(why));
+                counting::tell_lost(event);
             }
             self.row.push(value);
         }

@@ -136,7 +136,7 @@ impl Plugin {
         });
         for token in tokens {
             if plugin.add_metrics(recorder, token) == 0 {
-                refuse(&[b"has no metric ", token, b"; correct ", list.bytes()]);
+                refuse(&[b"gave no new metric for ", token, b"; check ", list.bytes()]);
             }
         }
         Some(plugin)

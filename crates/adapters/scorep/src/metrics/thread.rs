@@ -19,7 +19,7 @@ static WITH_SERIES: AtomicPtr<Thread> = AtomicPtr::new(null_mut());
 
 pub struct Thread {
     counters: List<Counter>,
-    sets: List<papi::Set>,
+    set: Option<papi::Set>,
     usage: usage::Totals,
     is_main: bool,
     next: *mut Self,
@@ -32,10 +32,9 @@ impl Thread {
         for plugin in sources.plugins.iter() {
             plugin.add_counters(sources.recorder, is_main, &mut counters);
         }
-        let sets = (sources.papi.as_ref()).map(|papi| papi.open(sources.recorder, is_main));
         let thread = leak(Self {
             counters,
-            sets: sets.unwrap_or_default(),
+            set: sources.papi.as_ref().and_then(|papi| papi.open(is_main)),
             usage: usage::Totals::default(),
             is_main,
             next: null_mut(),
@@ -68,8 +67,8 @@ impl Thread {
         }
         // SAFETY: `start` leaked it for this thread, and the recorder never nests its observer.
         let thread = unsafe { &mut *own.cast::<Self>() };
-        if let Some(papi) = &sources.papi {
-            thread.sets.iter_mut().for_each(|set| papi.read(set, give));
+        if let Some(set) = &mut thread.set {
+            set.read(give);
         }
         sources.usage.read(&mut thread.usage, thread.is_main, give);
         let ticks = sources.recorder.ticks();
@@ -102,9 +101,7 @@ pub unsafe extern "C" fn on_exit(own: *mut c_void) {
                 return;
             }
             let thread = own.cast::<Thread>();
-            if let Some(papi) = &sources.papi {
-                (*thread).sets.iter_mut().for_each(|set| papi.close(set));
-            }
+            (*thread).set = None;
             if !(*thread).has_series() {
                 thread.drop_in_place();
                 libc::free(own);

@@ -2,22 +2,23 @@
 
 use ergscope_adapter_freestanding::{Recorder, variable};
 use ergscope_wire::adapter::Observed;
+use ergscope_wire::scorep::USAGE_FIELDS;
 
 use super::{Total, define, level, words};
 
-type Field = (&'static [u8], &'static [u8], fn(&libc::rusage) -> f64);
+type Field = (&'static [u8], fn(&libc::rusage) -> f64);
 
-/// Only the first is no running total.
-const FIELDS: [Field; 9] = [
-    (b"ru_maxrss", b"Bytes", |it| it.ru_maxrss as f64 * 1024.0),
-    (b"ru_utime", b"s", |it| seconds(it.ru_utime)),
-    (b"ru_stime", b"s", |it| seconds(it.ru_stime)),
-    (b"ru_minflt", b"#", |it| it.ru_minflt as f64),
-    (b"ru_majflt", b"#", |it| it.ru_majflt as f64),
-    (b"ru_inblock", b"#", |it| it.ru_inblock as f64),
-    (b"ru_oublock", b"#", |it| it.ru_oublock as f64),
-    (b"ru_nvcsw", b"#", |it| it.ru_nvcsw as f64),
-    (b"ru_nivcsw", b"#", |it| it.ru_nivcsw as f64),
+/// The unit and the value of each of [`USAGE_FIELDS`]. Only the first is no running total.
+const FIELDS: [Field; USAGE_FIELDS.len()] = [
+    (b"Bytes", |it| it.ru_maxrss as f64 * 1024.0),
+    (b"s", |it| seconds(it.ru_utime)),
+    (b"s", |it| seconds(it.ru_stime)),
+    (b"#", |it| it.ru_minflt as f64),
+    (b"#", |it| it.ru_majflt as f64),
+    (b"#", |it| it.ru_inblock as f64),
+    (b"#", |it| it.ru_oublock as f64),
+    (b"#", |it| it.ru_nvcsw as f64),
+    (b"#", |it| it.ru_nivcsw as f64),
 ];
 
 fn seconds(time: libc::timeval) -> f64 {
@@ -31,6 +32,7 @@ pub struct Usage([Option<(u32, libc::c_int)>; FIELDS.len()]);
 pub struct Totals([Total; FIELDS.len()]);
 
 impl Usage {
+    /// The plan has named the words that are no field.
     pub fn load(recorder: Recorder) -> Self {
         let mut metrics = [None; FIELDS.len()];
         for (list, who) in [
@@ -38,18 +40,13 @@ impl Usage {
             (c"SCOREP_METRIC_RUSAGE", libc::RUSAGE_THREAD),
         ] {
             for word in words(variable(list), c"SCOREP_METRIC_RUSAGE_SEP") {
-                let mut is_known = false;
-                for (index, (metric, (name, unit, _))) in metrics.iter_mut().zip(FIELDS).enumerate()
-                {
+                let names = USAGE_FIELDS.map(str::as_bytes);
+                let fields = metrics.iter_mut().zip(names).zip(FIELDS);
+                for (index, ((metric, name), (unit, _))) in fields.enumerate() {
                     if word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(b"all") {
                         let traits: &[u8] = if index == 0 { b"" } else { b"total " };
-                        (*metric, is_known) =
-                            (Some((define(recorder, name, traits, unit), who)), true);
+                        *metric = Some((define(recorder, name, traits, unit), who));
                     }
-                }
-                if !is_known {
-                    let cure = b" is no field of getrusage that Linux fills; `all` gives those";
-                    recorder.not_measured(&[list.to_bytes(), b": ", word, cure]);
                 }
             }
         }
@@ -71,7 +68,7 @@ impl Usage {
                 continue;
             }
             let fields = self.0.iter().zip(FIELDS).zip(&mut totals.0);
-            for (index, ((metric, (_, _, get)), total)) in fields.enumerate() {
+            for (index, ((metric, (_, get)), total)) in fields.enumerate() {
                 match metric.filter(|it| it.1 == who) {
                     Some((name, _)) if index == 0 => give(level(name, get(&usage))),
                     Some((name, _)) => give(total.observe(name, get(&usage))),

@@ -95,11 +95,11 @@ class builder {
         values.back().v_ptr = count ? copy(inner.values.data(), count * sizeof values[0]) : nullptr;
     }
 
-    // Hands the one value over.
+    // Hands the one value over. Without one, the library tells the user.
     bool set(const std::string &name, int category, const std::string &subcategory) {
-        auto *value = static_cast<adiak_value_t *>(copy(&values[0], sizeof values[0]));
-        return is_sound &&
-               adiak_raw_namevalue(name.c_str(), category, subcategory.c_str(), value, types[0]) == 0;
+        auto *value = static_cast<adiak_value_t *>(
+            copy(is_sound ? &values[0] : nullptr, sizeof values[0]));
+        return adiak_raw_namevalue(name.c_str(), category, subcategory.c_str(), value, types[0]) == 0;
     }
 
   private:

@@ -14,6 +14,8 @@ use crate::input::{Processes, Run, Wanted};
 pub struct Delivery {
     /// That of the lowest rank.
     pub request: Vec<u8>,
+    /// Likewise.
+    pub pid: u32,
     /// By rank; never empty.
     parts: Vec<Part>,
     /// The run's folder.
@@ -42,6 +44,7 @@ impl Delivery {
         let first = parts.first()?;
         Some(Self {
             request: first.request.clone(),
+            pid: first.pid,
             parts,
             folder,
         })

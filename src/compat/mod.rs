@@ -96,6 +96,13 @@ pub struct Tool {
     pub write: fn(&Delivery) -> Result<()>,
 }
 
+impl Tool {
+    /// Whether processes without MPI each get their own outputs, though a launcher numbers them.
+    pub fn joins_only_mpi(&self) -> bool {
+        self.name == caliper::TOOL.name
+    }
+}
+
 /// How a program is to be measured.
 pub struct Plan {
     /// They count only if the program is not measured yet, and so do the variables.

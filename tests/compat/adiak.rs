@@ -95,7 +95,9 @@ fn a_cmake_project_s_values_outlast_a_late_start() {
          target_link_libraries(app adiak::adiak caliper)",
     );
     site.shell("cmake -B build && cmake --build build");
-    let report = site.shell("env -u LD_LIBRARY_PATH build/app").stdout;
+    let output = site.shell("env -u LD_LIBRARY_PATH build/app");
+    let (report, told) = (output.stdout, output.stderr);
+    assert!(told.contains("Adiak ignores \"opaque\""), "{told}");
     let expected = [
         ("ragged", "[[1],[2,3,4],[]]"),
         ("span", "[1.5,2.5]"),

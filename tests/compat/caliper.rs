@@ -97,6 +97,24 @@ fn wrong_settings_are_named_once_and_the_program_runs_on() {
             "ergscope: Caliper: not supported, and ignored: io.bytes, nvtx, CALI_PAPI_COUNTERS",
         ),
         (
+            "CALI_CONFIG=spot,adiak.import_categories=3,output=a.cali CALI_REPORT_APPEND=maybe ./app",
+            "ergscope: Caliper: not supported, and ignored: adiak.import_categories, \
+             CALI_REPORT_APPEND=maybe (give true or false)",
+        ),
+        (
+            "CALI_CONFIG=sample-report,sample.frequency=0 ./app",
+            "== CALIPER: CALI_CONFIG: error: Invalid value \"0\" for sample.frequency",
+        ),
+        (
+            "CALI_CONFIG=spot,level=phsae ./app",
+            "ergscope: spot: level=phsae: give phase, or a number from 0 to 7",
+        ),
+        (
+            "CALI_CONFIG=profile.mpi ./app",
+            "ergscope: Caliper: not supported, and ignored: CALI_CONFIG=profile.mpi \
+             (add a config, such as runtime-report)",
+        ),
+        (
             "CALI_CONFGI=spot ./app",
             "ergscope: Caliper: not supported, and ignored: CALI_CONFGI (did you mean CALI_CONFIG?)",
         ),
@@ -136,10 +154,11 @@ fn guards_nest_with_other_annotations() {
 fn ascents_three_settings_work_each_time_that_it_is_opened() {
     let site = built("c++", "ascent.cpp", "");
     let output = site.shell("./app runtime-report,region.count event,trace,timer,recorder out.txt");
+    // The services go on recording while the manager is stopped.
+    let told = Vec::from_iter(output.stderr.lines().filter(|it| it.contains("Caliper")));
     assert!(
-        !output.stderr.to_lowercase().contains("caliper"),
-        "{}",
-        output.stderr
+        matches!(told[..], [only] if only.contains("between a stop and the next start")),
+        "{told:?}"
     );
     let reports = site.read("out.txt");
     assert_eq!(calls(&reports)[0], "first_session 2");
@@ -152,6 +171,7 @@ fn ascents_three_settings_work_each_time_that_it_is_opened() {
 
     let alone = site.shell("./app runtime-report,region.count '' ''").stderr;
     assert_eq!(calls(&alone), ["first_session 2"]);
+    assert!(!alone.contains("Caliper"), "{alone}");
     assert_eq!(
         calls(&alone[alone.rfind("Path").unwrap()..]),
         ["second_session 2"]
@@ -193,11 +213,39 @@ fn ranks_give_one_report() {
     let config = "runtime-report,region.count,profile.mpi";
     let at_exit = site.shell(&format!("CALI_CONFIG={config} $MPIRUN -n 3 ./app"));
     let flushed = site.shell(&format!("$MPIRUN -n 3 ./app {config}"));
+    let own = flushed.stderr;
+    assert!(own.contains("region=work,sum#region.count=3\n"), "{own}");
     for report in [at_exit.stderr, flushed.stdout] {
         assert_eq!(report.matches("Path").count(), 1, "{report}");
         let mut rows = calls(&report);
         rows.retain(|row| !row.starts_with("MPI_"));
         assert_eq!(rows, ["work 6", "sync 3", "  MPI_Barrier 3"]);
+    }
+    assert_eq!(site.leftovers(), Vec::<std::path::PathBuf>::new());
+}
+
+#[test]
+fn processes_without_mpi_write_their_own_outputs_with_their_own_metadata() {
+    let site = built("cc", "task.c", &format!("{STRICT} -ladiak"));
+    site.shell(
+        "export SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_NODEID=0 \
+                SLURM_STEP_TASKS_PER_NODE=2 SLURM_CLUSTER_NAME=$PWD
+         mkfifo turn
+         task() {
+             export SLURM_PROCID=$1
+             CALI_CONFIG=runtime-report,region.count,print.metadata,output=exit.$2 ./app $2 $3
+         }
+         task 0 first r & task 1 second w; wait $!",
+    );
+    for task in ["first", "second"] {
+        for (occasion, stage) in [("flush", "early"), ("exit", "late")] {
+            let report = site.read(&format!("{occasion}.{task}"));
+            assert_eq!(calls(&report), [format!("{task} 1")]);
+            for (key, value) in [("case", task), ("input", task), ("stage", stage)] {
+                let states = |line: &str| line.split_whitespace().eq([key, ":", value]);
+                assert!(report.lines().any(states), "{key} in\n{report}");
+            }
+        }
     }
     assert_eq!(site.leftovers(), Vec::<std::path::PathBuf>::new());
 }
@@ -209,22 +257,28 @@ fn a_program_linked_with_another_libcaliper_is_measured_unless_it_needs_more() {
     site.shell(&format!(
         "{undo}
          c++ -DLIBRARY -shared -fPIC $source -Wl,-soname,libcaliper.so.2 -o libcaliper.so.2
+         cc -shared -fPIC $PROGRAMS/caliper/foreign_adiak.c -o libadiak.so
          link=\"libcaliper.so.2 -Wl,--disable-new-dtags,-rpath,$PWD\"
-         c++ $source $link -o app
-         c++ -DBEYOND $source $link -o beyond"
+         c++ -c $source; c++ foreign.o $link -L. -ladiak -o app
+         c++ -DBEYOND $source $link -L. -ladiak -o beyond
+         mkdir whole; cd whole
+         c++ -DLIBRARY -shared -fPIC $source -xc $PROGRAMS/caliper/foreign_adiak.c \
+             -Wl,-soname,libcaliper.so.2 -o libcaliper.so.2
+         c++ ../foreign.o libcaliper.so.2 -Wl,-rpath,$PWD -o app"
     ));
     let output = site.shell(&format!("{undo}; ./app; ergscope run -o run.erg -- ./app"));
     assert_eq!(
         output.stdout,
         "theirs\n; \nUnknown config or parameter: foo; spot\n"
     );
-    assert_eq!(Report(site.report("run.erg")).visits("main"), 1);
+    let run = Report(site.report("run.erg"));
+    assert_eq!(run.visits("main"), 1);
+    assert_eq!(run["run"]["metadata"]["sizes"], "[-4,7]");
 
-    let output = site.shell(&format!("{undo}; ergscope run -o beyond.erg -- ./beyond"));
-    assert_eq!(output.stdout, "theirs\n; \n");
-    assert!(
-        output.stderr.contains("beyond_ergscope"),
-        "{}",
-        output.stderr
-    );
+    // The second has its Adiak inside its libcaliper.
+    for (program, lacking) in [("./beyond", "beyond_ergscope"), ("whole/app", "set_sizes")] {
+        let output = site.shell(&format!("{undo}; ergscope run -- {program}"));
+        assert_eq!(output.stdout, "theirs\n; \n");
+        assert!(output.stderr.contains(lacking), "{}", output.stderr);
+    }
 }

@@ -49,6 +49,11 @@ fn a_linked_program_stays_itself_and_leaves_nothing() {
     site.shell(&format!("{REPORT},output=out ./app closed <&- >&- 2>&-"));
     assert_calls(&site.read("out"), "closed", 2.0);
 
+    site.shell("cc $PROGRAMS/caliper/locked.c -pthread -lcaliper -o locked");
+    let locked = site.shell(&format!("{REPORT} ./locked"));
+    assert_calls(&locked.stderr, "locked", 1.0);
+    site.shell("./app getenv");
+
     let lost = site.shell(&format!("ERGSCOPE_BINARY=/missing {REPORT} ./app lost"));
     assert!(lost.stderr.contains("run `ergscope env` again"));
     let unwritable = site.shell(&format!("TMPDIR=/missing {REPORT} ./app unwritable"));
@@ -68,6 +73,17 @@ fn each_program_reports_itself_alone_with_and_without_run() {
         }
     }
     Report(site.report("run.erg")).assert_clean();
+
+    let child = site
+        .shell("CALI_CONFIG=spot,output=s.cali ./app fork")
+        .stdout;
+    for (file, own, other) in [
+        ("s", "parent", "forked"),
+        (&format!("s.{child}"), "forked", "parent"),
+    ] {
+        let tree = site.shell(&format!("cali-query -T {file}.cali")).stdout;
+        assert!(tree.contains(own) && !tree.contains(other), "{tree}");
+    }
     assert!(site.leftovers().is_empty());
 }
 
@@ -123,8 +139,11 @@ fn ranks_write_once_between_them() {
 
 #[test]
 fn nodes_share_the_working_folder_and_do_without_a_lost_rank() {
-    let site = Site::new();
-    site.shell(BUILD);
+    let Some(site) = Site::with_mpi("mpich") else {
+        return;
+    };
+    // Having the library makes it a rank.
+    site.shell("$MPICXX $PROGRAMS/standalone.cpp -lcaliper -Wl,--no-as-needed -o app");
     let job = "export SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_NODEID=0 \
                SLURM_STEP_TASKS_PER_NODE=1,1 SLURM_CLUSTER_NAME=$PWD";
     let both = site.shell(&format!(

@@ -96,6 +96,11 @@ impl Channel {
         }
     }
 
+    /// Whether a forked child has it from its parent.
+    pub fn is_inherited(&self) -> bool {
+        self.globals.iter().any(|it| it.0 == crate::PARENT_KEY)
+    }
+
     /// Whether a channel of services writes when the program ends.
     pub fn writes_at_exit(&self) -> bool {
         let setting = self.options.get("CALI_CHANNEL_FLUSH_ON_EXIT");

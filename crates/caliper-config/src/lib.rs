@@ -36,6 +36,9 @@ pub use services::{SERVICES, misspelt_variables, service_channel};
 /// Starts the metadata key that gives a region's attribute, where that is not `region`.
 pub const ATTRIBUTE_KEY: &str = "cali.attribute#";
 
+/// The global that gives the id of the process from which a forked child has a channel.
+pub const PARENT_KEY: &str = "ergscope.forked_from";
+
 /// Starts the name of the metric that a loop records as each iteration begins.
 pub const ITERATION: &str = "iteration#";
 

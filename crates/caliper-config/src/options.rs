@@ -41,14 +41,14 @@ const SUPPORTED: &str = "output outdir output.append output.format use.mpi \
     rocm.gputime cuda.activities rocm.activities show_kernels sample.frequency callpath \
     source.function source.module summary timeseries timeseries.maxrows \
     timeseries.iteration_interval timeseries.time_interval timeseries.target_loops \
-    iteration_interval time_interval target_loops adiak.import_categories";
+    iteration_interval time_interval target_loops";
 
 const TEXTS: &str = "output outdir output.format level include_regions exclude_regions \
     include_branches mpi.include mpi.exclude local_query cross_query umpire.filter \
-    adiak.import_categories papi.counters rocm.counters target_loops timeseries.target_loops \
+    papi.counters rocm.counters target_loops timeseries.target_loops \
     timeseries.metrics";
 
-const COUNTS: &str = "max_column_width sample.frequency iteration_interval timeseries.maxrows \
+const COUNTS: &str = "max_column_width iteration_interval timeseries.maxrows \
     timeseries.iteration_interval";
 
 const SECONDS: &str = "time_interval timeseries.time_interval";
@@ -186,6 +186,9 @@ pub fn all<'a>() -> impl Iterator<Item = &'a str> {
 pub fn is_enabled(option: &str, value: &str) -> Result<bool, String> {
     let enabled = match option {
         "output.format" => has(FORMATS, value).then_some(true),
+        // Outputs hold all of Adiak's values, which is also what 1 stands for.
+        "adiak.import_categories" => Some(!matches!(value, "1" | "all")),
+        "sample.frequency" => is_frequency(value).then_some(true),
         _ if has(TEXTS, option) => Some(true),
         _ if has(COUNTS, option) => value.parse::<u32>().ok().map(|_| true),
         _ if has(SECONDS, option) => is_decimal(value).then_some(true),
@@ -196,6 +199,10 @@ pub fn is_enabled(option: &str, value: &str) -> Result<bool, String> {
 
 pub fn invalid(option: &str, value: &str) -> String {
     format!("Invalid value \"{value}\" for {option}")
+}
+
+pub fn is_frequency(text: &str) -> bool {
+    text.parse::<u32>().is_ok_and(|hertz| hertz > 0)
 }
 
 fn is_decimal(text: &str) -> bool {

@@ -1,6 +1,6 @@
 //! `CALI_SERVICES_ENABLE` and its companions.
 
-use crate::options::has;
+use crate::options::{has, is_frequency};
 use crate::{Channel, Values, boolean, with_hint};
 
 /// The variable that lists a channel's services.
@@ -30,6 +30,9 @@ const VARIABLES: &str = "CALI_SERVICES_ENABLE CALI_RECORDER_FILENAME CALI_RECORD
 const OTHER_VARIABLES: &str = "CALI_CONFIG CALI_CONFIG_FILE CALI_CONFIG_PROFILE CALI_LOG_LOGFILE \
     CALI_LOG_VERBOSITY CALI_CHANNEL_CONFIG_CHECK CALI_USE_OMPT CALI_TIMER_SNAPSHOT_DURATION \
     CALI_EVENT_ENABLE_SNAPSHOT_INFO CALI_TRACE_BUFFER_SIZE CALI_CALIPER_ATTRIBUTE_DEFAULT_SCOPE";
+
+const SWITCHES: &str = "CALI_REPORT_APPEND CALI_MPIREPORT_APPEND CALI_TIMER_INCLUSIVE_DURATION \
+    CALI_CHANNEL_FLUSH_ON_EXIT CALI_CHANNEL_CONFIG_CHECK";
 
 /// Each stage of a channel that writes something, with the services that can be it.
 const STAGES: [(&str, &str); 3] = [
@@ -75,6 +78,16 @@ pub fn misspelt_variables(variables: &Values) -> impl Iterator<Item = String> {
     variables.keys().filter_map(hinted)
 }
 
+/// What the variable takes, unless `value` is that. The writers check the others' values.
+fn expectation(name: &str, value: &str) -> Option<&'static str> {
+    match name {
+        _ if value.is_empty() => None,
+        "CALI_SAMPLER_FREQUENCY" if !is_frequency(value) => Some("a whole number from 1 up"),
+        _ if has(SWITCHES, name) && boolean(value).is_none() => Some("true or false"),
+        _ => None,
+    }
+}
+
 /// The channel that the variables ask for, if it records anything.
 pub fn service_channel(mut variables: Values, unsupported: &mut Vec<String>) -> Option<Channel> {
     let check = variables.get("CALI_CHANNEL_CONFIG_CHECK");
@@ -83,7 +96,11 @@ pub fn service_channel(mut variables: Values, unsupported: &mut Vec<String>) -> 
         .keys()
         .filter(|&name| !known_variables().any(|it| it == name));
     unsupported.extend(unknown.map(|name| with_hint(name, known_variables())));
-    variables.retain(|name, _| has(VARIABLES, name));
+    variables.retain(|name, value| {
+        let expected = expectation(name, value);
+        unsupported.extend(expected.map(|it| format!("{name}={value} (give {it})")));
+        has(VARIABLES, name) && expected.is_none()
+    });
 
     let asked = variables.remove(SERVICES).unwrap_or_default();
     let (services, others): (Vec<_>, Vec<_>) = list(&asked).partition(|it| has(SUPPORTED, it));

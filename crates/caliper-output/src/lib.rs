@@ -39,7 +39,7 @@ pub struct Totals {
     pub ranges: BTreeSet<String>,
     /// How many ranks the job has, of which this may be one; `None` without any.
     pub job_size: Option<u64>,
-    /// The first process's.
+    /// That of the process which asks, or of the lowest rank.
     pub pid: u32,
     /// When it started, since 1970.
     pub start_ns: Option<u64>,

@@ -63,6 +63,14 @@ extern "C" void flush_twice() {
     second.flush();
 }
 
+// Another thread may be in getenv, on the list that libc has allocated.
+static void start_beside_getenv() {
+    setenv("OWN", "1", 1);
+    char **list = environ, *first = list[0];
+    manager("output=unused.txt");
+    assert(environ != list && list[0] == first && getenv("OWN"));
+}
+
 int main(int argc, char **argv) {
     const std::string mode = argc > 1 ? argv[1] : "";
     signal(SIGCHLD, [](int) { children_ended = 1; });
@@ -86,9 +94,23 @@ int main(int argc, char **argv) {
 #endif
     if (mode == "flush") {
         flush_twice();
+    } else if (mode == "fork") {
+        if (pid_t child = fork()) {
+            wait(nullptr);
+            visit("parent", 1);
+            return printf("%d", child) < 0;
+        }
+        visit("forked", 3);
+    } else if (mode == "getenv") {
+        start_beside_getenv();
     } else if (mode == "parent") {
+        bool is_child;
         visit("parent", 1);
-        if (fork() == 0) exit(0);
+        {
+            auto inherited = manager("output=unused.txt");
+            is_child = fork() == 0;
+        }
+        if (is_child) exit(0);
         wait(nullptr);
         return system((std::string(argv[0]) + " child").c_str());
     } else {

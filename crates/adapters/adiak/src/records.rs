@@ -179,7 +179,8 @@ pub unsafe extern "C" fn adiak_raw_namevalue(
     datatype: *mut Datatype,
 ) -> c_int {
     if name.is_null() || value.is_null() || datatype.is_null() {
-        return -1;
+        // SAFETY: by the header's contract.
+        return unsafe { refuse(name, "it is a null pointer, or of a type that Adiak lacks") };
     }
     // SAFETY: by the header's contract.
     let mut record = unsafe { Record::new(name, category, subcategory, (value, datatype)) };

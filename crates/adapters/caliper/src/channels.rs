@@ -1,14 +1,17 @@
 //! The open channels: when each was active, and the requests that have their outputs written.
 
 use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder};
 use std::hash::{BuildHasher, RandomState};
+use std::os::unix::fs::DirBuilderExt;
+use std::process;
 
 use ergscope_adapter_freestanding::standalone::{self, Scope, Window};
 use ergscope_adapter_freestanding::{Recorder, direct, look_up};
-use ergscope_caliper_config::{Channel, Needs, PROCESS_TOOL, TOOL, encode};
+use ergscope_caliper_config::{Channel, Needs, PARENT_KEY, PROCESS_TOOL, TOOL, encode};
 
 use crate::lock::Shared;
-use crate::log;
+use crate::{log, request};
 
 pub type Id = u64;
 
@@ -23,7 +26,21 @@ struct Open {
     is_active: bool,
     /// `None` until it is first started.
     window: Option<Window>,
+    /// Whether it is stopped, and others have kept the recording going ever since.
+    is_overrun: bool,
     holders: usize,
+    /// The id of the process that made it.
+    maker: u32,
+}
+
+impl Open {
+    /// With what tells a forked child's output from its parent's.
+    fn marked_channel(&self) -> Option<Channel> {
+        let mut channel = self.channel.clone()?;
+        let parent = (self.maker != process::id()).then(|| self.maker.to_string());
+        (channel.globals).extend(parent.map(|it| (PARENT_KEY.into(), it)));
+        Some(channel)
+    }
 }
 
 struct Table {
@@ -56,6 +73,7 @@ pub fn create(channel: Option<Channel>, writes_at_exit: bool) -> Id {
             channel,
             writes_at_exit,
             holders: 1,
+            maker: process::id(),
             ..Open::default()
         };
         table.open.insert(table.last_id, open);
@@ -69,7 +87,9 @@ pub fn replace_default(channel: Option<Channel>) -> Option<Id> {
         let open = table.open.entry(DEFAULT).or_default();
         open.writes_at_exit = channel.as_ref().is_some_and(Channel::writes_at_exit);
         let is_changed = open.channel != channel || !open.is_active;
-        open.channel = channel;
+        if open.channel != channel {
+            (open.channel, open.maker) = (channel, process::id());
+        }
         is_changed.then_some(DEFAULT)
     })
 }
@@ -87,7 +107,7 @@ pub fn release(id: Id) {
         }
     });
     edit(&[id], |open| open.holders -= 1);
-    settle();
+    settle_pause();
 }
 
 fn edit(ids: &[Id], mut change: impl FnMut(&mut Open)) {
@@ -125,13 +145,18 @@ pub fn start_with(ids: &[Id], was_launched: bool) {
         let late = |what| format!("{what} in a channel that starts after one without them");
         log::unsupported(needs.beyond(granted).map(late));
     }
+    let mut is_overrun = false;
     edit(ids, |open| {
         open.is_active = true;
+        is_overrun |= std::mem::take(&mut open.is_overrun);
         if open.channel.is_some() {
             open.window.get_or_insert(window).until_ns = Window::ALL.until_ns;
         }
     });
-    settle();
+    let gap = "leaving out the time between a stop and the next start (another channel, or \
+               `ergscope run`, went on measuring)";
+    log::unsupported((is_overrun && direct::is_measured()).then(|| gap.into()));
+    settle_pause();
 }
 
 pub fn stop(ids: &[Id]) {
@@ -140,9 +165,10 @@ pub fn stop(ids: &[Id]) {
             && let Some(window) = &mut open.window
         {
             window.until_ns = standalone::now_ns();
+            open.is_overrun = true;
         }
     });
-    settle();
+    settle_pause();
 }
 
 /// Leaves what was recorded so far out of the next flush.
@@ -154,34 +180,45 @@ pub fn clear(id: Id) {
     });
 }
 
-/// Brings the pause and the orders for the exit in line with the channels.
-fn settle() {
+/// From the library's destructor, when the globals are final. A forked child gets here too.
+pub extern "C" fn order_last_outputs() {
+    if !direct::is_measured() {
+        return;
+    }
+    TABLE.with(|table| {
+        for (tool, scope) in [(TOOL, Scope::Ranks), (PROCESS_TOOL, Scope::Process)] {
+            let due = table.open.values();
+            let due = due.filter(|open| open.window.is_some() && open.writes_at_exit);
+            let due = due.filter_map(Open::marked_channel);
+            let due = Vec::from_iter(due.filter(|it| it.has_writer() && route(it).0 == tool));
+            match due.is_empty() {
+                true => standalone::cancel_at_exit(tool),
+                false => standalone::at_exit(tool, request::of(due).as_bytes(), scope),
+            }
+        }
+    });
+}
+
+/// Pauses the recording while no channel is active.
+fn settle_pause() {
     let Some(recorder) = Recorder::get() else {
         return;
     };
     TABLE.with(|table| {
-        let started = || table.open.values().filter(|open| open.window.is_some());
-        for (tool, scope) in [(TOOL, Scope::Ranks), (PROCESS_TOOL, Scope::Process)] {
-            let due = started().filter(|open| open.writes_at_exit);
-            let due = due.filter_map(|open| open.channel.clone());
-            let due = Vec::from_iter(due.filter(|it| it.has_writer() && route(it).0 == tool));
-            match due.is_empty() {
-                true => standalone::cancel_at_exit(tool),
-                false => standalone::at_exit(tool, encode(&due).as_bytes(), scope),
-            }
-        }
+        let is_wanted = (table.open.values()).any(|open| open.window.is_some() && open.is_active);
         // Whoever else started the run wants it whole.
-        let pauses = standalone::is_own(TOOL) && !started().any(|open| open.is_active);
+        let pauses = standalone::is_own(TOOL) && !is_wanted;
         if std::mem::replace(&mut table.has_paused, pauses) != pauses {
             recorder.switch(0, !pauses);
         }
+        (table.open.values_mut()).for_each(|open| open.is_overrun &= !pauses);
     });
 }
 
 fn started(ids: &[Id]) -> Vec<(Channel, Window)> {
     let mut all = Vec::new();
     edit(ids, |open| {
-        all.extend(open.channel.clone().zip(open.window))
+        all.extend(open.marked_channel().zip(open.window))
     });
     all
 }
@@ -194,7 +231,8 @@ fn deliver(all: &[(Channel, Window)]) {
         let channels = Vec::from_iter(group.iter().map(|it| it.0.clone()));
         if let Some((first, window)) = group.first() {
             let (tool, scope) = route(first);
-            look_up(|| standalone::deliver(tool, encode(&channels).as_bytes(), scope, *window));
+            let request = request::of(channels);
+            look_up(|| standalone::deliver(tool, request.as_bytes(), scope, *window));
         }
     }
 }
@@ -208,18 +246,22 @@ pub fn flush(ids: &[Id]) {
 
 /// The channel's output as text, which only the first rank gets if it joins them.
 pub fn report(id: Id, query: Option<&str>) -> Vec<u8> {
-    let name = format!(".ergscope-report-{:016x}", RandomState::new().hash_one(id));
+    let name = format!(".ergscope-scratch-{:016x}", RandomState::new().hash_one(id));
     let mut all = started(&[id]);
     // Another node's rank may write it, and only the working folder is likely to be shared.
-    let path = match all.iter().any(|it| it.0.joins_ranks() && query.is_none()) {
+    let folder = match all.iter().any(|it| it.0.joins_ranks() && query.is_none()) {
         true => std::path::absolute(&name).unwrap_or_else(|_| name.into()),
         false => std::env::temp_dir().join(name),
     };
+    // If this fails so does the writer, which says why.
+    let _ = DirBuilder::new().mode(0o700).create(&folder);
     for (channel, _) in &mut all {
-        *channel = channel.redirected(&path.to_string_lossy(), query);
+        *channel = channel.redirected(&folder.join("report").to_string_lossy(), query);
     }
     deliver(&all);
-    let text = std::fs::read(&path).unwrap_or_default();
-    let _ = std::fs::remove_file(&path);
+    // The writer may add a rank or an ending to the name.
+    let files = fs::read_dir(&folder).into_iter().flatten().flatten();
+    let text = Vec::from_iter(files.flat_map(|file| fs::read(file.path())).flatten());
+    let _ = fs::remove_dir_all(&folder);
     text
 }

@@ -136,6 +136,13 @@ pub fn entries() -> Vec<Entry> {
     all
 }
 
+/// The names and values of the process's globals, from the oldest.
+pub fn globals() -> Vec<(Vec<u8>, Vec<u8>)> {
+    let is_shown = |it: &Attribute| it.has(property::GLOBAL) && !it.has(property::HIDDEN);
+    let pair = |entry: &Entry| (entry.attribute.name().into(), entry.value.spelling().into());
+    PROCESS.with(|all| Vec::from_iter(all.iter().filter(|it| is_shown(it.attribute)).map(pair)))
+}
+
 /// An id that no other library's range has.
 pub fn new_range() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(u64::from_be_bytes(*b"cali\0\0\0\0"));

@@ -10,6 +10,7 @@
     clippy::unwrap_used
 )]
 
+mod adiak;
 mod annotation;
 mod attribute;
 mod channels;
@@ -20,5 +21,6 @@ mod log;
 mod manager;
 mod profile;
 mod regions;
+mod request;
 mod settings;
 mod value;

@@ -38,9 +38,13 @@ pub fn error(source: &str, message: &str) {
     }
 }
 
-fn say(message: &str) {
+pub fn is_first_rank() -> bool {
     let set = |name: &CStr| Some(variable(name)).filter(|value| !value.is_empty());
-    if Placement::find(set).is_some_and(|place| place.rank != 0) {
+    Placement::find(set).is_none_or(|place| place.rank == 0)
+}
+
+fn say(message: &str) {
+    if !is_first_rank() {
         return;
     }
     let line = message.replace(char::is_control, " ") + "\n";

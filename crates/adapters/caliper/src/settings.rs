@@ -15,7 +15,7 @@ use ergscope_caliper_config::{
 
 use crate::channels::{self, Id};
 use crate::lock::{self, Shared};
-use crate::{context, log};
+use crate::{adiak, context, log};
 
 /// The release whose interface this is.
 pub const VERSION: &std::ffi::CStr = c"2.14.0";
@@ -25,6 +25,8 @@ struct Settings {
     reads_environment: bool,
     /// What `CALI_CONFIG` asked for when it was last read, and the channels for that.
     from_config: (Vec<Channel>, Vec<Id>),
+    /// Those that could not be started at the load, which the user has been told.
+    refused: Vec<Channel>,
 }
 
 static SETTINGS: Shared<Settings> = Shared::new(Settings {
@@ -35,6 +37,7 @@ static SETTINGS: Shared<Settings> = Shared::new(Settings {
     },
     reads_environment: true,
     from_config: (Vec::new(), Vec::new()),
+    refused: Vec::new(),
 });
 
 static IS_INITIALIZED: AtomicBool = AtomicBool::new(false);
@@ -42,6 +45,11 @@ static IS_INITIALIZED: AtomicBool = AtomicBool::new(false);
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn(c_int, *const *const c_char) = on_load;
+
+/// It runs after the program's destructors, and before the recorder's.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_EXIT: extern "C" fn() = channels::order_last_outputs;
 
 #[derive(Default)]
 struct Asked {
@@ -55,6 +63,7 @@ extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
     extern "C" fn on_start() {
         describe_run();
         context::replay();
+        adiak::replay();
     }
     lock::hold_across_fork();
     standalone::on_start(on_start);
@@ -65,9 +74,12 @@ extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
         // SAFETY: this is a constructor, and glibc passes those the program's arguments.
         if all.is_empty() || unsafe { standalone::launch(TOOL, encode(&all).as_bytes(), argv) } {
             apply(asked, &[], !all.is_empty());
+        } else {
+            SETTINGS.with(|settings| settings.refused = all);
         }
     });
     describe_run();
+    adiak::look_for_it();
 }
 
 fn describe_run() {
@@ -88,7 +100,11 @@ pub fn initialize() {
 pub fn start(ids: &[Id]) {
     match IS_INITIALIZED.swap(true, Relaxed) {
         true => channels::start(ids),
-        false => look_up(|| apply(read(), ids, false)),
+        false => {
+            look_up(|| apply(read(), ids, false));
+            // It may have come with a library that was loaded later.
+            adiak::look_for_it();
+        }
     }
 }
 
@@ -126,6 +142,10 @@ fn read() -> Asked {
         Err(error) => asked.error = Some(error),
         Ok(parsed) => match parsed.unknown.keys().next() {
             Some(word) => asked.error = Some(unknown_word(word)),
+            None if parsed.channels.is_empty() && parsed.unsupported.is_empty() => {
+                let idle = format!("CALI_CONFIG={config} (add a config, such as runtime-report)");
+                (asked.unsupported).extend((!config.trim().is_empty()).then_some(idle));
+            }
             None => (asked.configs, asked.unsupported) = (parsed.channels, parsed.unsupported),
         },
     }
@@ -141,9 +161,11 @@ fn read() -> Asked {
     asked
 }
 
-fn apply(asked: Asked, others: &[Id], was_launched: bool) {
+fn apply(mut asked: Asked, others: &[Id], was_launched: bool) {
     let (mut fresh, mut stale) = (Vec::new(), Vec::new());
     SETTINGS.with(|settings| {
+        asked.configs.retain(|it| !settings.refused.contains(it));
+        asked.services.take_if(|it| settings.refused.contains(it));
         if settings.from_config.0 != asked.configs {
             let open = |channel: &Channel| channels::create(Some(channel.clone()), true);
             fresh = asked.configs.iter().map(open).collect();

@@ -42,8 +42,7 @@ fn start_collector() -> bool {
     let (Some(_), Some(binary)) = (placement(), sys::variable(BINARY_VARIABLE)) else {
         return false;
     };
-    let Some(variables) = sys::Variables::new(|entry| !entry.starts_with(b"LD_PRELOAD="), &[])
-    else {
+    let Some(variables) = sys::Variables::without_preloads() else {
         return false;
     };
     let (mut child, arguments) = (0, [NODE_HELPER.as_ptr().cast_mut(), null_mut()]);

@@ -1,8 +1,9 @@
 //! Gives a process the variables and libraries that `ergscope run` would have started it with.
 
 use core::ffi::{CStr, c_char, c_int, c_void};
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
+use core::mem::ManuallyDrop;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::errand::{PathBuffer, own_file};
 use crate::{process, sys};
@@ -72,16 +73,21 @@ fn program_path(buffer: &mut PathBuffer) -> *const c_char {
     (candidates.into_iter().find(is_own)).unwrap_or(OWN_PROGRAM.as_ptr())
 }
 
+/// The process's variables, with these in place of those of the same names.
+fn environment_with(added: impl Iterator<Item = &'static [u8]> + Clone) -> Option<sys::Variables> {
+    let name = |entry: &'static [u8]| entry.split(|&byte| byte == b'=').next();
+    let is_kept = |old| added.clone().all(|new| name(new) != name(old));
+    sys::Variables::new(is_kept, added.clone())
+}
+
 /// Returns only if that fails.
 ///
 /// # Safety
 ///
 /// `argv` is the program's.
 pub unsafe fn start_again(variables: &'static [u8], argv: *const *const c_char) {
-    let name = |entry: &'static [u8]| entry.split(|&byte| byte == b'=').next();
-    let is_kept = |old| sys::entries(variables).all(|new| name(new) != name(old));
-    if let Some(all) = sys::Variables::new(is_kept, variables) {
-        let mut buffer = [0; _];
+    if let Some(all) = environment_with(sys::entries(variables)) {
+        let mut buffer = [0; size_of::<PathBuffer>()];
         let path = program_path(&mut buffer);
         // SAFETY: the path ends in NUL, and both lists in null.
         unsafe { libc::syscall(libc::SYS_execve, path, argv, all.list()) };
@@ -90,9 +96,13 @@ pub unsafe fn start_again(variables: &'static [u8], argv: *const *const c_char) 
 
 /// In mid-run. The libraries come last, since they look for a recorder that is at work.
 pub fn carry_on(variables: &'static [u8]) {
-    for entry in sys::entries(variables).filter(|entry| !entry.starts_with(PRELOAD)) {
-        // SAFETY: a NUL follows the entry, which is writable and lasts.
-        unsafe { libc::putenv(entry.as_ptr().cast_mut().cast()) };
+    unsafe extern "C" {
+        safe static environ: AtomicPtr<*const c_char>;
+    }
+    // `putenv` may free the old list under another thread's `getenv`. Both lists stay for good.
+    let added = sys::entries(variables).filter(|entry| !entry.starts_with(PRELOAD));
+    if let Some(all) = environment_with(added) {
+        environ.store(ManuallyDrop::new(all).list().cast_mut(), Release);
     }
     process::start_late();
     let libraries = sys::entries(variables).filter_map(|entry| entry.strip_prefix(PRELOAD));

@@ -104,11 +104,18 @@ fn flush_streams() {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
         static stderr: *mut libc::FILE;
+        fn ftrylockfile(stream: *mut libc::FILE) -> c_int;
+        fn funlockfile(stream: *mut libc::FILE);
     }
     // SAFETY: libc's own streams stay valid, even when closed.
     unsafe {
-        libc::fflush(stdout);
-        libc::fflush(stderr);
+        // Like `exit`, this does not wait for a thread that holds a stream.
+        for stream in [stdout, stderr] {
+            if ftrylockfile(stream) == 0 {
+                libc::fflush(stream);
+                funlockfile(stream);
+            }
+        }
     }
 }
 
@@ -208,9 +215,9 @@ struct Start {
 /// A child that executes a program signals its end and is seen by `wait`. So the helper is a
 /// grandchild, through a child that does neither and exits at once.
 fn start_helper(helper: &mut c_int) -> Option<Descriptor> {
-    let mut buffer = [0; _];
+    let mut buffer = [0; size_of::<PathBuffer>()];
     let binary = find_binary(&mut buffer)?;
-    let variables = sys::Variables::new(|entry| !entry.starts_with(b"LD_PRELOAD="), &[])?;
+    let variables = sys::Variables::without_preloads()?;
     let (mut pair, kind) = ([0; 2], libc::SOCK_STREAM | libc::SOCK_CLOEXEC);
     // SAFETY: the kernel writes two descriptors.
     (unsafe { libc::socketpair(libc::AF_UNIX, kind, 0, pair.as_mut_ptr()) } == 0).then_some(())?;

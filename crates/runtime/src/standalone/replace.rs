@@ -52,7 +52,7 @@ fn take_off_preloads() -> Option<()> {
 
 /// Whether `folder`, which ends in a slash, is the `lib` of a prefix.
 fn has_recorder(folder: &[u8]) -> bool {
-    let mut buffer = [0; _];
+    let mut buffer = [0; size_of::<errand::PathBuffer>()];
     let path = errand::joined(&mut buffer, [folder, b"libergscope.so"]);
     // SAFETY: the path ends in NUL.
     path.is_some_and(|path| unsafe { libc::access(path, libc::F_OK) } == 0)

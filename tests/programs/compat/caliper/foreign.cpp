@@ -30,7 +30,10 @@ std::string cali::ConfigManager::error_msg() const { return ""; }
 std::vector<std::string> cali::ConfigManager::available_configs() { return {""}; }
 void cali::beyond_ergscope() {}
 #else
+extern "C" void set_sizes();
+
 int main() {
+    set_sizes();
     cali::Function guard("main");
     cali::ConfigManager copy;
     {

@@ -125,7 +125,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             comparison.add(side, &paths, &run.selection(&selection)?, &analysis);
         }
     }
-    let diff = comparison.finish(limits, arguments.min_share);
+    let mut diff = comparison.finish(limits, arguments.min_share);
+    diff.set_narrowed(narrowing::describe_with_window(&selection));
 
     // A reader that stops early must not turn a failed gate into a success.
     // SAFETY: ignoring a signal runs no code of ours.
@@ -138,8 +139,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     } else if arguments.markdown {
         diff.markdown(out)
     } else {
-        narrowing::say_what_is_kept(&selection, out)
-            .and_then(|()| diff.text(Terminal::stdout(), out))
+        diff.text(Terminal::stdout(), out)
     };
     if !written
         .as_ref()

@@ -89,6 +89,15 @@ fn awkward_names_survive_strict_readers_and_do_not_steer_terminals() {
     for shown in [r"two\nlines", r"\x1b[2J", r"界🔥\u{202e}"] {
         assert_eq!(row(&flat, shown)[1], "1");
     }
+    for arguments in [
+        &["report", RUN][..],
+        &["report", RUN, "--by=ranks"],
+        &["diff", RUN, RUN],
+    ] {
+        let csv = text(&succeed(on_terminal(&scratch, 80).args(arguments).arg("--csv")).stdout);
+        assert!(csv.contains(r"\x1b[2J,"), "{csv}");
+        assert!(!csv.contains(['\x1b', '\u{202e}']), "{csv}");
+    }
 }
 
 #[test]
@@ -215,6 +224,7 @@ fn a_run_without_events_says_how_to_get_some() {
         summary.contains("No events were recorded") && summary.contains("ergscope_begin"),
         "{summary}"
     );
+    assert!(summary.contains("samples are too few"), "{summary}");
     assert!(read_by_python(&scratch, &["--json"]).is_empty());
 }
 

@@ -121,6 +121,13 @@ fn narrowing_applies_to_both_sides() {
     assert!(found.find_region("read").is_none());
     let found = diff(&scratch, "a.csv b.csv --until 250ms");
     assert_eq!(sides(&found.region("solve")["time_s"]), [0.15, 0.1]);
+    for (options, words) in [
+        ("--until 250ms", "only   until 0.25 s"),
+        ("--region solve --markdown", "Only `region \"solve\"`."),
+    ] {
+        let output = succeed(&mut command(&scratch, &format!("a.csv b.csv {options}")));
+        assert!(text(&output.stdout).contains(words), "{output:?}");
+    }
     assert_ends(
         &mut command(&scratch, "a.csv b.csv --region check"),
         2,

@@ -74,6 +74,8 @@ pub struct Diff {
     warnings: Vec<Warning>,
     #[serde(skip)]
     graph: Option<Graph>,
+    #[serde(skip)]
+    narrowed: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -164,6 +166,7 @@ impl Comparison {
             gate: None,
             warnings: runs::warnings(&self.sides),
             graph: self.frames.map(|frames| frames.compare(sums)),
+            narrowed: None,
         };
         diff.gate = Gate::judge(&diff, &self.sides, limits);
         diff
@@ -171,6 +174,11 @@ impl Comparison {
 }
 
 impl Diff {
+    /// Has text and Markdown say in these words which part of the runs was compared.
+    pub fn set_narrowed(&mut self, words: Option<String>) {
+        self.narrowed = words;
+    }
+
     /// Writes the largest changes for a terminal.
     pub fn text(&self, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
         buffered(out, |out| {

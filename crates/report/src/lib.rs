@@ -36,7 +36,7 @@ use ergscope_analysis::Analysis;
 
 pub use diff::{Comparison, Diff, FlameOf, Limits, Outcome, Side};
 pub use study::{StudiedRun, Study};
-pub use terminal::Terminal;
+pub use terminal::{Terminal, print_csv};
 pub use text::escape::visible;
 pub use views::score::score;
 

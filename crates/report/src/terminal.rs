@@ -1,8 +1,10 @@
 //! What the place that text goes to can show.
 
 use std::env;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+
+use crate::visible;
 
 /// The width of text that goes to a file or a pipe.
 const PIPE_WIDTH: usize = 100;
@@ -36,4 +38,17 @@ impl Terminal {
                 .map_or(PIPE_WIDTH, |(columns, _)| columns.0.into()),
         }
     }
+}
+
+/// Prints CSV on standard output. A file or a pipe gets every name as it is; a terminal would obey
+/// its control codes, so there they are spelt out.
+pub fn print_csv(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if !out.is_terminal() {
+        return write(&mut out);
+    }
+    let mut table = Vec::new();
+    write(&mut table)?;
+    let table = String::from_utf8_lossy(&table);
+    (table.split_terminator('\n')).try_for_each(|line| writeln!(out, "{}", visible(line)))
 }

@@ -20,6 +20,9 @@ pub fn write(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
         format!("{}{more}", code(&escape::name(first)))
     });
     writeln!(out, "Before: {before}. After: {after}.")?;
+    if let Some(words) = &diff.narrowed {
+        writeln!(out, "Only {}.", code(&escape::name(words)))?;
+    }
     if let Some((outcome, verdict)) = diff.outcome() {
         let heading = match outcome {
             Outcome::Passed => "The gate passed.",

@@ -213,7 +213,8 @@ pub fn warnings(sides: &[Runs; 2]) -> Vec<Warning> {
     let [before, after] = sides.each_ref().map(|side| &side.counted().warnings);
     for code in BTreeSet::from_iter(before.keys().chain(after.keys())) {
         let message = match (before.get(code), after.get(code)) {
-            (Some(_), Some(message)) => format!("both sides, such as after: {message}"),
+            (Some(was), Some(is)) if was == is => format!("before and after: {is}"),
+            (Some(_), Some(message)) => format!("after, and likewise before: {message}"),
             (Some(message), None) => format!("before: {message}"),
             (None, Some(message)) => format!("after: {message}"),
             (None, None) => continue,

@@ -15,6 +15,9 @@ pub fn write(diff: &Diff, page: &mut Page) -> io::Result<()> {
         let heading = format!("{:6}", side.name());
         page.entry((Style::Strong, &heading), &format!("{first}{more}"), 2)?;
     }
+    if let Some(words) = &diff.narrowed {
+        page.entry((Style::Strong, "only  "), words, 2)?;
+    }
     for section in sections::changes(diff) {
         table(&section, page)?;
     }

@@ -161,8 +161,13 @@ pub(super) fn nothing_recorded(analysis: &Analysis, page: &mut Page) -> io::Resu
         ergscope_end(\"name\"); `ergscope config --cflags --libs` prints the build flags. \
         CUDA and HIP kernels need no change. Work that goes on after the program ends, as that \
         of a daemon or of `./app &` does, is not measured.";
+    let sampled = match (&analysis.sampled, super::samples::alone(analysis)) {
+        (None, _) => "",
+        (_, None) => " The samples are too few to show: they need more CPU time.",
+        (_, Some(_)) => " `--view samples` has the time by function.",
+    };
     let text = match analysis.run.metadata.get("ergscope.input") {
-        None => format!("{finding} {advice}"),
+        None => format!("{finding}{sampled} {advice}"),
         Some(input) if input != "tables" || is_windowed(&analysis.run) => finding.to_owned(),
         Some(_) => "To see where the joules go, also give a table of name,start_ns,end_ns.".into(),
     };

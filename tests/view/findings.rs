@@ -244,6 +244,21 @@ fn waiting_is_put_down_to_an_imbalance_or_else_is_summed_up_but_never_both() {
 }
 
 #[test]
+fn a_rank_that_is_late_in_mpi_is_not_told_to_share_its_work() {
+    for (region, advice) in [("solve", "Share that work"), ("MPI_Send", "not at work")] {
+        let scratch = Scratch::new();
+        let mut job = job(&scratch);
+        job.work(3, region, 100 * node_file::MS);
+        job.collective(Pattern::Barrier, None);
+        job.finish(true);
+        let report = scratch.report(&[]);
+        let [imbalance] = findings(&report, ["imbalance"]);
+        assert_eq!(imbalance["look"]["region"], region);
+        assert!(imbalance["advice"].as_str().unwrap().contains(advice));
+    }
+}
+
+#[test]
 fn a_gpu_that_idles_while_its_rank_waits_is_not_a_second_loss() {
     let scratch = Scratch::new();
     for (rank, [compute_ms, wait_ms]) in [[100, 100], [199, 1]].into_iter().enumerate() {

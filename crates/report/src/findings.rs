@@ -1,7 +1,7 @@
 //! Findings in words, as every format gives them.
 
 use ergscope_analysis::{Analysis, Cause, DomainEnergy, Finding, Place};
-use ergscope_model::Quantity;
+use ergscope_model::{Kind, Quantity};
 use ergscope_symbols::columns::cut_end;
 use serde::Serialize;
 
@@ -64,6 +64,12 @@ impl<'a> Told<'a> {
                 View::Gpu,
                 "Pack them into fewer copies, or keep the data on the GPU.",
             ),
+            Cause::Imbalance { .. } if is_in_mpi(finding, analysis) => (
+                "imbalance",
+                View::Mpi,
+                "The late ranks were in MPI, not at work: overlap their messages, and check that no \
+                 ranks share a core.",
+            ),
             Cause::Imbalance { .. } => (
                 "imbalance",
                 View::Mpi,
@@ -122,6 +128,11 @@ impl<'a> Look<'a> {
             end_s: worst.map(|it| it.end_s),
         }
     }
+}
+
+fn is_in_mpi(finding: &Finding, analysis: &Analysis) -> bool {
+    let name = finding.place.as_ref().and_then(|place| place.path.last());
+    (analysis.regions.iter()).any(|row| row.kind == Kind::Mpi && Some(&row.name) == name)
 }
 
 fn quoted(name: &str) -> String {

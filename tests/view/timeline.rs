@@ -278,6 +278,16 @@ fn other_tools_traces_have_the_reports_visits() {
         assert!(!ends.is_empty() && ends.iter().all(|ends| !ends[1].is_empty()));
         assert!(!has_messages || data["report"]["mpi"]["messages"] == ends.len());
     }
+
+    // Its other threads only report metrics.
+    let mi300 = corpus.join("../energy/amd/mi300-two-kernels/otf2");
+    let (.., data) = single_file(&scratch, &[mi300.to_str().unwrap()]);
+    assert_visits(&data);
+    let labels = list(&data["timeline"]["lanes"]).iter();
+    assert_eq!(
+        Vec::from_iter(labels.map(|lane| &lane["label"])),
+        ["thread 1", "gpu-0 stream 0", "gpu-1 stream 0"]
+    );
 }
 
 #[test]

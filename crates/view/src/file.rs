@@ -97,8 +97,9 @@ fn describe([rows_ns, power_ns, arrows_ns]: [u64; 3]) -> Option<String> {
     let parts = Vec::from_iter(parts.map(|(ns, text)| text.replace("{}", &duration(ns))));
     (!parts.is_empty()).then(|| {
         format!(
-            "The timeline was coarsened to keep this file under {} MB: {}. The other views are \
-             exact. For full detail, narrow it with --since and --until, or leave out -o.",
+            "The timeline was coarsened to keep this file quick to open and under {} MB: {}. The \
+             other views are exact. For full detail, narrow it with --since and --until, or leave \
+             out -o.",
             MAX_BYTES / 1_000_000,
             parts.join(", and ")
         )

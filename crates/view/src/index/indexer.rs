@@ -77,11 +77,15 @@ impl<'a> Indexer<'a> {
             let Some((kind, label, tid)) = describe(&timeline, lane.place) else {
                 continue;
             };
+            let (rows, quivers) = node.take(number, tid.is_some());
+            // Such as a thread that only reports a metric, of which Score-P has one for each.
+            if quivers.is_empty() && rows.iter().all(|row| row.count() == 0) {
+                continue;
+            }
             if self.lanes.len() == MAX_LANES {
                 self.lanes_left_out += 1;
                 continue;
             }
-            let (rows, quivers) = node.take(number, tid.is_some());
             let process = &timeline.processes[lane.process];
             self.lanes.push(Built {
                 lane: Lane {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{NodeFacts, add_to};
-use crate::totals::{Renumbering, Totals};
+use crate::totals::{Extent, Renumbering, Totals};
 
 /// A hardware counter of one kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +57,10 @@ impl Values {
 }
 
 impl Sums {
+    pub fn fits(&self, extent: Extent) -> bool {
+        self.0.keys().all(|key| extent.has_name(key.0))
+    }
+
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {
         for ((kernel, counter), mut values) in node.0 {
             let by_blocks = std::mem::take(&mut values.by_blocks);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{NodeFacts, add_to, in_order};
-use crate::totals::{Renumbering, Totals};
+use crate::totals::{Extent, Renumbering, Totals};
 
 /// More than a run can have: only a damaged one gets here.
 const MAX_COUNTERS: usize = 256;
@@ -111,6 +111,11 @@ impl Sums {
             self.counters.push((counter.clone(), FxHashMap::default()));
             self.counters.len() - 1
         })
+    }
+
+    pub fn fits(&self, extent: Extent) -> bool {
+        self.counters.len() <= MAX_COUNTERS
+            && extent.has_paths(self.counters.iter().flat_map(|it| it.1.keys()))
     }
 
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::in_order;
-use crate::totals::Renumbering;
+use crate::totals::{Extent, Renumbering};
 use crate::{Analysis, Joules, Method};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ impl Imported {
             Subject::RankTimes => self.add_rank_times(path, Some(detail.values)),
             _ => {}
         }
+    }
+
+    pub fn fits(&self, extent: Extent) -> bool {
+        extent.has_paths(self.exclusive_j.keys().chain(self.rank_times.keys()))
     }
 
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::cells::Placed;
 use crate::facts::{NodeFacts, add_to};
 use crate::outline::Outline;
-use crate::totals::{Renumbering, Totals};
+use crate::totals::{Extent, Renumbering, Totals};
 use crate::{Selection, TreeRow};
 
 /// What a rank has to itself in a path.
@@ -100,6 +100,12 @@ impl Ledger {
         for rank in selected.filter_map(|process| process.rank) {
             self.ranks.entry(rank).or_default().host = (true, facts.host.clone());
         }
+    }
+
+    pub fn fits(&self, extent: Extent) -> bool {
+        let entries = self.ranks.values().flat_map(|rank| &rank.entries);
+        let growth = self.growth.values().flatten();
+        extent.has_paths(entries.map(|it| &it.0).chain(growth.map(|it| &it.1)))
     }
 
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {

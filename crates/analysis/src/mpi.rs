@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{NodeFacts, add_to};
-use crate::totals::{Name, Renumbering};
+use crate::totals::{Extent, Name, Renumbering};
 use endings::Endings;
 use pairs::Pairs;
 pub use pairs::{Pair, RankMatrix, Talk};
@@ -139,6 +139,15 @@ impl Sums {
         }
         self.pairs.end_node();
         self.endings.add(facts);
+    }
+
+    pub fn fits(&self, extent: Extent) -> bool {
+        self.by_function.keys().all(|&name| extent.has_name(name))
+            && self
+                .by_size
+                .keys()
+                .all(|&bits| u32::from(bits) <= u64::BITS)
+            && self.pairs.is_sound()
     }
 
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {

@@ -1,11 +1,14 @@
 //! The least and the most time of any rank in each call path, in memory that does not grow with
 //! the ranks.
 
+mod times;
+
 use ergscope_model::PathId;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::totals::{Renumbering, Totals};
+use times::Times;
 
 /// Up to this many times are kept, so that a rank may have run on several nodes in turn.
 const KEPT_TIMES: usize = 1 << 20;
@@ -24,7 +27,7 @@ pub struct Extremes {
 #[derive(Default, Serialize, Deserialize)]
 pub struct RankTimes {
     /// Each rank with its exclusive nanoseconds by path.
-    open: Vec<(u32, Vec<f64>)>,
+    open: Vec<(u32, Times)>,
     #[serde(skip)]
     places: FxHashMap<u32, usize>,
     /// The place that was last added to.
@@ -39,22 +42,20 @@ impl RankTimes {
     pub fn add(&mut self, rank: u32, path: PathId, ns: f64) {
         if self.open.get(self.last).is_none_or(|open| open.0 != rank) {
             self.last = *self.places.entry(rank).or_insert_with(|| {
-                self.open.push((rank, vec![0.0; self.extremes.len()]));
+                self.open.push((rank, Times::default()));
                 self.open.len() - 1
             });
         }
-        let times = &mut self.open[self.last].1;
-        if times.len() <= path.index() {
-            times.resize(path.index() + 1, 0.0);
-        }
-        times[path.index()] += ns;
+        self.open[self.last].1.add(path.index(), ns);
     }
 
     /// Takes a node's times, which are all open.
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {
         for (rank, times) in node.open {
-            for (&path, ns) in ids.paths.iter().zip(times) {
-                self.add(rank, path, ns);
+            for (path, ns) in times.entries() {
+                if let Some(&path) = ids.paths.get(path) {
+                    self.add(rank, path, ns);
+                }
             }
         }
     }
@@ -85,14 +86,14 @@ impl RankTimes {
         self.extremes.resize(totals.paths.count(), unseen);
         for (rank, mut times) in self.open.extract_if(.., |open| is_done(open.0)) {
             // Children have greater ids than their parents, so each is whole when its turn comes.
-            for index in (1..times.len()).rev() {
-                let (path, ns) = (PathId(index as u32), times[index]);
+            while let Some((index @ 1.., ns)) = times.pop() {
+                let path = PathId(index as u32);
                 if ns == 0.0 {
                     continue;
                 }
                 self.extremes[index].add(rank, ns);
                 if !totals.name_of(path).kind.runs_on_device() {
-                    times[totals.paths.parent(path).index()] += ns;
+                    times.add(totals.paths.parent(path).index(), ns);
                 }
             }
         }

@@ -15,7 +15,7 @@ use crate::waits::Store;
 use crate::{Analyser, Selection};
 
 /// Rises with any change to the types that a shard holds.
-pub const SHARD_LAYOUT: u32 = 2;
+pub const SHARD_LAYOUT: u32 = 3;
 
 /// Of a node's sums. The limits on names and call paths keep them far below.
 const MAX_RECORD_BYTES: u32 = 1 << 30;
@@ -92,6 +92,9 @@ impl Analyser<'_> {
         let mut wanted = None;
         for is_fitted in head.is_fitted {
             let (mut part, mut unwanted): (Part, _) = (take(input)?, Store::default());
+            if !part.totals.is_sound() {
+                return Err(malformed("a node's sums refer to what they do not hold"));
+            }
             let tapes = match is_fitted == is_wanted {
                 true => &mut self.tapes,
                 false => &mut unwanted,

@@ -1,5 +1,6 @@
 //! Sums by call path over the threads of a node, or of many.
 
+mod check;
 mod merge;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use crate::energy::{Accounts, Draw};
 use crate::ranks::RankTimes;
 use crate::samples::SampleSums;
 use crate::{counters, gpu};
+pub use check::Extent;
 pub use merge::Renumbering;
 
 /// Past this many, new call paths are merged by their last name.

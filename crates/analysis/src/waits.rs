@@ -16,6 +16,7 @@ mod ordering;
 mod replay;
 mod results;
 mod strands;
+mod times;
 mod trail;
 mod work;
 
@@ -139,6 +140,13 @@ impl Journal {
         }
         self.clocks.push(clock);
         Ok(())
+    }
+
+    pub fn is_sound(&self) -> bool {
+        let is_placed = |it: &Strand| it.node < self.clocks.len() && it.calls.is_sound();
+        self.tree.as_ref().is_none_or(|tree| tree.has_sound_paths())
+            && self.clocks.iter().all(NodeClock::is_unaligned)
+            && self.strands.iter().all(is_placed)
     }
 
     pub fn merge(&mut self, node: Self) {

@@ -13,13 +13,12 @@ pub(crate) use columns::is_header;
 
 use crate::packed::Packed;
 use crate::table::Row;
-use crate::{Error, Table};
+use crate::{Error, Table, limits};
 use columns::{Columns, Interval};
 
 /// So many records are passed on at a time.
 const BATCH: usize = 32 << 10;
 const MAX_LANES: usize = 1 << 20;
-const MAX_NAME_BYTES: usize = 256 << 20;
 
 /// How a [`Kind::Device`] name spells the number in a `device` column.
 pub(crate) fn device_name(number: u32) -> String {
@@ -199,15 +198,7 @@ impl Intervals {
 }
 
 fn check_names(table: &Table, count: usize, bytes: usize) -> Result<(), Error> {
-    if count < NameId::LIMIT as usize && bytes <= MAX_NAME_BYTES {
-        return Ok(());
-    }
-    Err(table.error(format!(
-        "it has over {} different names, or over {} MiB of them; take counters and addresses \
-         out of the names",
-        NameId::LIMIT - 1,
-        MAX_NAME_BYTES >> 20
-    )))
+    limits::check_names(count, bytes).map_err(|message| table.error(message))
 }
 
 pub(crate) fn union(span: Option<Range<u64>>, more: &Range<u64>) -> Range<u64> {

@@ -8,12 +8,14 @@
 pub mod cali;
 mod caliper;
 mod chrome;
+mod collectives;
 mod cube;
 mod error;
 pub mod export;
 mod file;
 mod intervals;
 mod json;
+mod limits;
 mod otf2;
 mod packed;
 mod readers;
@@ -67,7 +69,8 @@ impl Input {
                  of nvidia-smi's --format",
             ),
             _ => (
-                "it is neither a run folder nor a table with known columns",
+                "it is no OTF2, Caliper, Cube, Chrome or rocprofv3 file, and neither a run \
+                 folder nor a table with known columns",
                 "intervals need the header name,start_ns,end_ns, and a sensor log one like \
                  time_ns,power_w",
             ),

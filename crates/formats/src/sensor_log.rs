@@ -24,3 +24,5 @@ pub(crate) use metrics::{Hints, Metrics, Sensors};
 
 /// So many readings are passed on at a time.
 const BATCH: usize = 4096;
+/// Of all logs together, or of a node's metrics. The analysis takes 256, the run's own included.
+const MAX_SERIES: usize = 192;

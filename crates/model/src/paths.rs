@@ -63,6 +63,21 @@ fn key(parent: PathId, name: NameId) -> u64 {
 }
 
 impl Paths {
+    /// No recording has a longer path: the open regions, then callers, calls and GPU work.
+    pub const MAX_DEPTH: usize = 2 * crate::MAX_DEPTH;
+
+    /// Whether a path is longer than `depth`. Work along paths grows with the square of that.
+    pub fn is_deeper_than(&self, depth: usize) -> bool {
+        if self.count() <= depth + 1 {
+            return false;
+        }
+        let mut depths = vec![0_u32];
+        self.iter().any(|(path, parent, _)| {
+            depths.push(depths[parent.index()] + 1);
+            depths[path.index()] as usize > depth
+        })
+    }
+
     /// How many there are, with the root.
     pub fn count(&self) -> usize {
         self.steps.len()

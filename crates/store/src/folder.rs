@@ -70,6 +70,10 @@ impl Manifest {
         ) {
             return Err(not_a_run(format!("it has no {MANIFEST}")));
         }
+        if fs::metadata(&path).is_ok_and(|file| file.len() > MAX_MANIFEST_BYTES) {
+            let limit = MAX_MANIFEST_BYTES >> 20;
+            return Err(not_a_run(format!("its {MANIFEST} is over {limit} MiB")));
+        }
         let mut text = Vec::new();
         File::open(&path)
             .and_then(|file| file.take(MAX_MANIFEST_BYTES).read_to_end(&mut text))

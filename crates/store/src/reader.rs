@@ -20,6 +20,12 @@ use crate::{Error, activities, details, facts, mpi, profile, readings, samples, 
 /// How much is read at a time when looking for the next sound header.
 const SEARCH_BYTES: usize = 64 << 10;
 
+/// What these frames hold stays in memory, so it may not unpack without end. The others stream.
+const KEPT: [u32; 3] = [kind::FACTS, kind::DETAILS, kind::CODE];
+const MAX_SHRINKAGE: u64 = 300;
+/// This much is unpacked however far it had shrunk.
+const FREE_BYTES: u64 = 64 << 20;
+
 thread_local! {
     /// Making one takes as long as reading a small file.
     static DECOMPRESSOR: Cell<Option<Decompressor<'static>>> = const { Cell::new(None) };
@@ -117,6 +123,7 @@ impl<'a> Reader<'a> {
     ) -> io::Result<()> {
         let mut decompressor = DECOMPRESSOR.take().map_or_else(Decompressor::new, Ok)?;
         let (mut offset, mut stored, mut content) = (0, Vec::new(), Vec::new());
+        let mut room = FREE_BYTES.saturating_add(self.bytes.saturating_mul(MAX_SHRINKAGE));
         while self.read_at(offset, HEADER_BYTES, &mut stored)? {
             let Some(header) = Header::parse(&stored) else {
                 let next = self.next_header_from(offset + 1, &mut stored)?;
@@ -132,6 +139,14 @@ impl<'a> Reader<'a> {
                     &mut stored,
                 )? {
                     break;
+                }
+                if KEPT.contains(&header.kind) {
+                    let left = room.checked_sub(header.content_bytes.into());
+                    room = left.ok_or_else(|| {
+        io::Error::other(format!(
+            "it unpacks to over {MAX_SHRINKAGE} times its size, as no recording does"
+        ))
+    })?;
                 }
                 content.clear();
                 content.reserve(header.content_bytes as usize);

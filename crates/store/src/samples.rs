@@ -8,6 +8,8 @@ use crate::frame::kind;
 use crate::varint::{Put, Take};
 use crate::{Frame, Packer};
 
+/// The sampler keeps far fewer frames, with all of Python's among them.
+const MAX_STACK_DEPTH: usize = 1 << 15;
 const REACHES: [Reach; 3] = [Reach::Entry, Reach::Searched, Reach::Cut];
 
 impl Packer {
@@ -60,6 +62,9 @@ pub fn decode(mut content: Take<'_>) -> Option<Samples> {
         let place = content.name()?;
         batch.places.get(place.0 as usize)?;
         (batch.stacks.child(ergscope_model::PathId(parent), place).0 == stack).then_some(())?;
+    }
+    if batch.stacks.is_deeper_than(MAX_STACK_DEPTH) {
+        return None;
     }
     let mut time_ns = 0;
     batch.list = content.list(|content| {

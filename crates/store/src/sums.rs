@@ -1,6 +1,6 @@
 //! Reads profile frames for a sink that has no use for the time at which a thread did what.
 
-use ergscope_model::{Cell, PathId, Profile, Sink, Slice, Thread, ThreadProfile};
+use ergscope_model::{Cell, PathId, Paths, Profile, Sink, Slice, Thread, ThreadProfile};
 use rustc_hash::FxHashMap;
 
 use crate::profile;
@@ -36,6 +36,10 @@ impl Sums {
         for _ in 0..content.small()? {
             let parent = *paths.get(content.small()? as usize)?;
             paths.push(self.profile.paths.child(parent, content.name()?));
+        }
+        if paths.len() > Paths::MAX_DEPTH {
+            // Only so many can nest too deep, which this finds.
+            { frame }.paths()?;
         }
         for _ in 0..content.number()? {
             self.add_stint(&mut content, &paths, sink)?;

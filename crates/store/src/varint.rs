@@ -113,7 +113,7 @@ impl<'a> Take<'a> {
             let parent = self.path(&paths)?;
             (paths.child(parent, self.name()?) == PathId(id)).then_some(())?;
         }
-        Some(paths)
+        (!paths.is_deeper_than(Paths::MAX_DEPTH)).then_some(paths)
     }
 
     pub fn path(&mut self, paths: &Paths) -> Option<PathId> {

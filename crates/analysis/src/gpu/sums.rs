@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Gap, Memory};
 use crate::facts::{add_to, in_order};
-use crate::totals::{Own, Renumbering};
+use crate::totals::{Extent, Own, Renumbering};
 
 /// Later shapes, and later lists of arguments, are left out of the report.
 const MAX_DISTINCT: usize = 100_000;
@@ -108,6 +108,13 @@ impl Sums {
         } else {
             self.has_too_many = true;
         }
+    }
+
+    pub fn fits(&self, extent: Extent) -> bool {
+        let kernels = self.shapes.keys().map(|it| it.0);
+        let mut names = kernels.chain(self.arguments.keys().map(|it| it.0));
+        names.all(|name| extent.has_name(name))
+            && (self.own.keys()).all(|it| extent.has_path(it.0) && it.1 < self.devices.len())
     }
 
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {

@@ -136,6 +136,17 @@ impl Pairs {
         }
     }
 
+    pub fn is_sound(&self) -> bool {
+        // As `reach` leaves it.
+        let bits = (self.last_rank / BLOCKS as u32)
+            .checked_ilog2()
+            .map_or(0, |it| it + 1);
+        let is_summable = |bytes: &i128| bytes.unsigned_abs() < 1 << 96;
+        [0, BLOCKS * BLOCKS].contains(&self.cells.len())
+            && self.block_bits == bits
+            && self.cells.iter().all(is_summable)
+    }
+
     /// Takes a node that has ended.
     pub fn merge(&mut self, node: Self) {
         if node.cells.is_empty() {

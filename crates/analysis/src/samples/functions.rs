@@ -53,6 +53,10 @@ impl Functions {
         self.call((name.into(), None, None), None, false).function
     }
 
+    pub fn is_sound(&self) -> bool {
+        self.list.len() == self.numbers.len()
+    }
+
     /// Gives the numbers that `node`'s functions have here.
     pub fn merge(&mut self, node: Self) -> Vec<usize> {
         let mut keys = Vec::from_iter(node.numbers);

@@ -92,6 +92,16 @@ impl SampleSums {
         })
     }
 
+    pub fn is_sound(&self) -> bool {
+        let is_known = |NameId(step)| match step.checked_sub(REGION) {
+            Some(region) => (region as usize) < self.region_names.len(),
+            None => (step as usize) < self.functions.list.len(),
+        };
+        self.functions.is_sound()
+            && self.tree.iter().all(|(.., step)| is_known(step))
+            && self.own.keys().all(|path| path.index() < self.tree.count())
+    }
+
     pub fn merge(&mut self, node: Self) {
         self.methods.extend(node.methods);
         add_to(&mut self.lost, node.lost);

@@ -3,6 +3,7 @@
 use ergscope_model::PathId;
 use ergscope_model::mpi::Pattern;
 
+use super::times;
 use crate::tape::{Reader, Writer};
 
 /// The messages between the thread's rank and one other that MPI keeps in order.
@@ -156,8 +157,8 @@ impl Context {
 
     /// Overwrites `call` with the next. `None` at the end.
     pub fn read(&mut self, tape: &mut Reader<'_>, call: &mut Call) -> Option<()> {
-        call.begin_ns = self.time_ns + tape.signed()?;
-        call.end_ns = call.begin_ns + tape.signed()?;
+        call.begin_ns = times::after(self.time_ns, tape)?;
+        call.end_ns = times::after(call.begin_ns, tape).filter(|&ns| ns >= call.begin_ns)?;
         self.time_ns = call.end_ns;
         call.path = PathId(tape.small()?);
         call.watts.clear();
@@ -189,9 +190,9 @@ impl Context {
                 lane: lane(tape)?,
                 request: tape.number()?,
                 receipt: Receipt {
-                    posted_ns: tape.signed()?,
-                    ended_ns: tape.signed()?,
-                    blocked_ns: tape.signed()?,
+                    posted_ns: times::difference(tape)?,
+                    ended_ns: times::difference(tape)?,
+                    blocked_ns: times::difference(tape)?,
                 },
             },
             2 => Item::Probe(lane(tape)?),

@@ -8,6 +8,8 @@ mod bounds;
 mod lines;
 mod order;
 
+use std::ops::RangeInclusive;
+
 use ergscope_model::Clock;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,8 @@ const MAX_STRETCHES: usize = 512;
 const MAX_LINES: usize = 1 << 19;
 /// Clocks that are further off are first moved as a whole, and the bounds are gathered again.
 const FAR_OFF_NS: f64 = 1e6;
+/// From 1933 to 2116. No difference of two such times overflows.
+const COMMON_NS: RangeInclusive<i64> = -(1 << 60)..=1 << 62;
 
 /// The clocks of the nodes that have a trace of MPI.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,10 +70,15 @@ impl NodeClock {
         offsets.sort_unstable();
         (offsets.len() >= 2).then(|| Self {
             host: host.to_owned(),
-            wall_ns: offsets[offsets.len() / 2].max(-(1 << 60)),
+            wall_ns: offsets[offsets.len() / 2].max(*COMMON_NS.start()),
             moved_ns: 0,
             knots: Vec::new(),
         })
+    }
+
+    /// Whether it is as [`NodeClock::of_anchors`] makes them.
+    pub(crate) fn is_unaligned(&self) -> bool {
+        COMMON_NS.contains(&self.wall_ns) && self.moved_ns == 0 && self.knots.is_empty()
     }
 
     /// The same node's clock among those that messages have set, or else this one.
@@ -81,10 +90,18 @@ impl NodeClock {
     /// It never falls as `boot_ns` rises.
     #[inline]
     pub fn common_ns(&self, boot_ns: i64) -> i64 {
-        let time_ns = boot_ns + self.wall_ns + self.moved_ns;
+        let within = |ns: i64| ns.clamp(*COMMON_NS.start(), *COMMON_NS.end());
+        let time_ns = within(
+            boot_ns
+                .saturating_add(self.wall_ns)
+                .saturating_add(self.moved_ns),
+        );
         match self.knots.is_empty() {
             true => time_ns,
-            false => time_ns + self.added_ns(self.between(time_ns)).round() as i64,
+            false => {
+                let added_ns = self.added_ns(self.between(time_ns)).round() as i64;
+                within(time_ns.saturating_add(added_ns))
+            }
         }
     }
 
@@ -121,7 +138,7 @@ pub fn align(strands: &[Strand], store: &Store, mut nodes: Vec<NodeClock>) -> Cl
         lines::improve(&mut whole, &bounds.of_whole_run());
         if moves < 2 && whole.iter().any(|line| line.value_ns.abs() > FAR_OFF_NS) {
             for (node, line) in nodes.iter_mut().zip(whole) {
-                node.moved_ns += line.value_ns as i64;
+                node.moved_ns = node.moved_ns.saturating_add(line.value_ns as i64);
             }
             moves += 1;
             continue;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Context, Gathering, Item, Lane, Receipt};
+use super::times::LATEST_NS;
 use crate::energy::Gross;
 use crate::energy::meter::Grid;
 use crate::facts::NodeFacts;
@@ -26,8 +27,6 @@ pub const BLOCKED_NS: i64 = 20_000;
 const MAX_PARTS: u64 = 16;
 /// A call has joules if the sensors worked for this share of it.
 const KNOWN: f64 = 0.95;
-/// Later times are damage, and would overflow.
-const LATEST_NS: i64 = 1 << 60;
 
 /// A rank's share of what its node draws.
 pub struct Tariff {
@@ -81,6 +80,12 @@ pub struct Calls {
     pub span_ns: [i64; 2],
     /// The first that it used.
     pub communicator: u64,
+}
+
+impl Calls {
+    pub fn is_sound(&self) -> bool {
+        self.span_ns.iter().all(|ns| (0..=LATEST_NS).contains(ns))
+    }
 }
 
 /// An item among the held calls: the call's number, and its place in that.

@@ -40,7 +40,11 @@ pub struct Strand {
 impl Strand {
     #[inline]
     pub fn path(&self, on_tape: PathId) -> PathId {
-        self.paths.get(on_tape.index()).copied().unwrap_or(on_tape)
+        match self.paths.is_empty() {
+            true => on_tape,
+            // Only a shard that was tampered with has a path that its tree lacks.
+            false => self.paths.get(on_tape.index()).copied().unwrap_or_default(),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Namer;
 use super::strands::Strand;
+use super::times::{self, LATEST_NS};
 use crate::tape::{Reader, Store, Tape, Writer};
 
 /// A process and a thread's id.
@@ -59,7 +60,7 @@ impl<'a> Writers<'a> {
         if self.touched.is_empty() {
             return;
         }
-        let boot_ns = |ticks| self.namer.facts.clock.boot_ns(ticks).min(1 << 60) as i64;
+        let boot_ns = |ticks| self.namer.facts.clock.boot_ns(ticks).min(LATEST_NS as u64) as i64;
         let (from_ns, to_ns) = (boot_ns(from), boot_ns(to));
         tape.put_signed(from_ns - *last_ns);
         tape.put_signed(to_ns - from_ns);
@@ -165,8 +166,8 @@ impl<'a> Work<'a> {
     }
 
     fn load(&mut self) -> Option<()> {
-        self.from_ns = self.to_ns + self.tape.signed()?;
-        self.to_ns = self.from_ns + self.tape.signed()?;
+        self.from_ns = times::after(self.to_ns, &mut self.tape)?;
+        self.to_ns = times::after(self.from_ns, &mut self.tape)?;
         self.shares.clear();
         for _ in 0..self.tape.number()? {
             let path = self.strand.path(PathId(self.tape.small()?));

@@ -11,6 +11,8 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 const MAX_NODES: usize = 1 << 25;
 /// The nodes that describe one attribute; Caliper makes under ten.
 const MAX_DESCRIPTION: usize = 64;
+/// Nested regions and other values together. Each record may cost a walk along them.
+const MAX_CHAIN: u16 = 1 << 14;
 
 /// Why a file cannot be read any further.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,8 @@ struct Nodes {
     tree: Tree,
     /// By the file's ids.
     ids: FxHashMap<u64, NodeId>,
+    /// By node: how many ancestors it has, not counting implicit ones.
+    depths: Vec<u16>,
 }
 
 impl<R: Read> Reader<R> {
@@ -49,6 +53,7 @@ impl<R: Read> Reader<R> {
             nodes: Nodes {
                 tree: Tree::default(),
                 ids: ids.collect(),
+                depths: vec![0; Tree::IMPLICIT as usize],
             },
         }
     }
@@ -195,6 +200,11 @@ impl Nodes {
         if self.tree.count() == MAX_NODES {
             return Err(format!("the file has over {MAX_NODES} nodes"));
         }
+        let depth = parent.map_or(0, |parent| self.depths[parent.index()] + 1);
+        if depth > MAX_CHAIN {
+            return Err(format!("a node has over {MAX_CHAIN} ancestors"));
+        }
+        self.depths.push(depth);
         let node = self.tree.push(Node {
             attribute,
             value: value.as_str().into(),

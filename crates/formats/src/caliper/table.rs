@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::columns::{Column, Quantity, Statistic};
 use super::{Globals, world_size};
+use crate::limits::label;
 use crate::totals::{CallTree, EXPORTED, Process, Totals, UNREAD};
 use chooser::Chooser;
 
@@ -207,7 +208,7 @@ impl Table {
         for (at, row) in self.rows.iter().enumerate() {
             let rank = row.rank.or(unnamed);
             let process = processes.entry(rank).or_insert_with(|| Process {
-                host: globals.get("hostname").cloned().unwrap_or_default(),
+                host: label(globals.get("hostname").map_or("", |it| it)),
                 rank,
                 threads: vec![Vec::new()],
                 ..Process::default()

@@ -14,6 +14,7 @@ use super::messages::Communicators;
 use super::power::Power;
 use super::threads::{BATCH, BatchPaths, Blocks, Cause, Played, Step, Thread};
 use super::{Globals, gpu};
+use crate::collectives::Numbering;
 use crate::totals::{About, CallTree};
 pub(super) use nodes::into_nodes;
 
@@ -176,31 +177,31 @@ impl Trace {
         self.exchanges(tree, &mut |batch| sink.traffic(Traffic::of(&batch, &clock)));
     }
 
-    /// The times of the collectives on each process's communicators, with their threads, sorted.
-    /// Empty if one thread makes all calls, whose order is then that of time.
-    fn collectives(&mut self, tree: &CallTree) -> FxHashMap<(u32, u64), Vec<(u64, u32)>> {
-        let mut all = FxHashMap::<_, Vec<_>>::default();
+    /// By process. None is needed if one thread makes all calls.
+    fn numberings(&mut self, tree: &CallTree) -> FxHashMap<u32, Numbering> {
         if self.threads.iter().filter(|it| it.has_messages()).count() < 2 {
-            return all;
+            return FxHashMap::default();
         }
+        let mut all = FxHashMap::<_, Vec<_>>::default();
         for (id, thread) in self.threads().filter(|it| it.1.has_messages()) {
             thread.play(tree, |ns, played| {
                 if let Played::Said(said, _) = played
                     && matches!(said.act, Act::Collective { .. })
                 {
-                    let calls = all.entry((id.process, said.communicator)).or_default();
-                    calls.push((ns, id.lane));
+                    all.entry(id.process)
+                        .or_default()
+                        .push((said.communicator, ns));
                 }
             });
         }
-        all.values_mut().for_each(|calls| calls.sort_unstable());
-        all
+        let numbering = |(process, calls)| (process, Numbering::among_threads(calls));
+        all.into_iter().map(numbering).collect()
     }
 
     fn exchanges(&mut self, tree: &CallTree, each: &mut dyn FnMut(Exchanges)) {
-        let (start_ns, collectives) = (self.start_ns, self.collectives(tree));
+        let (start_ns, mut numberings) = (self.start_ns, self.numberings(tree));
         for (id, thread) in self.threads().filter(|it| it.1.has_messages()) {
-            let mut sequences = FxHashMap::default();
+            let numbering = numberings.entry(id.process).or_default();
             let (mut paths, mut list) = (BatchPaths::default(), Vec::<Exchange>::new());
             // When each open region was entered, and the exchanges whose calls have not returned.
             let (mut entered, mut unfinished) = (Vec::new(), Vec::new());
@@ -224,12 +225,7 @@ impl Trace {
                     }
                     let mut act = said.act;
                     if let Act::Collective { collective, .. } = &mut act {
-                        let count = sequences.entry(said.communicator).or_insert(0);
-                        if let Some(calls) = collectives.get(&(id.process, said.communicator)) {
-                            let earlier = calls.partition_point(|&it| it < (ns, id.lane));
-                            *count = u32::max(*count, earlier as u32);
-                        }
-                        (collective.sequence, *count) = (*count, u32::wrapping_add(*count, 1));
+                        collective.sequence = numbering.next(said.communicator, ns);
                     }
                     // Caliper notes MPI_Init, and calls that are filtered out, in no call.
                     let is_in_call = tree.last(path).is_some_and(|it| it.0 == Kind::Mpi);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use crate::json::{Fault, Json, Value};
+use crate::limits::label;
 use crate::spans::{MAX_NS, Trace};
 
 /// Kineto's keys, which go into the metadata.
@@ -39,7 +40,8 @@ impl Header {
                 Ok(())
             }),
             "host_name" => json.value(|value| {
-                self.host = Some(value.text()).filter(|host| value.is_string() && !host.is_empty());
+                self.host =
+                    Some(label(&value.text())).filter(|host| value.is_string() && !host.is_empty());
                 Ok(())
             }),
             "distributedInfo" => json.value(|value| {

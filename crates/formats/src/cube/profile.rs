@@ -11,9 +11,14 @@ use super::anchor::{Anchor, Metric, Region};
 use super::archive::{ANCHOR, Archive};
 use super::order::Shape;
 use super::values::{Layout, Number, Values};
+use crate::limits::label;
 use crate::totals::{EXPORTED, Process, Totals, UNREAD, WORLD_SIZE, kind_by_name, nanoseconds_in};
 
 const MAX_COUNTERS: usize = 256;
+/// Zeros do not count. A measured time takes several bytes even in a compressed row.
+const MAX_VALUES_A_BYTE: usize = 16;
+/// So many are taken however far they had shrunk.
+const FREE_VALUES: usize = 1 << 21;
 
 /// Where a location's values go: an index of the process, and one of its threads or devices.
 #[derive(Clone, Copy)]
@@ -50,9 +55,18 @@ pub(super) fn read(archive: &Archive, file: &Path) -> Result<Totals, String> {
         });
     }
     let mut row = vec![0.0; lanes.len()];
+    let bytes: usize = archive.members.values().map(Vec::len).sum();
+    let mut room = FREE_VALUES + MAX_VALUES_A_BYTE * bytes;
     for (purpose, values) in &metrics {
         for node in BTreeSet::from_iter(values.nodes()) {
             values.exclusive(node, &shape, &mut row)?;
+            let count = row.iter().filter(|it| **it != 0.0).count();
+            room = room.checked_sub(count).ok_or_else(|| {
+     format!(
+         "its rows unpack to over {MAX_VALUES_A_BYTE} values a byte; if that is right, store \
+                     them uncompressed"
+     )
+ })?;
             let region = &anchor.regions[anchor.calls[node].region];
             for (&lane, &value) in lanes.iter().zip(&row).filter(|(_, it)| **it != 0.0) {
                 let path = match (lane, kind_on_device(region)) {
@@ -194,7 +208,7 @@ fn system(anchor: &Anchor, processes: &mut Vec<Process>) -> Result<Vec<Lane>, St
             let place = group.parent.map_or("", |place| &anchor.places[place].name);
             by_name.insert(&group.name, processes.len());
             processes.push(Process {
-                host: place.strip_prefix("node ").unwrap_or(place).to_owned(),
+                host: label(place.strip_prefix("node ").unwrap_or(place)),
                 rank: group.rank.trim().parse().ok(),
                 ..Process::default()
             });

@@ -35,6 +35,8 @@ const SECOND_NS: u64 = 1_000_000_000;
 const MAX_SECONDS: u64 = 10 * 365 * 86_400;
 /// The start that the definitions give is checked against so many locations.
 const PEEKED_LOCATIONS: usize = 64;
+/// Of the command, and of the metadata.
+const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// What all hosts share.
 struct Archive {
@@ -88,6 +90,17 @@ impl Nodes for Rc<Archive> {
     fn command(&self) -> Option<Vec<String>> {
         self.command.clone()
     }
+}
+
+/// A few bytes refer to a string, so one long string could be copied without end.
+fn within_text_limit<T>(
+    texts: impl Iterator<Item = T>,
+    bytes: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = T> {
+    texts.scan(MAX_TEXT_BYTES, move |room, text| {
+        *room = room.checked_sub(bytes(&text))?;
+        Some(text)
+    })
 }
 
 fn read_definitions(files: &Files, anchor: &Anchor) -> Result<(Definitions, Option<u64>), Error> {
@@ -168,8 +181,9 @@ impl Archive {
             if let (Item::Other(kind), Purpose::Thread, None) = (first, &lane.purpose, &command)
                 && let Some(Record::ProgramBegin) = events.record(kind)
             {
-                let text = |&it: &u32| self.definitions.text(it).to_owned();
-                command = Some(events.arguments.iter().map(text).collect());
+                let words = events.arguments.iter().map(|&it| self.definitions.text(it));
+                let words = within_text_limit(words, |word| word.len());
+                command = Some(words.map(str::to_owned).collect());
             }
         }
         let told = self.machine_properties().find(|it| it.0 == own::COMMAND);
@@ -202,7 +216,9 @@ impl Archive {
         let nodes = definitions.tree.values();
         let roots = nodes.take_while(|it| !definitions.tree.contains_key(&it.parent));
         let properties = roots.flat_map(|it| &it.properties);
-        properties.map(|&(name, value)| (definitions.text(name), definitions.text(value)))
+        let texts =
+            properties.map(|&(name, value)| (definitions.text(name), definitions.text(value)));
+        within_text_limit(texts, |(name, value)| name.len() + value.len())
     }
 
     fn anchor_at(&self, ticks: u64, boot_ns: u64) -> ergscope_model::Anchor {

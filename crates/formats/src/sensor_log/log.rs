@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ergscope_model::Warning;
 
+use super::MAX_SERIES;
 use super::clock;
 use super::columns::{self, Column, Columns, Part};
 use super::series::Series;
@@ -13,8 +14,6 @@ use crate::intervals::union;
 use crate::table::{Row, Title};
 use crate::{Error, Table};
 
-/// Of all logs together. The analysis takes 256, the run's own included.
-const MAX_SERIES: usize = 192;
 /// GPUs or metrics in one log, those that are of no use included.
 const MAX_SUBJECTS: usize = 1024;
 

@@ -5,7 +5,7 @@ use ergscope_model::{Domain, Fact, Reading, Sensor, Sink, Warning, code};
 use super::columns::{self, PER_COUNT, Part, Role};
 use super::domains::Layout;
 use super::series::Series;
-use super::{BATCH, plugins, vendors};
+use super::{BATCH, MAX_SERIES, plugins, vendors};
 use crate::error::quoted;
 use crate::table::Title;
 
@@ -126,6 +126,16 @@ impl Metrics {
             } else {
                 all.push(series);
             }
+        }
+        if all.len() > MAX_SERIES {
+            all.sort_by_key(|it| !it.role.gives_joules());
+            let message = format!(
+                "of {} metrics of power, energy and their conditions, {MAX_SERIES} are used, so \
+                 the total may be too low; record those that matter",
+                all.len()
+            );
+            sensors.warn(code::LIMIT_REACHED, message);
+            all.truncate(MAX_SERIES);
         }
         let mut used = used.to_vec();
         used.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));

@@ -3,15 +3,14 @@
 use ergscope_model::{Kind, NameId};
 use rustc_hash::FxHashMap;
 
-const MAX_NAME_BYTES: usize = 1 << 20;
-const MAX_BYTES: usize = 256 << 20;
+use crate::limits::NameIds;
 
 #[derive(Default)]
 pub(crate) struct Names {
     /// By kind.
     ids: Vec<FxHashMap<Box<[u8]>, NameId>>,
     list: Vec<(Kind, Box<str>)>,
-    bytes: usize,
+    new: NameIds,
 }
 
 impl Names {
@@ -26,21 +25,7 @@ impl Names {
 
     #[cold]
     fn add(&mut self, kind: Kind, text: &[u8]) -> Result<NameId, String> {
-        self.bytes += text.len();
-        if text.len() > MAX_NAME_BYTES {
-            return Err(format!(
-                "a name is longer than {} MiB; shorten it",
-                MAX_NAME_BYTES >> 20
-            ));
-        } else if self.list.len() + 1 >= NameId::LIMIT as usize || self.bytes > MAX_BYTES {
-            return Err(format!(
-                "there are over {} different names, or over {} MiB of them; take counters and \
-                 addresses out of the names",
-                NameId::LIMIT - 1,
-                MAX_BYTES >> 20
-            ));
-        }
-        let id = NameId(self.list.len() as u32);
+        let id = self.new.next(text.len())?;
         self.list.push((kind, String::from_utf8_lossy(text).into()));
         let kinds = self.ids.len().max(kind as usize + 1);
         self.ids.resize_with(kinds, Default::default);

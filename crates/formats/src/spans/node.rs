@@ -20,6 +20,7 @@ use crate::sensor_log::Sensors;
 pub(crate) const UNNUMBERED: &str = "agent:";
 
 /// One process of a trace.
+#[derive(Clone)]
 pub(super) struct Member {
     pub trace: Rc<Trace>,
     index: usize,

@@ -81,9 +81,9 @@ fn hold<P: Part>(mut traces: Vec<Trace>) -> Result<Held, Error> {
     let nodes = groups.into_iter().enumerate().map(|(index, members)| {
         let unnamed = || (!is_alone).then(|| format!("node-{index}"));
         let host = members[0].process().host.clone().or_else(unnamed);
-        Node::new(host, members).map(Recording::new)
+        (host, members)
     });
-    let nodes = nodes.collect::<Result<_, _>>()?;
+    let nodes = nodes.collect();
     Ok(Held { nodes, command })
 }
 
@@ -182,7 +182,8 @@ pub(super) fn absolute(trace: &Trace) -> Option<Range<i64>> {
 
 /// Files that name no host are already one node here, unless they show that they cannot be.
 struct Held {
-    nodes: Vec<Recording>,
+    /// Each one's host and processes. A node copies its trace's names, so it is made when asked for.
+    nodes: Vec<(Option<String>, Vec<Member>)>,
     command: Option<Vec<String>>,
 }
 
@@ -192,7 +193,8 @@ impl Nodes for Held {
     }
 
     fn node(&mut self, index: usize) -> Result<Recording, Error> {
-        self.nodes.node(index)
+        let (host, members) = self.nodes[index].clone();
+        Node::new(host, members).map(Recording::new)
     }
 
     fn command(&self) -> Option<Vec<String>> {
@@ -224,10 +226,11 @@ impl<P: Part> OneByOne<P> {
             }
         }
         let first = traces[0].path.clone();
-        let nodes = <[_; 1]>::try_from(hold::<P>(traces)?.nodes);
-        nodes
-            .map(|[node]| node)
-            .map_err(|_| Error::new(&first, SEVERAL))
+        let mut held = hold::<P>(traces)?;
+        match held.count() {
+            1 => held.node(0),
+            _ => Err(Error::new(&first, SEVERAL)),
+        }
     }
 }
 

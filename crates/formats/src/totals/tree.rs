@@ -3,15 +3,15 @@
 use ergscope_model::{Fact, Kind, MAX_DEPTH, NameId, PathId, Paths};
 use rustc_hash::FxHashMap;
 
-use crate::error::quoted;
+use crate::limits::{self, NameIds};
 
-const MAX_NAME_BYTES: usize = 1 << 20;
 const MAX_PATHS: usize = 1 << 23;
 
 /// Its errors say which limit was passed.
 pub(crate) struct CallTree {
     names: Vec<(Kind, Box<str>)>,
     ids: FxHashMap<Kind, FxHashMap<Box<str>, NameId>>,
+    new_names: NameIds,
     paths: Paths,
     /// By path.
     depths: Vec<u16>,
@@ -23,6 +23,7 @@ impl Default for CallTree {
         Self {
             names: Vec::new(),
             ids: FxHashMap::default(),
+            new_names: NameIds::default(),
             paths: Paths::default(),
             depths: vec![0],
             joined: FxHashMap::default(),
@@ -55,14 +56,7 @@ impl CallTree {
         if let Some(&id) = ids.get(text) {
             return Ok(id);
         }
-        if text.len() > MAX_NAME_BYTES {
-            let limit = MAX_NAME_BYTES >> 20;
-            return Err(format!("the name {} is over {limit} MiB", quoted(text)));
-        }
-        let id = NameId(self.names.len() as u32);
-        if id.0 == NameId::LIMIT {
-            return Err(format!("there are over {} names", NameId::LIMIT));
-        }
+        let id = self.new_names.next(text.len())?;
         ids.insert(text.into(), id);
         self.names.push((kind, text.into()));
         Ok(id)
@@ -83,10 +77,12 @@ impl CallTree {
             return Ok(known);
         }
         if self.depth(parent) == MAX_DEPTH {
-            return Err(format!("regions nest over {MAX_DEPTH} deep"));
+            return Err(limits::too_deep());
         }
         if self.paths.count() == MAX_PATHS {
-            return Err(format!("there are over {MAX_PATHS} call paths"));
+            return Err(format!(
+                "there are over {MAX_PATHS} call paths; record fewer with a filter"
+            ));
         }
         self.depths.push(self.depths[parent.index()] + 1);
         Ok(self.paths.child(parent, name))

@@ -9,6 +9,7 @@ use super::comms::Comm;
 use super::events::{Envelope, Gathering, Move, Transfer};
 use super::names::Names;
 use super::walk::Stack;
+use crate::collectives::Numbering;
 use crate::otf2::codes::{paradigm, pattern};
 
 /// Exchanges are passed on once there are so many.
@@ -22,32 +23,7 @@ const MAX_REQUESTS: usize = 1 << 20;
 #[derive(Default)]
 pub struct Shared {
     last_request: u64,
-    /// By communicator: when all its collectives start, in order. Empty if one thread calls MPI.
-    starts: FxHashMap<u64, Vec<u64>>,
-    /// The collectives so far, by communicator and by the first number that they can have.
-    counts: FxHashMap<(u64, usize), u32>,
-}
-
-impl Shared {
-    /// For threads that take turns, given each collective's communicator and start.
-    pub fn among_threads(collectives: Vec<(u64, u64)>) -> Self {
-        let mut shared = Self::default();
-        for (communicator, ticks) in collectives {
-            shared.starts.entry(communicator).or_default().push(ticks);
-        }
-        shared.starts.values_mut().for_each(|it| it.sort_unstable());
-        shared
-    }
-
-    fn sequence(&mut self, communicator: u64, start_ticks: u64) -> u32 {
-        let starts = self.starts.get(&communicator).map_or(&[][..], |it| it);
-        let first = starts.partition_point(|&ticks| ticks < start_ticks);
-        if !starts.is_empty() && starts.get(first + 1) != Some(&start_ticks) {
-            return first as u32;
-        }
-        let count = self.counts.entry((communicator, first)).or_default();
-        (first as u32).wrapping_add(std::mem::replace(count, count.wrapping_add(1)))
-    }
+    pub collectives: Numbering,
 }
 
 struct Started {
@@ -159,7 +135,7 @@ impl<'a> Calls<'a> {
         for exchange in &mut self.list {
             if let Act::Collective { collective, .. } = &mut exchange.act {
                 collective.sequence =
-                    (self.shared).sequence(exchange.communicator, exchange.start_ticks);
+                    (self.shared.collectives).next(exchange.communicator, exchange.start_ticks);
             }
         }
         std::mem::take(&mut self.list)

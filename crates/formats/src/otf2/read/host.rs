@@ -18,7 +18,9 @@ use super::threads::Replay;
 use super::walk::Walk;
 use super::{Archive, MAX_SECONDS, SECOND_NS};
 use crate::Error;
+use crate::collectives::Numbering;
 use crate::error::quoted;
+use crate::limits::label;
 use crate::otf2::codes::own;
 use crate::sensor_log::Sensors;
 
@@ -117,7 +119,7 @@ impl Host {
             each(Fact::Process {
                 id: process,
                 pid: process.wrapping_add(1),
-                name: definitions.text(name).to_owned(),
+                name: label(definitions.text(name)),
                 rank,
                 time_ns,
                 paused: false,
@@ -202,7 +204,7 @@ impl Source for Host {
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Error> {
         let (definitions, survey) = (&self.archive.definitions, &self.survey);
         let node = definitions.tree.get(&self.layout().tree_node);
-        let host = node.map_or("", |it| definitions.text(it.name)).to_owned();
+        let host = label(node.map_or("", |it| definitions.text(it.name)));
         each(Fact::Node { host });
         self.clock_facts(each);
         self.process_facts(each);
@@ -276,7 +278,8 @@ impl Source for Host {
                 let thread = Replay::new(&self.archive, found, &mut unshared);
                 check(thread.exchanges(&mut self.survey.names, &mut note))?;
             }
-            let mut shared = Shared::among_threads(collectives);
+            let mut shared = Shared::default();
+            shared.collectives = Numbering::among_threads(collectives);
             for found in callers() {
                 let thread = Replay::new(&self.archive, found, &mut shared);
                 check(thread.exchanges(&mut self.survey.names, each))?;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::definitions::{Definitions, Location, LocationGroup, TreeNode};
 use crate::intervals::{ONLY_DEVICE, device_name};
+use crate::limits::label;
 use crate::otf2::codes::{domain, location, own, paradigm};
 use crate::table::index_in;
 
@@ -84,9 +85,9 @@ impl Definitions {
         let own = node.and_then(|it| self.property(&it.properties, own::DEVICE));
         let unnumbered = self.above(group.tree_node, domain::ACCELERATOR);
         match (own, self.gpu_of(location), unnumbered) {
-            (Some(own), ..) => own.to_owned(),
+            (Some(own), ..) => label(own),
             (_, Some(number), _) => device_name(number),
-            (.., Some((_, node))) => self.text(node.name).to_owned(),
+            (.., Some((_, node))) => label(self.text(node.name)),
             _ => ONLY_DEVICE.to_owned(),
         }
     }

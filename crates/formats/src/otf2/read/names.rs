@@ -4,27 +4,32 @@ use ergscope_model::{Kind, NameId};
 use rustc_hash::FxHashMap;
 
 use super::definitions::{Definitions, Region};
+use crate::limits::NameIds;
 use crate::otf2::codes::{own, paradigm, role};
 
 #[derive(Default)]
 pub struct Names {
     ids: FxHashMap<(Kind, Box<str>), NameId>,
     pub list: Vec<(Kind, Box<str>)>,
-    pub is_overfull: bool,
+    new: NameIds,
+    /// The first limit that was passed.
+    pub excess: Option<String>,
 }
 
 impl Names {
-    /// Past the limit, all names are the first.
+    /// Past a limit, all names are the first.
     pub fn id(&mut self, kind: Kind, text: &str) -> NameId {
+        if self.excess.is_some() {
+            return NameId::default();
+        }
         let key = (kind, Box::from(text));
         if let Some(&id) = self.ids.get(&key) {
             return id;
         }
-        if self.list.len() == NameId::LIMIT as usize {
-            self.is_overfull = true;
-            return NameId::default();
-        }
-        let id = NameId(self.list.len() as u32);
+        let id = self.new.next(text.len()).unwrap_or_else(|excess| {
+            self.excess = Some(excess);
+            NameId::default()
+        });
         self.list.push(key.clone());
         self.ids.insert(key, id);
         id

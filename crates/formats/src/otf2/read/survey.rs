@@ -89,15 +89,9 @@ impl Survey {
             all.extend(self.lane(archive, lane, thread)?);
         }
         self.found.push(all);
-        match self.names.is_overfull {
-            true => Err(Error::new(
-                &archive.files.global_definitions(),
-                format!(
-                    "a host uses over {} names; record fewer with a filter",
-                    NameId::LIMIT
-                ),
-            )),
-            false => Ok(()),
+        match self.names.excess.take() {
+            Some(excess) => Err(Error::new(&archive.files.global_definitions(), excess)),
+            None => Ok(()),
         }
     }
 

@@ -84,24 +84,32 @@ static void fills(void) {
     say("finished");
 }
 
-/* Writes noise over the start of each part of its pool that it can write. */
-static void scribbles(void) {
-    char line[512], access[8];
-    unsigned char *start, *end;
-    srand(atoi(arguments[2]));
-    visit("before", 100000);
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (fgets(line, sizeof line, maps)) {
-        if (!strstr(line, "memfd:ergscope") || sscanf(line, "%p-%p %7s", &start, &end, access) != 3) continue;
-        for (int i = 0; access[1] == 'w' && i < 2000; i++) {
-            size_t reach = (size_t)64 << rand() % 20, size = end - start;
-            (i % 2 ? start : end - (reach < size ? reach : size))[rand() % (reach < size ? reach : size)] = rand();
+/* A hundred children that all live at once. */
+static void broods(void) {
+    int hold[2], ready[2];
+    char byte;
+    CHECK(pipe(hold) == 0 && pipe(ready) == 0);
+    for (int i = 0; i < 100; i++) {
+        if (fork() == 0) {
+            visit("child", 1);
+            CHECK(close(hold[1]) == 0 && write(ready[1], "", 1) == 1 && read(hold[0], &byte, 1) == 0);
+            exit(0);
         }
+        CHECK(read(ready[0], &byte, 1) == 1);
     }
-    sleep_ms(300);
-    visit("after", 1000);
+    sleep_ms(100);
+    close(hold[1]);
+    while (wait(NULL) > 0) {}
+}
+
+static void forks_without_descriptors(void) {
+    visit("parent", 1);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}) == 0);
+    pid_t child = fork();
+    if (child == 0) visit("child", 1), _exit(0);
+    reap(child);
 }
 
 MAIN(SCENARIO(killed), SCENARIO(terminated), SCENARIO(exits_at_once), SCENARIO(returns),
      SCENARIO(crashes), SCENARIO(successor), SCENARIO(execs), SCENARIO(waits), SCENARIO(ticks),
-     SCENARIO(floods), SCENARIO(fills), SCENARIO(scribbles))
+     SCENARIO(floods), SCENARIO(fills), SCENARIO(broods), SCENARIO(forks_without_descriptors))

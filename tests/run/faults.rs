@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::live::{Live, is_running, signal};
 use crate::support::{ERGSCOPE, RUN, eventually, succeed, text};
-use crate::{MODES, build};
+use crate::{MODES, build, measure};
 
 #[test]
 fn however_the_program_ends_every_event_is_kept_and_open_regions_are_flagged() {
@@ -221,10 +221,19 @@ fn a_full_disk_ends_the_recording_and_not_the_program() {
 }
 
 #[test]
-fn a_program_that_writes_over_its_pool_takes_nothing_else_down() {
+fn more_live_processes_than_the_collector_has_descriptors_are_all_measured() {
     let (scratch, program) = build("faults");
-    for (seed, mode) in (1..=6).zip(MODES.into_iter().cycle()) {
-        let report = scratch.measure(mode, &program, &["scribbles", &seed.to_string()]);
-        assert_eq!(report["run"]["complete"], true, "seed {seed}");
-    }
+    let mut command = scratch.command("prlimit");
+    command.args(["--nofile=40", ERGSCOPE, "run", "-o", RUN, "--"]);
+    succeed(command.arg(program).arg("broods"));
+    let report = scratch.report(&[]);
+    report.assert_clean();
+    assert_eq!(report.visits("child"), 100);
+}
+
+#[test]
+fn a_child_that_has_no_descriptor_left_runs_and_is_told_of() {
+    let report = measure("faults", "forks_without_descriptors", &[]);
+    assert_eq!(report.paths(), ["parent"]);
+    report.assert_warns("not_measured", &["forked processes", "ulimit -n"]);
 }

@@ -3,6 +3,7 @@
 mod faults;
 mod folder;
 mod harmless;
+mod harness;
 mod live;
 mod options;
 mod processes;

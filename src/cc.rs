@@ -174,7 +174,9 @@ fn finish(command: &mut Command, wrapping: &Wrapping) -> ExitCode {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
-        let words: Vec<_> = words.map(|word| quoted(&word.to_string_lossy())).collect();
+        let words: Vec<_> = words
+            .map(|word| terminal::quoted(&word.to_string_lossy()))
+            .collect();
         let line = words.join(" ") + "\n";
         if wrapping.dry_run {
             return crate::commands::print(line).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
@@ -184,15 +186,6 @@ fn finish(command: &mut Command, wrapping: &Wrapping) -> ExitCode {
     }
     let cause = command.exec();
     refuse(command, &cause)
-}
-
-/// As a shell reads it.
-pub fn quoted(word: &str) -> String {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "+,-./:=@_".contains(it);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }
 
 /// Ends as a shell would.

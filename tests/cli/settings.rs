@@ -75,6 +75,7 @@ fn every_setting_has_a_flag_a_variable_a_key_and_a_row_in_the_manual() {
         ("separate", "on"),
         ("separate-limit", "90s"),
         ("clock", "boot"),
+        ("env-prefix", "APPTAINERENV_"),
         ("quiet", "on"),
     ];
     let sandbox = Sandbox::new();
@@ -228,6 +229,8 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         sandbox.write(FILE, [b"mode = trace\r\n", line].concat());
         assert_mentions(&vars(&sandbox).ends_with(2).1, &["ergscope.toml:2", cause]);
     }
+    sandbox.write(FILE, "mode = trace\n".repeat(100_000));
+    assert_mentions(&vars(&sandbox).ends_with(2).1, &["ergscope.toml", "1 MiB"]);
 }
 
 #[test]

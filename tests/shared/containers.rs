@@ -59,9 +59,13 @@ fn ergscope_measures_a_container_from_outside() {
          paste podman outside './work burn' && keep podman
          options=ERGSCOPE_SAMPLER=timer paste docker outside './work burn' && keep docker
          paste apptainer outside 'env CALI_CONFIG=runtime-report,output=report ./work step'
-         grep -c ^step report"
+         grep -c ^step report && keep caliper
+         cp /mnt/tests/spin.py . && paste podman outside 'python3 spin.py' && keep python"
     ));
     output.assert_prints(&["1"]);
+    let python = machine.report("work.d/python.erg");
+    let mut functions = python["samples"].as_array().unwrap().iter();
+    assert!(functions.any(|it| it["function"] == "spin"));
     for engine in ENGINES {
         assert_is_full(&machine.report(&format!("work.d/{engine}.erg")));
     }

@@ -78,6 +78,26 @@ fn metadata_fills_in_one_part_of_the_name_of_an_output_of_caliper() {
 }
 
 #[test]
+fn an_experiment_of_score_p_has_only_its_usual_files() {
+    let Some(machine) = Machine::new() else {
+        return;
+    };
+    let output = machine.shell(&format!(
+        r#"{WATCH}
+        name=/../../../escaped && echo $name >/proc/sys/kernel/hostname
+        ann "$(ann ergscope config --prefix)/bin/scorep" --user --nocompiler \
+            cc /mnt/tests/scored.c -o scored
+        note
+        ann SCOREP_EXPERIMENT_DIRECTORY=out/experiment SCOREP_ENABLE_TRACING=1 \
+            SCOREP_MACHINE_NAME=$name ./scored $name
+        ann ergscope report out/experiment/traces.otf2 --view flat --csv | grep -c $name
+        find out -name '*escaped*'
+        same"#
+    ));
+    output.assert_prints(&["1", "same"]);
+}
+
+#[test]
 fn links_in_a_folder_that_is_written_again_are_not_followed() {
     let Some(machine) = Machine::new() else {
         return;

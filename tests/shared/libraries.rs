@@ -16,6 +16,7 @@ fn a_read_only_home_and_noexec_folders_give_way_to_the_next_place() {
          mount -o remount,bind,ro . && cd runs
          home
          mount -o remount,noexec /tmp && home
+         ann SLURM_JOB_NUM_NODES=2 ergscope run -q -- true 2>&1 | grep -c 'will load libraries'
          build && ann ergscope run -q -o run.erg -- ./work step
          ann ergscope config --libs >/dev/null
          mount -o remount,noexec /var/tmp && home
@@ -23,7 +24,7 @@ fn a_read_only_home_and_noexec_folders_give_way_to_the_next_place() {
          ann ergscope run -- echo started || echo $?"
     ));
     let homes = ["/tmp", "/var/tmp", "/dev/shm"].map(|it| format!("{it}/ergscope-40001"));
-    let output = output.assert_prints(&[&homes[0], &homes[1], &homes[2], "125"]);
+    let output = output.assert_prints(&[&homes[0], &homes[1], "1", &homes[2], "125"]);
     output.assert_tells(&[
         "programs will load libraries from /var/tmp/ergscope-40001, which another user can make",
         "found no folder for ergscope's libraries; set ERGSCOPE_HOME",

@@ -158,7 +158,7 @@ impl Experiment {
     }
 
     fn manifest(&self) -> String {
-        let command = Vec::from_iter(self.run.command().iter().map(|it| crate::cc::quoted(it)));
+        let command = Vec::from_iter(self.run.command().iter().map(|it| terminal::quoted(it)));
         let mut text = format!(
             "# An experiment, written by ergscope {} in Score-P's place\n\n    {}\n\n",
             env!("CARGO_PKG_VERSION"),

@@ -180,5 +180,5 @@ fn split(text: &str, separators: &str) -> Vec<String> {
 
 /// `NAME=VALUE` as a shell would read it.
 pub fn assignment(name: &str, value: &str) -> String {
-    format!("{PREFIX}{name}={}", crate::cc::quoted(value))
+    format!("{PREFIX}{name}={}", crate::terminal::quoted(value))
 }

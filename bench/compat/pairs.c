@@ -5,6 +5,10 @@
 #include <caliper/cali.h>
 #define ENTER(number) CALI_MARK_BEGIN(NAME(number))
 #define EXIT(number) CALI_MARK_END(NAME(number))
+#elif defined CALIPER_PHASES
+#include <caliper/cali.h>
+#define ENTER(number) CALI_MARK_PHASE_BEGIN(NAME(number))
+#define EXIT(number) CALI_MARK_PHASE_END(NAME(number))
 #elif defined CALIPER_GUARDS
 #include <caliper/cali.h>
 #define ENTER(number) CALI_CXX_MARK_SCOPE(NAME(number))

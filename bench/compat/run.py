@@ -22,6 +22,7 @@ SCOREP = "scorep --user --nocompiler gcc"
 # Each program's name in the table, and how it is built.
 PROGRAMS = {
     "caliper": ("CALI_MARK_BEGIN and _END", "gcc -DCALIPER", "-lcaliper"),
+    "phases": ("CALI_MARK_PHASE_BEGIN and _END", "gcc -DCALIPER_PHASES", "-lcaliper"),
     "guards": ("CALI_CXX_MARK_SCOPE", "g++ -DCALIPER_GUARDS", "-lcaliper"),
     "handles": ("SCOREP_USER_REGION_BEGIN and _END", f"{SCOREP} -DSCOREP_HANDLES", ""),
     "names": ("SCOREP_USER_REGION_BY_NAME_BEGIN and _END", f"{SCOREP} -DSCOREP_NAMES", ""),
@@ -85,27 +86,36 @@ def regions(ergscope: str, pairs: int, rounds: int) -> bool:
     return met
 
 
-def lulesh(program: Path, arguments: list[str], rounds: int) -> bool:
+def lulesh(plain: Path, annotated: Path, arguments: list[str], rounds: int) -> bool:
     """LULESH's own time is that of its main loop; the wall time adds the start and the report."""
-    walls: dict[str, list[float]] = {"": [], "runtime-report,output=report.txt": []}
+    report = "runtime-report,output=report.txt"
+    runs = {"plain": (plain, ""), "not measured": (annotated, ""), "measured": (annotated, report)}
+    walls: dict[str, list[float]] = {name: [] for name in runs}
 
-    def loop_s(config: str) -> float:
+    def loop_s(name: str) -> float:
+        program, config = runs[name]
         start = time.perf_counter()
         lines = output_of(program, *arguments, CALI_CONFIG=config, OMP_NUM_THREADS="1").splitlines()
-        walls[config].append(time.perf_counter() - start)
+        walls[name].append(time.perf_counter() - start)
         grind = next(line for line in lines if line.startswith("Grind time"))
         return float(grind.rpartition("(")[2].split()[0])
 
-    plain, measured = in_turn(
-        rounds, {config: partial(loop_s, config) for config in walls}
-    ).values()
+    loops = in_turn(rounds, {name: partial(loop_s, name) for name in runs})
     if Path("report.txt").read_text().count("Path") != rounds:
         sys.exit("LULESH was not measured")
-    percent = 100 * (statistics.median(b / a for a, b in zip(plain, measured, strict=True)) - 1)
-    plain_s, measured_s = (statistics.median(seconds) for seconds in walls.values())
-    show("LULESH, whole process", f"{plain_s:.3f} s, and {measured_s:.3f} s with runtime-report")
-    figures = f"{statistics.median(plain):.3f} s  {percent:+.2f}%  target {LULESH_PERCENT}%"
-    return show("LULESH, main loop", figures, percent <= LULESH_PERCENT)
+    base = loops["plain"]
+    met = show("LULESH's main loop, plain", f"{statistics.median(base):.3f} s")
+    for name in ["not measured", "measured"]:
+        ratios = [seconds / before for seconds, before in zip(loops[name], base, strict=True)]
+        percent = 100 * (statistics.median(ratios) - 1)
+        figures = f"{percent:+.2f}%  target {LULESH_PERCENT}%"
+        met &= show(f"LULESH's main loop, annotated, {name}", figures, percent <= LULESH_PERCENT)
+    outside_s = {
+        name: statistics.median(a - b for a, b in zip(walls[name], loops[name], strict=True))
+        for name in runs
+    }
+    show("Starting and writing", f"{outside_s['measured'] - outside_s['plain']:+.3f} s")
+    return met
 
 
 def main() -> None:
@@ -113,17 +123,23 @@ def main() -> None:
     parser.add_argument("ergscope", type=Path, help="the binary to measure")
     parser.add_argument("--pairs", type=int, default=2_500_000, help="a multiple of 8")
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--lulesh", type=Path, help="an annotated LULESH, linked with -lcaliper")
+    parser.add_argument(
+        "--lulesh",
+        type=lambda path: Path(path).resolve(),
+        nargs=2,
+        metavar=("PLAIN", "ANNOTATED"),
+        help="one LULESH, built without its annotations and with them",
+    )
     parser.add_argument("--lulesh-arguments", default="-s 30 -i 100")
     options = parser.parse_args()
     ergscope = str(options.ergscope.resolve())
-    program = options.lulesh and options.lulesh.resolve()
     adopt_environment(ergscope)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         met = regions(ergscope, options.pairs, options.rounds)
-        if program:
-            met &= lulesh(program, options.lulesh_arguments.split(), options.rounds)
+        if options.lulesh:
+            plain, annotated = options.lulesh
+            met &= lulesh(plain, annotated, options.lulesh_arguments.split(), options.rounds)
     sys.exit(not met)
 
 

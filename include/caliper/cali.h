@@ -15,10 +15,10 @@ ERGSCOPE_CALI_API const char *cali_caliper_version(void);
 
 ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_begin_region(const char *name);
 ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_end_region(const char *name);
-ERGSCOPE_CALI_API void cali_begin_phase(const char *name);
-ERGSCOPE_CALI_API void cali_end_phase(const char *name);
-ERGSCOPE_CALI_API void cali_begin_comm_region(const char *name);
-ERGSCOPE_CALI_API void cali_end_comm_region(const char *name);
+ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_begin_phase(const char *name);
+ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_end_phase(const char *name);
+ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_begin_comm_region(const char *name);
+ERGSCOPE_CALI_API ERGSCOPE_CALI_HOT void cali_end_comm_region(const char *name);
 ERGSCOPE_CALI_API const char *cali_get_current_region_or(const char *otherwise);
 
 /* Attributes */

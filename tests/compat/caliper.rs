@@ -82,6 +82,14 @@ fn c_annotations_reach_every_kind_of_output() {
 }
 
 #[test]
+fn phases_keep_their_attribute_on_the_hot_path() {
+    let site = built("cc", "phases.c", STRICT);
+    let report = site.shell("CALI_CONFIG=runtime-report,region.count,level=phase ./app");
+    assert_eq!(calls(&report.stderr), ["many 5000", "a 2", "b 1"]);
+    assert_eq!(report.stdout, "last\n");
+}
+
+#[test]
 fn wrong_settings_are_named_once_and_the_program_runs_on() {
     let mut site = built("cc", "marks.c", "");
     // So short a run would warn of its joules.
@@ -276,7 +284,7 @@ fn a_program_linked_with_another_libcaliper_is_measured_unless_it_needs_more() {
     assert_eq!(run["run"]["metadata"]["sizes"], "[-4,7]");
 
     // The second has its Adiak inside its libcaliper.
-    for (program, lacking) in [("./beyond", "beyond_ergscope"), ("whole/app", "set_sizes")] {
+    for (program, lacking) in [("./beyond", "cali::beyond_ergscope()"), ("whole/app", "set_sizes")] {
         let output = site.shell(&format!("{undo}; ergscope run -- {program}"));
         assert_eq!(output.stdout, "theirs\n; \n");
         assert!(output.stderr.contains(lacking), "{}", output.stderr);

@@ -61,7 +61,7 @@ pub fn write(run: &mut Run, selection: &Selection, channels: &[Channel], pid: u3
     if lacks_events {
         terminal::note(
             "some or all of the run was recorded as totals, which traces and the statistics of \
-             visits and loops leave out; record it with --mode trace",
+             visits and loops leave out; set ERGSCOPE_MODE=trace, or give `run` --mode trace",
         );
     }
     match failures.is_empty() {

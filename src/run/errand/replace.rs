@@ -19,6 +19,7 @@ pub fn caliper(pid: u32) -> Result<Answer> {
     if !lacking.is_empty()
         && let Some(name) = lacking.difference(&undefined_symbols(pid, &before)?).next()
     {
+        let name = ergscope_symbols::demangle(&[name]).concat();
         bail!(
             "Caliper's regions are not recorded: the program uses {name}, which ergscope's \
              libcaliper lacks, so it keeps its own"

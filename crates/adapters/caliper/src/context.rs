@@ -33,6 +33,8 @@ pub struct Entry {
     pub attribute: &'static Attribute,
     pub value: Value,
     pub recorded: Recorded,
+    /// Whether it is from the hot path, which may end it unnoticed.
+    is_hot: bool,
 }
 
 struct Thread {
@@ -66,7 +68,7 @@ fn with_thread<T: Default>(work: impl FnOnce(&mut Thread) -> T) -> T {
             return T::default();
         };
         if regions::has_lapsed() && !std::mem::replace(&mut thread.has_lapsed, true) {
-            thread.entries.retain(|entry| !entry.attribute.is_hot());
+            thread.entries.retain(|entry| !entry.is_hot);
         }
         work(&mut thread)
     })
@@ -104,11 +106,16 @@ pub fn account() {
     change(&REGION, |_| ());
 }
 
-pub fn push(attribute: &'static Attribute, value: Value, recorded: Recorded) {
+pub fn push_hot(attribute: &'static Attribute, value: Value, recorded: Recorded) {
+    push(attribute, value, recorded, true);
+}
+
+fn push(attribute: &'static Attribute, value: Value, recorded: Recorded, is_hot: bool) {
     let entry = Entry {
         attribute,
         value,
         recorded,
+        is_hot,
     };
     if !change(attribute, |all| {
         all.len() < MAX_ENTRIES && {
@@ -187,18 +194,17 @@ fn open(attribute: &Attribute, value: &Value, recorded: Recorded) {
             // SAFETY: the name ends in NUL.
             unsafe { direct::begin_scope(name.as_ptr()) };
         }
-        Recorded::Region => {
-            let name = value.spelling();
-            let region = direct::define(&name);
-            if !attribute.is(&REGION) && with_thread(|thread| thread.announced.insert(region)) {
-                direct::metadata(
-                    &[ATTRIBUTE_KEY.as_bytes(), &name].concat(),
-                    attribute.name(),
-                );
-            }
-            direct::enter(region);
-        }
+        Recorded::Region => direct::enter(announce(attribute, &value.spelling())),
     }
+}
+
+/// Tells the run of a region's attribute, and gives the region's handle.
+pub fn announce(attribute: &Attribute, name: &[u8]) -> u32 {
+    let region = direct::define(name);
+    if !attribute.is(&REGION) && with_thread(|thread| thread.announced.insert(region)) {
+        direct::metadata(&[ATTRIBUTE_KEY.as_bytes(), name].concat(), attribute.name());
+    }
+    region
 }
 
 fn close(entry: &Entry) {
@@ -230,7 +236,7 @@ fn enter(attribute: &'static Attribute, value: Value, will_end: bool) {
         _ => Recorded::Nothing,
     };
     open(attribute, &value, recorded);
-    push(attribute, value, recorded);
+    push(attribute, value, recorded, false);
 }
 
 pub fn begin(attribute: &'static Attribute, value: Value) {

@@ -12,6 +12,7 @@
 
 mod adiak;
 mod annotation;
+mod announced;
 mod attribute;
 mod channels;
 mod context;

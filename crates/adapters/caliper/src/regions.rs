@@ -1,4 +1,4 @@
-//! The hot path: regions and iterations go straight to the recorder.
+//! The hot path: regions, phases and iterations go straight to the recorder.
 //!
 //! Their values are also kept in the `context` only at first, so that a `ConfigManager` that starts
 //! inside `main` finds it open, and from the time that the program first asks for one.
@@ -10,8 +10,8 @@ use ergscope_adapter_freestanding::direct;
 
 use crate::attribute::{Attribute, REGION};
 use crate::context::{self, Recorded};
-use crate::settings;
 use crate::value::Text;
+use crate::{announced, settings};
 
 const KEPT_AT_FIRST: u32 = 4096;
 
@@ -45,9 +45,9 @@ fn admits() -> bool {
     !is_last
 }
 
-fn keep(name: &[u8], recorded: Recorded) {
+fn keep(attribute: &'static Attribute, name: &[u8], recorded: Recorded) {
     if admits() {
-        context::push(&REGION, name.into(), recorded);
+        context::push_hot(attribute, name.into(), recorded);
     }
 }
 
@@ -83,7 +83,7 @@ pub fn end(name: Text<'_>) {
 
 pub fn begin_counted(name: &[u8]) {
     if keeps() {
-        keep(name, Recorded::Region);
+        keep(&REGION, name, Recorded::Region);
     }
     direct::begin_n(name);
 }
@@ -95,13 +95,54 @@ pub fn end_counted(name: &[u8]) {
     }
 }
 
+/// Opens a phase, or a region of another such attribute.
+#[inline(always)]
+pub fn begin_as(attribute: &'static Attribute, name: Text<'_>) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: Text<'_>, attribute: &'static Attribute) {
+        if keeps() {
+            keep(attribute, name.bytes(), Recorded::Region);
+        }
+        if direct::is_measured() {
+            context::announce(attribute, name.bytes());
+            announced::add(name);
+            direct::begin_n(name.bytes());
+        }
+    }
+    if keeps() {
+        slowly(name, attribute);
+    } else if direct::is_measured() {
+        match announced::has(name) {
+            // SAFETY: a `Text` is null or ends in NUL.
+            true => unsafe { direct::begin(name.pointer()) },
+            false => slowly(name, attribute),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn end_as(attribute: &Attribute, name: Text<'_>) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: Text<'_>, attribute: &Attribute) {
+        context::end_named(attribute, name.bytes());
+    }
+    if keeps() {
+        slowly(name, attribute);
+    } else if direct::is_measured() {
+        // SAFETY: a `Text` is null or ends in NUL.
+        unsafe { direct::end(name.pointer()) };
+    }
+}
+
 /// Opens a region for a C++ guard, which has no room for the name.
 #[inline(always)]
 pub fn begin_scope(name: Text<'_>) {
     #[cold]
     #[inline(never)]
     extern "C" fn slowly(name: Text<'_>) {
-        keep(name.bytes(), Recorded::Scope);
+        keep(&REGION, name.bytes(), Recorded::Scope);
         // SAFETY: a `Text` is null or ends in NUL.
         unsafe { direct::begin_scope(name.pointer()) };
     }
@@ -131,7 +172,7 @@ pub fn end_scope() {
 #[inline]
 pub fn begin_iteration(attribute: &'static Attribute, number: i32) {
     if keeps() && admits() {
-        context::push(attribute, number.into(), Recorded::Nothing);
+        context::push_hot(attribute, number.into(), Recorded::Nothing);
     }
     if direct::is_measured() {
         direct::metric(attribute.name(), number.into());

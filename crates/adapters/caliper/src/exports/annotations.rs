@@ -48,22 +48,22 @@ extern "C" fn cali_end_region(name: Text<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_begin_phase(name: Text<'_>) {
-    context::begin(&PHASE, name.into());
+    regions::begin_as(&PHASE, name);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_end_phase(name: Text<'_>) {
-    context::end_named(&PHASE, name.bytes());
+    regions::end_as(&PHASE, name);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_begin_comm_region(name: Text<'_>) {
-    context::begin(&COMM_REGION, name.into());
+    regions::begin_as(&COMM_REGION, name);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_end_comm_region(name: Text<'_>) {
-    context::end_named(&COMM_REGION, name.bytes());
+    regions::end_as(&COMM_REGION, name);
 }
 
 #[unsafe(no_mangle)]

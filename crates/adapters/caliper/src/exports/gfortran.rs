@@ -69,10 +69,11 @@ macro_rules! types {
         }
 
         const _: () = {
-            /// Callers only pass its address, since no binding can be overridden.
+            /// Callers only pass its address, since no binding can be overridden. It has just the
+            /// fields that all types have: the loader complains of one larger than Caliper's.
             #[unsafe(export_name = concat!("__caliper_mod_MOD___vtab_caliper_mod_", $table))]
-            static TABLE: [usize; 32] = {
-                let mut table = [0; 32];
+            static TABLE: [usize; 7] = {
+                let mut table = [0; 7];
                 table[1] = size_of::<Capsule<$type>>();
                 table
             };

@@ -1,0 +1,31 @@
+//! Some of the names whose attribute the run knows, so that a phase need not tell it again.
+
+use std::ffi::c_char;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::value::{Text, keep};
+
+/// Each is filled once, so a program with endless names has only this many copied.
+static SLOTS: [AtomicPtr<c_char>; 1 << 10] = [const { AtomicPtr::new(null_mut()) }; 1 << 10];
+
+/// The pointer only picks where to look; the text is always compared.
+#[inline(always)]
+fn slot(name: Text<'_>) -> Option<&'static AtomicPtr<c_char>> {
+    let address = Some(name.pointer().addr()).filter(|&address| address != 0)?;
+    SLOTS.get(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54)
+}
+
+#[inline(always)]
+pub fn has(name: Text<'_>) -> bool {
+    let known = slot(name).map_or(null_mut(), |slot| slot.load(Acquire));
+    // SAFETY: both end in NUL, and a name that has a slot is not null.
+    !known.is_null() && unsafe { libc::strcmp(known, name.pointer()) } == 0
+}
+
+pub fn add(name: Text<'_>) {
+    if let Some(slot) = slot(name).filter(|slot| slot.load(Acquire).is_null()) {
+        slot.store(keep(name.bytes()).as_ptr().cast_mut(), Release);
+    }
+}

@@ -33,6 +33,10 @@ excess() {
 
 prefix=$(ERGSCOPE_HOME=$home "$binary" config --prefix)
 mapfile -t files < <(find "$prefix/lib" -type f -name '*.so')
+if [ ${#files[@]} = 0 ]; then
+    echo "found no libraries in $prefix/lib" >&2
+    exit 1
+fi
 status=0
 for file in "$binary" "${files[@]}"; do
     needs=$(shopt -s inherit_errexit && excess "$file" | sort -u | paste -sd ' ')

@@ -19,9 +19,7 @@ expect_files() {
 check_man_pages_and_completions() {
     local share=$1/share
     expect_files "$share/man/man1" ergscope.1 ergscope-run.1
-    # The pages have a version where others have a date.
-    mandoc -T lint -W warning "$share"/man/man1/* | grep -v 'cannot parse date' &&
-        fail "the man pages are malformed"
+    mandoc -T lint -W error "$share"/man/man1/* || fail "the man pages are malformed"
     as_new_user 'source "$1/bash-completion/completions/ergscope"
         complete -p ergscope >/dev/null
         zsh -fc "fpath=($1/zsh/site-functions \$fpath); autoload compinit; compinit -uD

@@ -43,14 +43,13 @@ make_amd() {
         -Lrocm/lib "-Wl,-rpath,$stock/rocm/lib" -lamdhip64 -o amd
 }
 
-# With an rpath of the new kind, so that `ergscope env` decides which copy it finds.
-link_with() {
+make_caliper() {
     local prefix
     prefix=$(ergscope config --prefix)
-    "${@:2}" "-I$prefix/include" "-L$prefix/lib" "-Wl,--enable-new-dtags,-rpath,$prefix/lib" "-l$1" -o "$1"
+    # With an rpath of the new kind, so that `ergscope env` decides which copy it finds.
+    mpicxx "$files/app.cpp" "-I$prefix/include" "-L$prefix/lib" -lcaliper -o caliper \
+        "-Wl,--enable-new-dtags,-rpath,$prefix/lib"
 }
-make_caliper() { link_with caliper mpicxx "$files/app.cpp"; }
-make_papi() { link_with papi cc "$files/papi.c"; }
 
 record() { ergscope run -q -o "$1" -- mpirun -n "$2" "$(stocked app)"; }
 make_run_erg() { record run.erg 2; }
@@ -76,10 +75,9 @@ provide() {
     case $page:$1 in
     amd-sdk:app) take amd app ;;
     caliper*:app | *:old_app) take caliper "$1" ;;
-    papi:app) take papi app ;;
     *:app) take app app ;;
     *:app-new) take faster "$1" ;;
-    papi:app.c | *:papi_app.c) cp "$files/papi.c" "$1" ;;
+    *:papi_app.c) cp "$files/papi.c" "$1" ;;
     scorep:app.cpp) echo 'int main() {}' >"$1" ;;
     scorep:cmake) cp "$files/CMakeLists.txt" . && provide app.cpp ;;
     scorep:configure) cp "$files/configure" "$files/app.c" . ;;

@@ -76,6 +76,10 @@ impl Channel {
         options.iter().any(|name| value(name) == Some(true))
     }
 
+    fn is_off(&self, option: &str) -> bool {
+        self.options.get(option).and_then(|it| boolean(it)) == Some(false)
+    }
+
     fn any_service(&self, names: &[&str]) -> bool {
         let enabled = self.options.get(SERVICES).map_or("", String::as_str);
         list(enabled).any(|service| names.contains(&service))
@@ -88,11 +92,10 @@ impl Channel {
 
     /// Whether it gives one output for all ranks, and not one for each process.
     pub fn joins_ranks(&self) -> bool {
-        let is_off = |key| self.options.get(key).and_then(|it| boolean(it)) == Some(false);
         match self.config.as_str() {
             "services" => self.any_service(&["mpireport"]),
             "event-trace" => false,
-            _ => !is_off("aggregate_across_ranks") && !is_off("use.mpi"),
+            _ => !self.is_off("aggregate_across_ranks") && !self.is_off("use.mpi"),
         }
     }
 
@@ -101,10 +104,12 @@ impl Channel {
         self.globals.iter().any(|it| it.0 == crate::PARENT_KEY)
     }
 
-    /// Whether a channel of services writes when the program ends.
+    /// Whether a channel of services writes when the program ends, which stands for
+    /// `MPI_Finalize` too.
     pub fn writes_at_exit(&self) -> bool {
-        let setting = self.options.get("CALI_CHANNEL_FLUSH_ON_EXIT");
-        setting.and_then(|it| boolean(it)) != Some(false)
+        !self.is_off("CALI_CHANNEL_FLUSH_ON_EXIT")
+            || self.any_service(&["mpiflush"])
+            || self.any_service(&["mpireport"]) && !self.is_off("CALI_MPIREPORT_WRITE_ON_FINALIZE")
     }
 
     /// The same with its output in `path`, and for services with `query` as the only report.

@@ -6,6 +6,9 @@ use crate::{read, services};
 
 type Globals = Vec<(String, String)>;
 
+/// Each key repeats those of the objects around it.
+const MAX_KEY_BYTES: usize = 1024;
+
 pub fn globals(arguments: &str) -> Result<Globals, String> {
     let (mut scanner, mut given) = (Scanner::new(arguments), Globals::new());
     while scanner.peek().is_some() {
@@ -30,21 +33,26 @@ fn from_file(path: &str, keys: Option<&str>) -> Result<Globals, String> {
     };
     let mut globals = Globals::new();
     for (key, value) in entries.iter().filter(|_| keys.is_none()) {
-        flatten(key.clone(), value, &mut globals);
+        flatten(key.clone(), value, &mut globals)?;
     }
     for key in services::list(keys.unwrap_or_default()) {
         let value = key.split('.').try_fold(&file, Json::get);
         let value = value.ok_or_else(|| format!("no key {key}"))?;
-        flatten(key.into(), value, &mut globals);
+        flatten(key.into(), value, &mut globals)?;
     }
     Ok(globals)
 }
 
-fn flatten(key: String, value: &Json, globals: &mut Globals) {
-    match value {
-        Json::Object(entries) => entries
-            .iter()
-            .for_each(|(inner, value)| flatten(format!("{key}.{inner}"), value, globals)),
-        other => globals.push((key, other.text())),
+fn flatten(key: String, value: &Json, globals: &mut Globals) -> Result<(), String> {
+    if key.len() > MAX_KEY_BYTES {
+        return Err(format!(
+            "a key is longer than {MAX_KEY_BYTES} bytes; shorten it"
+        ));
     }
+    let Json::Object(entries) = value else {
+        globals.push((key, value.text()));
+        return Ok(());
+    };
+    (entries.iter())
+        .try_for_each(|(inner, value)| flatten(format!("{key}.{inner}"), value, globals))
 }

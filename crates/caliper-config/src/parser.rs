@@ -8,6 +8,8 @@ use crate::{Channel, Values, metadata, options, read, services};
 
 const SEPARATORS: &str = ",=()";
 const METADATA: &str = "metadata";
+/// Each option outside brackets applies to each config.
+const MAX_ITEMS: usize = 256;
 
 type Arguments = Vec<(String, String)>;
 
@@ -107,7 +109,7 @@ impl Parser {
     /// Options at the top level stay as defaults for later strings, as they do in Caliper.
     pub fn parse(&mut self, text: &str) -> Result<Parsed, String> {
         let (mut scanner, mut parsed) = (Scanner::new(text), Parsed::default());
-        let mut configs = Vec::new();
+        let (mut configs, mut items) = (Vec::new(), 0);
         let mut has_more = scanner.peek().is_some();
         while has_more {
             let word = scanner.word(SEPARATORS);
@@ -123,6 +125,12 @@ impl Parser {
                 parsed.unknown.insert(word, value);
             }
             has_more = scanner.take(',');
+            items += 1;
+            if has_more && items == MAX_ITEMS {
+                return Err(format!(
+                    "More than {MAX_ITEMS} configs and options; leave some out"
+                ));
+            }
         }
         if let Some(letter) = scanner.peek() {
             return Err(scanner.error(&format!("Unexpected '{letter}'")));
@@ -247,6 +255,11 @@ impl Parser {
                     }
                 }
             }
+        }
+        let has_series = options.get("timeseries").and_then(|it| crate::boolean(it));
+        if config.name() == "spot" && has_series != Some(true) {
+            let idle = options.keys().filter(|it| it.starts_with("timeseries."));
+            unsupported.extend(idle.map(|it| format!("{it} (add timeseries)")));
         }
         for (option, value) in queries {
             for level in ["local", "cross"] {

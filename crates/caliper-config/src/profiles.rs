@@ -8,6 +8,8 @@ use crate::{Values, read};
 
 const FILE: &str = "CALI_CONFIG_FILE";
 const PROFILE: &str = "CALI_CONFIG_PROFILE";
+/// Of one profile. Each holds a copy of its variables.
+const MAX_NAMES: usize = 16;
 
 const BUILT_IN: &str = r#"
 # [serial-trace] [event-trace] [thread-trace]
@@ -76,7 +78,8 @@ fn read_profiles(text: &str, profiles: &mut BTreeMap<String, Values>) {
     for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
         if let Some(comment) = line.trim_start().strip_prefix('#') {
             let opened = comment.split('[').skip(1);
-            let names = Vec::from_iter(opened.filter_map(|it| Some(it.split_once(']')?.0.trim())));
+            let names = opened.filter_map(|it| Some(it.split_once(']')?.0.trim()));
+            let names = Vec::from_iter(names.take(MAX_NAMES));
             current = if names.is_empty() { current } else { names };
         } else if let Some((key, value)) = line.split_once('=') {
             let value = match value.contains('"') {

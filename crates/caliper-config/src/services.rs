@@ -10,7 +10,7 @@ pub const WRITERS: &str = "recorder report mpireport";
 
 const SUPPORTED: &str = "event aggregate trace timer timestamp recorder report mpireport mpi \
     sampler symbollookup callpath pthread loop_monitor cupti cuptitrace roctracer rocprofiler \
-    ompt adiak_import";
+    ompt adiak_import mpiflush";
 
 const UNSUPPORTED: &str = "adiak_export alloc allocstats async_event cpuinfo craypat debug env io \
     kokkoslookup kokkostime ldms libpfm loop_statistics memstat mpit nvprof nvtx papi pcp \
@@ -24,7 +24,8 @@ const VARIABLES: &str = "CALI_SERVICES_ENABLE CALI_RECORDER_FILENAME CALI_RECORD
     CALI_MPI_BLACKLIST CALI_EVENT_INCLUDE_REGIONS CALI_EVENT_EXCLUDE_REGIONS \
     CALI_EVENT_INCLUDE_BRANCHES CALI_EVENT_REGION_LEVEL CALI_TIMER_INCLUSIVE_DURATION \
     CALI_LOOP_MONITOR_ITERATION_INTERVAL CALI_LOOP_MONITOR_TIME_INTERVAL \
-    CALI_LOOP_MONITOR_TARGET_LOOPS CALI_SAMPLER_FREQUENCY CALI_CHANNEL_FLUSH_ON_EXIT";
+    CALI_LOOP_MONITOR_TARGET_LOOPS CALI_SAMPLER_FREQUENCY CALI_CHANNEL_FLUSH_ON_EXIT \
+    CALI_MPIREPORT_WRITE_ON_FINALIZE";
 
 /// Those that the library reads, or that only tune how Caliper itself records.
 const OTHER_VARIABLES: &str = "CALI_CONFIG CALI_CONFIG_FILE CALI_CONFIG_PROFILE CALI_LOG_LOGFILE \
@@ -32,7 +33,7 @@ const OTHER_VARIABLES: &str = "CALI_CONFIG CALI_CONFIG_FILE CALI_CONFIG_PROFILE 
     CALI_EVENT_ENABLE_SNAPSHOT_INFO CALI_TRACE_BUFFER_SIZE CALI_CALIPER_ATTRIBUTE_DEFAULT_SCOPE";
 
 const SWITCHES: &str = "CALI_REPORT_APPEND CALI_MPIREPORT_APPEND CALI_TIMER_INCLUSIVE_DURATION \
-    CALI_CHANNEL_FLUSH_ON_EXIT CALI_CHANNEL_CONFIG_CHECK";
+    CALI_CHANNEL_FLUSH_ON_EXIT CALI_CHANNEL_CONFIG_CHECK CALI_MPIREPORT_WRITE_ON_FINALIZE";
 
 /// Each stage of a channel that writes something, with the services that can be it.
 const STAGES: [(&str, &str); 3] = [

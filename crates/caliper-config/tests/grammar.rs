@@ -102,6 +102,29 @@ fn what_is_asked_for_and_not_done_is_named() {
     assert_eq!(spelt(&parsed.channels), "spot()");
     let misspelt = "outptu (did you mean output?)";
     assert_eq!(parsed.unsupported, [misspelt, "io.bytes", misspelt, "nvtx"]);
+
+    let unsupported = |text| Parser::default().parse(text).unwrap().unsupported;
+    let idle = unsupported("spot,timeseries.maxrows=3");
+    assert_eq!(idle, ["timeseries.maxrows (add timeseries)"]);
+    assert!(unsupported("spot,loop-report,timeseries,timeseries.maxrows=3").is_empty());
+}
+
+#[test]
+fn what_caliper_writes_in_mpi_finalize_is_written_at_the_exit() {
+    for (writer, on_finalize, expected) in [
+        ("mpireport", "", true),
+        ("mpireport", "false", false),
+        ("recorder,mpiflush", "", true),
+        ("recorder", "", false),
+    ] {
+        let variables = values(&[
+            ("CALI_SERVICES_ENABLE", &format!("event,trace,{writer}")),
+            ("CALI_CHANNEL_FLUSH_ON_EXIT", "false"),
+            ("CALI_MPIREPORT_WRITE_ON_FINALIZE", on_finalize),
+        ]);
+        let channel = service_channel(variables, &mut Vec::new()).unwrap();
+        assert_eq!(channel.writes_at_exit(), expected, "{writer}");
+    }
 }
 
 #[test]
@@ -191,4 +214,21 @@ fn any_text_is_answered_and_any_channel_travels_whole() {
         assert_eq!(decode(&encode(&channels)), channels);
     }
     assert!(travelled > 100);
+}
+
+#[test]
+fn what_would_multiply_without_end_is_refused() {
+    let items = |count: usize| format!("spot{}", ",region.count".repeat(count - 1));
+    assert_eq!(parse(&items(256)).unwrap().len(), 1);
+    assert!(parse(&items(257)).unwrap_err().contains("More than 256"));
+
+    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("long-key.json");
+    let text = format!("{{{}:{{{}}}}}", "k".repeat(500_000), "a:1,".repeat(100_000));
+    std::fs::write(&file, text).unwrap();
+    let error = parse(&format!("spot,metadata(file={})", file.display())).unwrap_err();
+    std::fs::remove_file(file).unwrap();
+    assert!(
+        error.ends_with("longer than 1024 bytes; shorten it"),
+        "{error}"
+    );
 }

@@ -80,7 +80,7 @@ provide() {
     *:papi_app.c) cp "$files/papi.c" "$1" ;;
     scorep:app.cpp) echo 'int main() {}' >"$1" ;;
     scorep:cmake) cp "$files/CMakeLists.txt" . && provide app.cpp ;;
-    scorep:configure) cp "$files/configure" "$files/app.c" . ;;
+    scorep:configure) cp "$files/configure" . && echo 'int main(void) {}' >app.c ;;
     scorep:runs/setup-run-params.sh) amd_job "$1" ;;
     *:app.c | *:app.cpp | *:train.py) cp "$files/$1" . ;;
     *:data) seq 50000 >data ;;

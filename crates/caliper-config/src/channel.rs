@@ -54,7 +54,7 @@ impl Needs {
             ("Kokkos kernels", self.kokkos && !granted.kokkos),
             (
                 "samples",
-                self.sample_hz.is_some() && !granted.sample_hz.is_some(),
+                self.sample_hz.is_some() && granted.sample_hz.is_none(),
             ),
         ];
         lacks.into_iter().filter(|it| it.1).map(|it| it.0)

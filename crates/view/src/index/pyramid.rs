@@ -112,14 +112,15 @@ impl<T: Load> Walk<'_, T> {
                 (self.load(height, index / PAGE)?).ok_or(io::ErrorKind::InvalidData)?;
             }
             let (piece, members) = &self.levels[height].pieces[index % PAGE];
-            match see(piece, !members.is_empty()) {
-                Go::Home => return Ok(false),
+            let goes_on = match see(piece, !members.is_empty()) {
+                Go::Home => false,
                 Go::Inside if !members.is_empty() => {
-                    if !self.through(height - 1, members.clone(), see)? {
-                        return Ok(false);
-                    }
+                    self.through(height - 1, members.clone(), see)?
                 }
-                _ => {}
+                _ => true,
+            };
+            if !goes_on {
+                return Ok(false);
             }
         }
         Ok(true)

@@ -59,7 +59,7 @@ impl<T: Load> Level<T> {
         }
         self.group.members += 1;
         self.count += 1;
-        if self.count % PAGE == 0 {
+        if self.count.is_multiple_of(PAGE) {
             self.store_page(disk);
         }
     }

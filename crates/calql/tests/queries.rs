@@ -121,6 +121,14 @@ fn a_result_can_be_added_up_again() {
 }
 
 #[test]
+fn a_query_of_too_many_items_is_refused() {
+    let query = |items: usize| format!("select a{} format table", ",a".repeat(items - 2));
+    assert!(Query::parse(&query(4096)).is_ok());
+    let error = Query::parse(&query(4097)).unwrap_err().to_string();
+    assert!(error.contains("after 4096 items"), "{error}");
+}
+
+#[test]
 fn a_mistake_is_shown_in_its_place() {
     for (query, words) in [
         (

@@ -24,6 +24,8 @@ const CLAUSES: &[(&str, bool, Item)] = &[
 ];
 
 const WIDTH: &str = "column-width";
+/// In all clauses together. Each is compared with those before it.
+const MAX_ITEMS: usize = 4096;
 
 /// Each with its arguments, in the order in which they may go unnamed.
 const LAYOUTS: &[(&str, Layout, &[&str])] = &[
@@ -62,14 +64,21 @@ const COMPARISONS: &[(&str, &[Ordering])] = &[
 ];
 
 pub fn read(words: &mut Words<'_>, query: &mut Query) -> Parsed {
+    let mut items = 0;
     while !words.is_done() {
         let &(_, has_by, item) = words.one_of("a clause", CLAUSES, |it| it.0)?;
         if has_by && !words.keyword("by") {
             return Err(words.expected("BY"));
         }
-        item(words, query)?;
-        while words.sign(",") {
+        loop {
+            items += 1;
+            if items > MAX_ITEMS {
+                return Err(words.expected(&format!("the query to end after {MAX_ITEMS} items")));
+            }
             item(words, query)?;
+            if !words.sign(",") {
+                break;
+            }
         }
         words.sign(";");
     }

@@ -269,6 +269,7 @@ fn a_program_linked_with_another_libcaliper_is_measured_unless_it_needs_more() {
          link=\"libcaliper.so.2 -Wl,--disable-new-dtags,-rpath,$PWD\"
          c++ -c $source; c++ foreign.o $link -L. -ladiak -o app
          c++ -DBEYOND $source $link -L. -ladiak -o beyond
+         c++ -DFORTRAN_TYPE $source $link -L. -ladiak -o typed
          mkdir whole; cd whole
          c++ -DLIBRARY -shared -fPIC $source -xc $PROGRAMS/caliper/foreign_adiak.c \
              -Wl,-soname,libcaliper.so.2 -o libcaliper.so.2
@@ -284,7 +285,11 @@ fn a_program_linked_with_another_libcaliper_is_measured_unless_it_needs_more() {
     assert_eq!(run["run"]["metadata"]["sizes"], "[-4,7]");
 
     // The second has its Adiak inside its libcaliper.
-    for (program, lacking) in [("./beyond", "cali::beyond_ergscope()"), ("whole/app", "set_sizes")] {
+    for (program, lacking) in [
+        ("./beyond", "cali::beyond_ergscope()"),
+        ("whole/app", "set_sizes"),
+        ("./typed", "Fortran types"),
+    ] {
         let output = site.shell(&format!("{undo}; ergscope run -- {program}"));
         assert_eq!(output.stdout, "theirs\n; \n");
         assert!(output.stderr.contains(lacking), "{}", output.stderr);

@@ -19,6 +19,7 @@ struct ConfigManager {
 };
 void beyond_ergscope();
 } // namespace cali
+extern "C" long __caliper_mod_MOD___vtab_caliper_mod_Annotation[7];
 
 #ifdef LIBRARY
 cali::Function::Function(const char *) { std::puts("theirs"); }
@@ -29,6 +30,7 @@ bool cali::ConfigManager::add(const char *) { return true; }
 std::string cali::ConfigManager::error_msg() const { return ""; }
 std::vector<std::string> cali::ConfigManager::available_configs() { return {""}; }
 void cali::beyond_ergscope() {}
+long __caliper_mod_MOD___vtab_caliper_mod_Annotation[7];
 #else
 extern "C" void set_sizes();
 
@@ -45,6 +47,8 @@ int main() {
     std::puts(line.c_str());
 #ifdef BEYOND
     cali::beyond_ergscope();
+#elif defined FORTRAN_TYPE
+    return __caliper_mod_MOD___vtab_caliper_mod_Annotation[0];
 #endif
 }
 #endif

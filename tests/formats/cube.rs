@@ -4,12 +4,13 @@ use std::fs;
 use std::io::Write;
 
 use flate2::Compression;
-use flate2::write::{GzEncoder, ZlibEncoder};
+use flate2::write::ZlibEncoder;
 use serde_json::Value;
 
 use crate::corpus;
 use crate::profiles::{assert_refused, report};
 use crate::support::*;
+use crate::traces::gzipped;
 
 /// `main { a { c }, b }` and `KERNELS { gemm }`, on two threads of two hosts and a GPU stream.
 const ANCHOR: &str = r#"<?xml version="1.0"?><cube version="4.8"><attr key="site" value="a &amp; b"/>
@@ -39,7 +40,7 @@ const INCLUSIVE_S: [[f64; 3]; 6] = [
 ];
 
 /// Without checksums, as Score-P 9.4 might as well write it.
-fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = Vec::new();
     for (name, content) in members {
         let mut header = [0; 512];
@@ -52,12 +53,6 @@ fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
     [archive, vec![0; 1024]].concat()
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
 fn anchor(storage: &str, value_type: &str) -> Vec<u8> {
     ANCHOR
         .replace("STORAGE", storage)
@@ -65,7 +60,7 @@ fn anchor(storage: &str, value_type: &str) -> Vec<u8> {
         .into()
 }
 
-const DENSE: &[u8] = b"CUBEX.INDEX\x01\0\0\0\0\0\x03";
+pub const DENSE: &[u8] = b"CUBEX.INDEX\x01\0\0\0\0\0\x03";
 
 fn plain_data() -> Vec<u8> {
     let values = INCLUSIVE_S
@@ -148,13 +143,13 @@ fn compressed_big_endian_rows_are_read_in_any_order() {
     let data = [b"ZCUBEX.DATA", &table[..], &blocks].concat();
     let rows = [6_u32, 0, 1, 2, 3, 4, 5].map(u32::to_be_bytes);
     let index = [b"CUBEX.INDEX\0\0\0\x01\0\0\x01", rows.as_flattened()].concat();
-    let anchor = gzip(&anchor("INCLUSIVE", "DOUBLE"));
+    let anchor = gzipped(&anchor("INCLUSIVE", "DOUBLE"));
     let file = archive(&[
         ("./4.index", &index),
         ("./4.data", &data),
         ("./anchor.xml", &anchor),
     ]);
-    assert_times(&read(&Scratch::new(), gzip(&file)));
+    assert_times(&read(&Scratch::new(), gzipped(&file)));
 }
 
 #[test]

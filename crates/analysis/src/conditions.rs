@@ -80,7 +80,7 @@ fn unheld(windows: Vec<Range<u64>>, held: &[f64], grid: Grid) -> Vec<Range<u64>>
         for (from_ns, part) in bins.take_while(|&(from_ns, _)| from_ns < end) {
             if part >= 0.5 {
                 left.extend((start < from_ns).then_some(start..from_ns));
-                start = from_ns + grid.step_ns;
+                start = from_ns.saturating_add(grid.step_ns);
             }
         }
         left.extend((start < end).then_some(start..end));

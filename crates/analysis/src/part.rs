@@ -186,7 +186,7 @@ impl Run {
         if !has_failed && exit_code.or(signal).is_some() {
             (self.exit_code, self.signal) = (exit_code, signal);
         }
-        self.processes += processes;
+        self.processes = self.processes.saturating_add(processes);
         self.lacks.merge(lacks);
         self.metadata.extend(metadata);
         if let Some(cpu) = cpu {
@@ -198,8 +198,8 @@ impl Run {
             let sum = self.added.get_or_insert_default();
             sum.seconds = sum.seconds.max(added.seconds);
             sum.joules = sum_of(sum.joules, added.joules);
-            sum.repeats += added.repeats;
-            sum.pauses += added.pauses;
+            sum.repeats = sum.repeats.saturating_add(added.repeats);
+            sum.pauses = sum.pauses.saturating_add(added.pauses);
         }
     }
 }

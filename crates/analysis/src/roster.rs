@@ -6,7 +6,7 @@ use std::ops::Range;
 use ergscope_model::{Warning, code};
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{NodeFacts, add_ranks};
+use crate::facts::NodeFacts;
 
 /// More stretches of ranks than this are only counted.
 const MAX_LISTED: usize = 20;
@@ -35,8 +35,11 @@ impl Roster {
     }
 
     pub fn merge(&mut self, other: Self) {
-        add_ranks(&mut self.seen, other.seen);
-        self.files += other.files;
+        for (size, ranks) in other.seen {
+            let ranks = ranks.into_iter().filter(|&rank| rank < size);
+            self.seen.entry(size).or_default().extend(ranks);
+        }
+        self.files = self.files.saturating_add(other.files);
         self.files_at_close = self.files_at_close.max(other.files_at_close);
     }
 

@@ -120,9 +120,9 @@ impl Sums {
         for (path, more_s) in in_order(by_path) {
             self.add_path(ids.path(path), more_s);
         }
-        self.devices += devices;
+        self.devices = self.devices.saturating_add(devices);
         self.capped.add(capped);
-        self.capped_domains += capped_domains;
+        self.capped_domains = self.capped_domains.saturating_add(capped_domains);
     }
 
     pub fn add_path(&mut self, path: PathId, more_s: [f64; 3]) {

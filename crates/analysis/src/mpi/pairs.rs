@@ -159,7 +159,7 @@ impl Pairs {
             self.cells[row * BLOCKS + column] += bytes;
         }
         node.heaviest.into_iter().for_each(|pair| self.list(pair));
-        self.count += node.count;
+        self.count = self.count.saturating_add(node.count);
         self.has_overflowed |= node.has_overflowed;
     }
 

@@ -53,7 +53,7 @@ impl Share {
 
     /// Takes in other samples.
     pub fn add(&mut self, other: &Self) {
-        self.samples += other.samples;
+        self.samples = self.samples.saturating_add(other.samples);
         self.seconds += other.seconds;
         self.known_j += other.known_j;
         self.known_s += other.known_s;

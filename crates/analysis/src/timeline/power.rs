@@ -62,13 +62,14 @@ impl Sensors {
             return;
         };
         let Range { start, end } = self.span_ns;
+        let step_ns = (end - start) / MAX_VALUES;
         for reading in readings.iter().filter(|it| it.time_ns <= end) {
             let (time_ns, value) = (
                 reading.time_ns.max(start),
                 reading.value as f64 * *per_count,
             );
             match values.last_mut() {
-                Some(last) if time_ns <= last.0 + (end - start) / MAX_VALUES => last.1 = value,
+                Some(last) if time_ns <= last.0.saturating_add(step_ns) => last.1 = value,
                 Some(last) if last.1 == value => {}
                 _ => values.push((time_ns, value)),
             }
@@ -133,7 +134,7 @@ fn known(curve: &Curve, grid: Grid, span_ns: &Range<u64>, part_ns: Range<u64>) -
     let bin_at = |time_ns: u64| ((time_ns - grid.start_ns) / grid.step_ns) as usize;
     for bin in bin_at(part_ns.start)..grid.bins.min(bin_at(part_ns.end) + 1) {
         let from_ns = grid.start_ns + bin as u64 * grid.step_ns;
-        let to_ns = span_ns.end.min(from_ns + grid.step_ns);
+        let to_ns = span_ns.end.min(from_ns.saturating_add(grid.step_ns));
         let inside_ns = to_ns.min(part_ns.end) - from_ns.max(part_ns.start);
         let share = inside_ns as f64 / (to_ns - from_ns) as f64;
         joules += share * curve.joules[bin];

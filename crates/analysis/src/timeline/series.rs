@@ -44,7 +44,7 @@ impl Raw {
             let time_ns = reading.time_ns.max(span_ns.start);
             match gathered.counts.last_mut() {
                 Some(last) if time_ns == last.0 => last.1 = count,
-                Some(last) if time_ns < last.0 + step_ns => {}
+                Some(last) if time_ns < last.0.saturating_add(step_ns) => {}
                 _ => gathered.counts.push((time_ns, count)),
             }
         }

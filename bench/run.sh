@@ -13,7 +13,7 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 export PYTHONPATH=$root/bench${PYTHONPATH:+:$PYTHONPATH}
 
 ON_ANY_MACHINE=(recording sensors energy cuda-adapter rocprofiler sampling symbols hosts mpi ranks
-    tables otf2 cali chrome export compat papi view)
+    tables otf2 cali chrome growth export compat papi view)
 ON_NVIDIA=(gpu gpu-mix gpu-separate)
 
 script() {

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from hatchet import GraphFrame
 from measure import arguments, cost
 
 SPEED_UP = 20
@@ -83,6 +82,9 @@ def run(command: list[object], output: Path) -> tuple[float, bytes]:
 
 
 def main() -> None:
+    # Here, so that bench/growth can make these files without it.
+    from hatchet import GraphFrame
+
     parser = arguments(__doc__)
     parser.add_argument("--cali-query", help="Caliper's own, to compare with")
     options = parser.parse_args()

@@ -10,7 +10,7 @@ tracy=(--manifest-path bench/recording/tracy/Cargo.toml)
 set_up() {
     need_rust
     need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
-        shellcheck:shellcheck cmark-gfm:cmark-gfm python3:python3 git:git ip:iproute2 pgrep:procps \
+        shellcheck:shellcheck cmark-gfm:cmark-gfm jq:jq make:make python3:python3 git:git ip:iproute2 pgrep:procps \
         mpirun.openmpi:openmpi-bin mpicc.openmpi:libopenmpi-dev mpiexec.mpich:mpich \
         lmp:lammps xz:xz-utils sqlite3:sqlite3 dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
     [ -e "/usr/include/$(cc -dumpmachine)/mpich/mpi.h" ] || need_packages mpich-headers:libmpich-dev
@@ -47,6 +47,25 @@ lint_texts() {
     npm --prefix viewer run --silent lint
 }
 
+suites() {
+    echo viewer
+    cargo metadata --locked --no-deps --format-version 1 |
+        jq -r '[.packages[].targets[] | select(.kind == ["test"] and .test) | .name] | unique[] | "--test=\(.)"'
+    printf '%s\n' --lib --bins --doc
+}
+
+# Prints the suite's output whole, once it has ended.
+run_suite() {
+    local output status=0
+    if [ "$1" = viewer ]; then
+        output=$(ERGSCOPE=$(realpath "$target/debug/ergscope") timeout 1200 npm --prefix viewer test --silent 2>&1)
+    else
+        output=$(timeout 1200 cargo test --locked --workspace --no-fail-fast "$1" -- --test-threads "$(($(nproc) + 1))" 2>&1)
+    fi || status=$?
+    printf '%s\n%s ended with status %s after %s s\n' "$output" "$1" "$status" "$SECONDS"
+    return $((status != 0))
+}
+
 if [ -n "${CI:-}" ]; then
     export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
 fi
@@ -66,6 +85,8 @@ cargo test --locked --workspace --no-run
 wait "$rigs"
 wait "$install"
 echo "built after $SECONDS s"
-ERGSCOPE=$(realpath "$target/debug/ergscope") npm --prefix viewer test --silent
-# Many tests mostly wait.
-cargo test --locked --workspace --no-fail-fast -- --test-threads "$(($(nproc) + 2))"
+export -f run_suite
+export target
+# Many tests mostly wait, and each suite ends on a few slow ones, so two suites run at a time.
+suites | xargs -d '\n' -n 1 -P 2 bash -c 'run_suite "$1"' run_suite
+echo "all tests passed after $SECONDS s"

@@ -88,5 +88,6 @@ echo "built after $SECONDS s"
 export -f run_suite
 export target
 # Many tests mostly wait, and each suite ends on a few slow ones, so two suites run at a time.
+# shellcheck disable=SC2016
 suites | xargs -d '\n' -n 1 -P 2 bash -c 'run_suite "$1"' run_suite
 echo "all tests passed after $SECONDS s"

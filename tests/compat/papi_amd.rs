@@ -1,12 +1,10 @@
 //! PAPI's AMD components: on AMD's real libraries as far as they go, and else on the mock ROCm.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::papi::{FRONTIER, build, first_region, output};
 use crate::site::Site;
-use crate::support::{Report, repository, skip};
+use crate::support::{Report, repository};
 
 const HIP: &str = "-Lrocm/lib -Wl,-rpath,$PWD/rocm/lib -lamdhip64";
 
@@ -96,10 +94,9 @@ fn gpus_are_counted_in_sets_and_regions_and_beside_a_run() {
 
 #[test]
 fn rocm_smi_agrees_with_amds_library_and_rocm_says_what_it_lacks() {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
-    if !rig.join("smi/complete").exists() || !rig.join("hip/complete").exists() {
-        return skip("run `rigs/amd/setup.sh target/amd-rig` first");
-    }
+    let Some(rig) = crate::support::rig("amd") else {
+        return;
+    };
     let mut site = Site::new();
     site.set("RIG", rig);
     site.set("REPOSITORY", repository(""));

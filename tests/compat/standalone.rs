@@ -184,10 +184,9 @@ fn ranks_on_three_nodes_write_once() {
 
 #[test]
 fn a_flush_holds_the_kernels_so_far() {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
-    if !rig.join("hip/complete").exists() {
-        return skip("run `rigs/amd/setup.sh target/amd-rig` first");
-    }
+    let Some(rig) = crate::support::rig("amd") else {
+        return;
+    };
     let mut site = Site::new();
     site.set("RIG", rig);
     site.set("SOURCE", repository(""));

@@ -1,11 +1,11 @@
 //! Nodes with AMD GPUs, as `rigs/amd` plants them.
 
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
 use crate::node::Node;
-use crate::support::{repository, skip, succeed};
+use crate::support::{repository, succeed};
 
 /// Keeps a tree's sensors moving until it is dropped.
 pub struct Clockwork(Child);
@@ -46,11 +46,7 @@ impl Node {
     /// Puts the stand-in driver under one of AMD's real libraries, `hip` or `smi`, and returns
     /// that library's folder. `None` means that the test is skipped.
     pub fn load_rocm(&mut self, part: &str) -> Option<PathBuf> {
-        let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
-        if !rig.join(part).join("complete").exists() {
-            skip("run `rigs/amd/setup.sh target/amd-rig` first");
-            return None;
-        }
+        let rig = crate::support::rig("amd")?;
         self.set("ROCM_PATH", rig.join(part));
         self.set("FAKE_AMD_ROOT", self.scratch.path("tree"));
         self.set("LD_PRELOAD", rig.join("fake_kfd.so"));

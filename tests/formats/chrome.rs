@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -104,10 +103,9 @@ fn every_name_of_real_traces_has_its_exact_time_and_visits() {
 
 #[test]
 fn what_pytorch_writes_now_is_read_with_annotations_whole() {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hosts-rig");
-    if !rig.join("complete").exists() {
-        return skip("run `rigs/hosts.sh target/hosts-rig` first");
-    }
+    let Some(rig) = crate::support::rig("hosts") else {
+        return;
+    };
     let (scratch, script) = (Scratch::new(), repository("tests/formats/chrome_totals.py"));
     let mut python = scratch.command(rig.join("3.12/bin/python3"));
     let expected = succeed(python.arg(script).args(["record", "trace.json"]));

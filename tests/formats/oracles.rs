@@ -1,7 +1,7 @@
 //! The field's own readers, as `rigs/oracles.sh` installs them.
 #![allow(dead_code, reason = "each format's tests use a part")]
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -23,11 +23,7 @@ pub struct Oracles(PathBuf);
 impl Oracles {
     /// `None` if the test has to be skipped. Otherwise `otf2-print` is on the path too.
     pub fn find() -> Option<Self> {
-        let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("oracles-rig");
-        if !rig.join("complete").exists() {
-            skip("run `rigs/oracles.sh target/oracles-rig` first");
-            return None;
-        }
+        let rig = crate::support::rig("oracles")?;
         Some(Self(rig))
     }
 

@@ -3,18 +3,13 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use support::{Report, Scratch, assert_near, repository, skip, succeed, text};
+use support::{Report, Scratch, assert_near, repository, succeed, text};
 
 fn rig() -> Option<PathBuf> {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("markers-rig");
-    if rig.join("complete").exists() {
-        return Some(rig);
-    }
-    skip("run `rigs/markers.sh target/markers-rig PIP` first");
-    None
+    support::rig("markers")
 }
 
 #[derive(Clone, Copy, PartialEq)]

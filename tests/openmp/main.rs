@@ -5,18 +5,13 @@ mod kokkos;
 mod support;
 
 use std::fs;
-use std::path::Path;
 
-use support::{Report, Scratch, number, repository, skip, succeed, text};
+use support::{Report, Scratch, number, repository, succeed, text};
 
 const CLANG: &str = "clang-19";
 
 fn rig() -> Option<String> {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hosts-rig");
-    if !rig.join("complete").exists() {
-        skip("run `rigs/hosts.sh target/hosts-rig` first");
-        return None;
-    }
+    let rig = support::rig("hosts")?;
     Some(rig.display().to_string())
 }
 

@@ -4,20 +4,16 @@
 mod support;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use support::{ERGSCOPE, RUN, Report, Scratch, repository, skip, succeed, text};
+use support::{ERGSCOPE, RUN, Report, Scratch, repository, succeed, text};
 
 const VERSIONS: [&str; 6] = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"];
 /// The one with PyTorch and pandas.
 const FULL: &str = "3.12";
 
 fn python(version: &str) -> Option<PathBuf> {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hosts-rig");
-    if !rig.join("complete").exists() {
-        skip("run `rigs/hosts.sh target/hosts-rig` first");
-        return None;
-    }
+    let rig = support::rig("hosts")?;
     Some(rig.join(version).join("bin/python3"))
 }
 

@@ -137,10 +137,9 @@ fn a_source_that_was_edited_since_lends_no_text() {
 
 #[test]
 fn cubins_have_instructions_and_lost_code_has_offsets() {
-    let rig = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("nvcc-rig");
-    if !rig.join("complete").exists() {
-        return skip("run `rigs/nvcc.sh target/nvcc-rig PIP` first");
-    }
+    let Some(rig) = crate::support::rig("nvcc") else {
+        return;
+    };
     let (scratch, toolkit) = (Scratch::new(), rig.join("nvidia/cu13"));
     let mut nvcc = scratch.command(toolkit.join("bin/nvcc"));
     nvcc.args(["-arch=sm_90", "-cubin", "-o", "code"]);

@@ -61,6 +61,21 @@ pub fn skip(reason: &str) {
     println!("skipped: {reason}");
 }
 
+/// The folder of the rig `amd`, `hosts`, `markers`, `nvcc` or `oracles`. `None` skips the test.
+pub fn rig(name: &str) -> Option<PathBuf> {
+    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("{name}-rig"));
+    let parts: &[_] = if name == "amd" {
+        &["hip", "smi"]
+    } else {
+        &[""]
+    };
+    let is_complete = (parts.iter()).all(|part| rig.join(part).join("complete").exists());
+    if !is_complete {
+        skip(&format!("scripts/test.sh sets up {}", rig.display()));
+    }
+    is_complete.then_some(rig)
+}
+
 #[track_caller]
 pub fn number(value: &Value) -> f64 {
     value

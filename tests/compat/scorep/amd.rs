@@ -1,13 +1,12 @@
 //! The AMD energy set-up, on AMD's real runtime over the stand-in driver and sensors of `rigs/amd`.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::process::{Child, Stdio};
 
 use super::{assert_has, entries, report, site, values};
 use crate::oracles::Oracles;
 use crate::site::Site;
-use crate::support::{number, repository, skip};
+use crate::support::{number, repository};
 
 /// Keeps the energy counters moving.
 struct Sensors(Child);
@@ -21,11 +20,7 @@ impl Drop for Sensors {
 
 /// A node of this kind, with `./gemm` built by `scorep-hipcc`, and `node.sh` to source.
 fn node(kind: &str, gpu: &str) -> Option<(Site, Sensors)> {
-    let rig = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("amd-rig");
-    if !rig.join("fake_kfd.so").exists() {
-        skip("run `rigs/amd/setup.sh target/amd-rig` first");
-        return None;
-    }
+    let rig = crate::support::rig("amd")?;
     Oracles::find()?;
     let site = site();
     let mut command = site.command("python3");

@@ -80,7 +80,8 @@ static void be_scribbler(struct part part) {
     part.start == 0 ? _exit(0) : exit(0);
 }
 
-/* SEED CHILDREN PART...: each child spoils one part, while this process records in peace. */
+/* SEED CHILDREN PART...: each child spoils one part, while one more records in peace. The
+ * others do not inherit its name, so no stray write can add to its visits. */
 static void scribbles(void) {
     struct part parts[32];
     int count = 0, running = 0, status;
@@ -88,13 +89,21 @@ static void scribbles(void) {
         struct part *it = &parts[count];
         CHECK(sscanf(*text, "%zu,%zu,%zu,%zu", &it->start, &it->bytes, &it->count, &it->stride) == 4);
     }
+    int beat[2];
+    CHECK(pipe(beat) == 0);
+    if (fork() == 0) {
+        close(beat[1]);
+        for (char byte; read(beat[0], &byte, 1) == 1;) visit("sound", 100);
+        exit(0);
+    }
     for (long child = 0; child < atol(arguments[3]); child++) {
         seed = atol(arguments[2]) << 32 | child;
         if (fork() == 0) be_scribbler(parts[child % count]);
-        visit("sound", 100);
+        CHECK(write(beat[1], "", 1) == 1);
         if (++running == 24) CHECK(wait(&status) > 0 && status == 0 && running--);
     }
-    while (running--) CHECK(wait(&status) > 0 && status == 0);
+    close(beat[1]);
+    for (running++; running > 0; running--) CHECK(wait(&status) > 0 && status == 0);
     say("finished");
     await_test();
 }

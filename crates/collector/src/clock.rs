@@ -45,8 +45,9 @@ fn counter_is_invariant() -> bool {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Ticker {
     counter: bool,
-    /// A cycle counter may start again after a suspend.
     highest: u64,
+    /// A cycle counter may start again after a suspend.
+    pub has_restarted: bool,
 }
 
 impl Ticker {
@@ -73,7 +74,11 @@ impl Timekeeper {
         clock.push(first);
         let highest = first.ticks;
         Self {
-            ticker: Ticker { counter, highest },
+            ticker: Ticker {
+                counter,
+                highest,
+                has_restarted: false,
+            },
             first,
             clock,
         }
@@ -85,6 +90,7 @@ impl Timekeeper {
 
     pub fn anchor(&mut self) -> Anchor {
         let latest = anchor(self.ticker.counter);
+        self.ticker.has_restarted |= latest.ticks < self.ticker.highest;
         self.ticker.highest = self.ticker.highest.max(latest.ticks);
         self.clock = Clock::default();
         self.clock.push(self.first);

@@ -265,7 +265,6 @@ impl Collector {
                 .next()
                 .unwrap_or_default(),
         );
-        let paused = hello.paused != 0;
         let id = self.arrivals;
         self.arrivals += 1;
         self.output.fact(Fact::Process {
@@ -274,14 +273,14 @@ impl Collector {
             name: name.clone(),
             rank: Some(hello.rank).filter(|&rank| rank != NO_RANK),
             time_ns: self.time.clock.boot_ns(hello.start_ticks),
-            paused,
+            paused: hello.paused != 0,
         });
         if let size @ 1.. = hello.ranks {
             self.output.fact(Fact::Ranks { process: id, size });
         }
         match mapping {
             Ok(mapping) => {
-                let mut guest = Guest::new(id, name, Life::watch(pid), mapping, paused);
+                let mut guest = Guest::new(id, name, Life::watch(pid), mapping, &hello);
                 if self.job.company == Company::Remote {
                     guest.hold_exit();
                     self.power.count_cpu_time_of(pid);

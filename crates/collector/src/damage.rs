@@ -11,13 +11,22 @@ use crate::clock::Ticker;
 /// Far more than two cores' counters differ by.
 const SLACK_TICKS: u64 = 1 << 30;
 
-#[derive(Default)]
 pub struct Damage {
     is_found: AtomicBool,
+    start_ticks: u64,
     pub ticker: Ticker,
 }
 
 impl Damage {
+    /// For a process that began to be measured at `start_ticks`.
+    pub fn new(start_ticks: u64) -> Self {
+        Self {
+            is_found: AtomicBool::new(false),
+            start_ticks,
+            ticker: Ticker::default(),
+        }
+    }
+
     pub fn is_found(&self) -> bool {
         self.is_found.load(Relaxed)
     }
@@ -33,6 +42,14 @@ impl Damage {
             self.note();
         }
         is_sound
+    }
+
+    /// No thread's block starts earlier.
+    pub fn earliest_ticks(&self) -> u64 {
+        match self.ticker.has_restarted {
+            true => 0,
+            false => self.start_ticks.saturating_sub(SLACK_TICKS),
+        }
     }
 
     /// Nothing that has been written so far has a later time.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use ergscope_model::{Clock, Ending, Fact, Schedule, Thread, Warning, code};
 use ergscope_wire::block::Phase;
+use ergscope_wire::hello::Hello;
 use ergscope_wire::pool::{Pool, Size};
 use rustc_hash::FxHashMap;
 
@@ -51,7 +52,7 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(id: u32, name: String, life: Life, mapping: Mapping, paused: bool) -> Self {
+    pub fn new(id: u32, name: String, life: Life, mapping: Mapping, hello: &Hello) -> Self {
         Self {
             id,
             name,
@@ -60,7 +61,7 @@ impl Guest {
             hold: None,
             mapping: Arc::new(mapping),
             names: ProcessNames::new(),
-            switches: Switches::new(paused),
+            switches: Switches::new(hello.paused != 0),
             thread_switches: ThreadSwitches::default(),
             ranges: Mutex::default(),
             lanes: FxHashMap::default(),
@@ -71,7 +72,7 @@ impl Guest {
             sampled_ticks: None,
             born: [0; 2],
             account: Account::default(),
-            damage: Damage::default(),
+            damage: Damage::new(hello.start_ticks),
         }
     }
 

@@ -169,18 +169,13 @@ impl Lane {
             (0, 0)
         };
         let times = [snapshot.start_ticks, snapshot.end_ticks.unwrap_or(0)];
+        // A plug-in's series has a nested lane, and may go back to before its process.
+        let is_early = snapshot.start_ticks < context.damage.earliest_ticks();
         !self.ended
+            && (!is_early || self.cursor.thread.nested)
             && (read..=block.words.len()).contains(&snapshot.committed)
             && (dropped..MAX_DROPPED).contains(&snapshot.dropped)
-            && times.into_iter().max() <= Some(self.latest_ticks(context))
-    }
-
-    fn latest_ticks(&self, context: &Context<'_>) -> u64 {
-        // A plug-in's series has such a lane, and whatever times the plug-in gave.
-        match self.cursor.thread.nested {
-            true => u64::MAX,
-            false => context.damage.latest_ticks(),
-        }
+            && times.into_iter().max() <= Some(context.damage.latest_ticks())
     }
 
     /// Ends the lane at its last sound record.

@@ -85,9 +85,11 @@ pub unsafe extern "C" fn series(name: u32, values: *const [u64; 2], len: usize) 
     let lane: &Lane = unsafe { memory.cast().as_ref() };
     lane.is_nested.set(true);
     lane.join(session);
-    lane.start_at(first_ticks);
+    // The collector takes a time that is still to come for damage.
+    let now = session.process.now();
+    lane.start_at(first_ticks.min(now));
     for &[ticks, bits] in values {
-        lane.append_as_of(ticks, Op::Metric, checked(name), once(bits));
+        lane.append_as_of(ticks.min(now), Op::Metric, checked(name), once(bits));
     }
     lane.end();
     // SAFETY: it was mapped above with this size, and is not used again.

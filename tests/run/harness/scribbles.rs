@@ -117,6 +117,7 @@ fn a_value_that_no_recorder_leaves_ends_the_recording_with_a_warning() {
         ("state", chart.offset(block.state), 9),
         ("lane", chart.offset(&header.lane), 5),
         ("sequence", chart.offset(&header.sequence), 5),
+        ("start", chart.offset(&header.start_ticks) + high, 0),
         ("end", chart.offset(&header.end_ticks) + high, 1 << 30),
         ("dropped", chart.offset(&header.dropped) + high, 1 << 30),
         ("pause", chart.offset(pool.switches()) + high, 1 << 30),

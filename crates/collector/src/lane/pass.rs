@@ -48,7 +48,7 @@ impl Lane {
         mut stop: Stop,
         reader: &mut Reader<'_>,
     ) {
-        let latest = self.latest_ticks(reader.context);
+        let latest = reader.context.damage.latest_ticks();
         let mut gate = Gate::open(
             std::mem::take(&mut self.cursor),
             reader.context.schedule_of(reader.thread.tid),

@@ -2,6 +2,7 @@
 //!
 //! `docs/contributing.md` says how a page's examples are run.
 
+mod crates;
 mod examples;
 mod links;
 mod machine;

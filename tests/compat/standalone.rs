@@ -1,7 +1,5 @@
 //! Programs that start their own collector, with Caliper as the tool that asks for it.
 
-use std::path::Path;
-
 use crate::site::Site;
 use crate::support::{Report, eventually, number, repository, skip};
 

@@ -21,7 +21,8 @@ pub fn is_private(group: u32) -> bool {
         if found_user.is_null() || found_group.is_null() {
             return group == crate::ROOT;
         }
-        let is_user = |name: *mut libc::c_char| CStr::from_ptr(name) == CStr::from_ptr(user.pw_name);
+        let is_user =
+            |name: *mut libc::c_char| CStr::from_ptr(name) == CStr::from_ptr(user.pw_name);
         let members = (0..).map(|index| *entry.gr_mem.add(index));
         let mut members = members.take_while(|name| !name.is_null());
         group == crate::ROOT

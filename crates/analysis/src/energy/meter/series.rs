@@ -184,7 +184,10 @@ impl Outcome {
         let intervals = || pairs().map(|pair| pair[1].time_ns - pair[0].time_ns);
         let step = rises().min();
         2 * rises().filter(|&rise| Some(rise) == step).count() > rises().count()
-            && intervals().max() > intervals().min().map(|least| least.saturating_add(least / 2))
+            && intervals().max()
+                > intervals()
+                    .min()
+                    .map(|least| least.saturating_add(least / 2))
     }
 
     /// Says why it measured nothing, and which source is used `instead`.

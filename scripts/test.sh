@@ -39,6 +39,7 @@ fetch_rigs() {
 lint_texts() {
     cargo fmt --all --check
     cargo fmt "${tracy[@]}" --check
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
     "$target/linters/bin/ruff" check .
     "$target/linters/bin/ruff" format --check .
@@ -80,6 +81,7 @@ rigs=$!
 tests/install.sh &
 install=$!
 cargo clippy --locked --workspace --all-targets -- -D warnings
+cargo clippy --locked --workspace --test fuzz -- -D warnings
 cargo clippy --locked "${tracy[@]}" --examples --target-dir "$target/tracy" -- -D warnings
 cargo test --locked --workspace --no-run
 wait "$rigs"

@@ -8,8 +8,7 @@ target=${CARGO_TARGET_DIR:-target}
 tracy=(--manifest-path bench/recording/tracy/Cargo.toml)
 
 set_up() {
-    need_rust
-    need_packages cc:build-essential c++:g++ gfortran:gfortran cmake:cmake pkg-config:pkg-config \
+    need_packages gfortran:gfortran cmake:cmake pkg-config:pkg-config \
         shellcheck:shellcheck cmark-gfm:cmark-gfm jq:jq make:make python3:python3 git:git ip:iproute2 pgrep:procps \
         mpirun.openmpi:openmpi-bin mpicc.openmpi:libopenmpi-dev mpiexec.mpich:mpich \
         lmp:lammps xz:xz-utils sqlite3:sqlite3 dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
@@ -49,11 +48,21 @@ lint_texts() {
     npm --prefix viewer run --silent lint
 }
 
+lint_and_build() {
+    cargo clippy --locked --workspace --all-targets -- -D warnings
+    cargo clippy --locked --workspace --test fuzz -- -D warnings
+    cargo clippy --locked "${tracy[@]}" --examples --target-dir "$target/tracy" -- -D warnings
+    cargo test --locked --workspace --no-run
+}
+
 suites() {
     echo viewer
-    cargo metadata --locked --no-deps --format-version 1 |
-        jq -r '[.packages[].targets[] | select(.kind == ["test"] and .test) | .name] | unique[] | "--test=\(.)"'
-    printf '%s\n' --lib --bins --doc
+    # --lib would also take the libraries that have no tests and cannot be linked by themselves.
+    cargo metadata --locked --no-deps --format-version 1 | jq -r '
+        ([.packages[].targets[] | select(.kind == ["test"] and .test) | "--test=\(.name)"] | unique[]),
+        ([.packages[] | select(any(.targets[]; .kind == ["lib"] and (.test | not))) | "--exclude=\(.name)"]
+            | "--lib --bins \(join(" "))"),
+        "--doc"'
 }
 
 # Prints the suite's output whole, once it has ended.
@@ -62,7 +71,7 @@ run_suite() {
     if [ "$1" = viewer ]; then
         output=$(ERGSCOPE=$(realpath "$target/debug/ergscope") timeout 1200 npm --prefix viewer test --silent 2>&1)
     else
-        output=$(timeout 1200 cargo test --locked --workspace --no-fail-fast "$1" -- --test-threads "$(($(nproc) + 1))" 2>&1)
+        output=$(timeout 1200 cargo test --locked --workspace --no-fail-fast "$@" -- --test-threads "$(($(nproc) + 1))" 2>&1)
     fi || status=$?
     printf '%s\n%s ended with status %s after %s s\n' "$output" "$1" "$status" "$SECONDS"
     return $((status != 0))
@@ -72,25 +81,24 @@ if [ -n "${CI:-}" ]; then
     export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
 fi
 
-set_up
+need_rust
+need_packages cc:build-essential c++:g++
 cargo fetch --locked
-lint_texts
 # Downloads and the builds' serial stretches leave cores idle, so these run side by side.
 trap wait EXIT
+lint_and_build &
+build=$!
+set_up
+lint_texts
 fetch_rigs &
 rigs=$!
-tests/install.sh &
-install=$!
-cargo clippy --locked --workspace --all-targets -- -D warnings
-cargo clippy --locked --workspace --test fuzz -- -D warnings
-cargo clippy --locked "${tracy[@]}" --examples --target-dir "$target/tracy" -- -D warnings
-cargo test --locked --workspace --no-run
+tests/install.sh
 wait "$rigs"
-wait "$install"
+wait "$build"
 echo "built after $SECONDS s"
 export -f run_suite
 export target
 # Many tests mostly wait, and each suite ends on a few slow ones, so two suites run at a time.
 # shellcheck disable=SC2016
-suites | xargs -d '\n' -n 1 -P 2 bash -c 'run_suite "$1"' run_suite
+suites | xargs -L 1 -P 2 bash -c 'run_suite "$@"' run_suite
 echo "all tests passed after $SECONDS s"

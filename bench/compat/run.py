@@ -18,6 +18,13 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().with_name("pairs.c")
 MEASURED, DORMANT, LULESH_PERCENT = 1.6, 0.25, 1.0
+# LULESH frees large arrays at each step. Whether malloc then returns their pages turns on what else
+# lies in the heap, and is worth a sixth of the time, so it never does.
+STEADY = {
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+}
 SCOREP = "scorep --user --nocompiler gcc"
 # Each program's name in the table, and how it is built.
 PROGRAMS = {
@@ -95,7 +102,7 @@ def lulesh(plain: Path, annotated: Path, arguments: list[str], rounds: int) -> b
     def loop_s(name: str) -> float:
         program, config = runs[name]
         start = time.perf_counter()
-        lines = output_of(program, *arguments, CALI_CONFIG=config, OMP_NUM_THREADS="1").splitlines()
+        lines = output_of(program, *arguments, CALI_CONFIG=config, **STEADY).splitlines()
         walls[name].append(time.perf_counter() - start)
         grind = next(line for line in lines if line.startswith("Grind time"))
         return float(grind.rpartition("(")[2].split()[0])

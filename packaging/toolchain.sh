@@ -16,8 +16,10 @@ use_old_glibc() {
             return 1
         fi
         rm -rf "$folder"
-        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge \
-            "gcc_impl_$platform=14.3" "sysroot_$platform=$GLIBC" "$@"
+        # A cache of its own, since the tests' rigs are fetched at the same time.
+        CONDA_PKGS_DIRS=$folder-packages micromamba create --quiet --yes --prefix "$folder" \
+            --channel conda-forge "gcc_impl_$platform=14.3" "sysroot_$platform=$GLIBC" "$@"
+        rm -rf "$folder-packages"
         # These add the toolchain's own folder to the rpath of all that it links.
         rm -f "$folder/lib/gcc/$arch"-*/*/specs
         touch "$folder/complete"

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,11 +40,17 @@ def cost(*command: object, stdout: str | Path = os.devnull, status: int = 0) -> 
 
 def output(*command: object, **variables: str) -> str:
     words = [str(word) for word in command]
-    return subprocess.check_output(words, text=True, env={**os.environ, **variables})
+    return subprocess.check_output(words, input="", text=True, env={**os.environ, **variables})
 
 
 def report_of(ergscope: str | Path, run: str | Path) -> Any:
     return json.loads(output(ergscope, "report", run, "--json"))
+
+
+def in_turn(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, tuple[float, ...]]:
+    """Takes the trials in turn, so that a change of load hits them all."""
+    results = [[trial() for trial in trials.values()] for _ in range(rounds)]
+    return dict(zip(trials, zip(*results, strict=True), strict=True))
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

@@ -1,20 +1,18 @@
-#!/usr/bin/env python3
 """Prints what a region costs through Caliper's and Score-P's calls, beside two cycle-counter reads.
 
 Needs a C and a C++ compiler and two cores. Exits with 1 if a target is missed.
 """
 
-import argparse
-import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+from measure import arguments, in_turn, output, report_of
 
 SOURCE = Path(__file__).resolve().with_name("pairs.c")
 MEASURED, DORMANT, LULESH_PERCENT = 1.6, 0.25, 1.0
@@ -37,37 +35,24 @@ PROGRAMS = {
 NO_SCOREP = {"SCOREP_ENABLE_PROFILING": "false", "SCOREP_ENABLE_TRACING": "false"}
 
 
-def output_of(*command: str | Path, **variables: str) -> str:
-    environment = os.environ | variables
-    return subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, text=True, input="", env=environment
-    ).stdout
-
-
 def adopt_environment(ergscope: str) -> None:
-    listing = output_of("sh", "-c", 'eval "$("$0" env)" && env -0', ergscope)
+    listing = output("sh", "-c", 'eval "$("$0" env)" && env -0', ergscope)
     for entry in filter(None, listing.split("\0")):
         name, _, value = entry.partition("=")
         os.environ[name] = value
 
 
 def pair_ns(*command: str, pairs: int) -> float:
-    return float(output_of(*command, str(pairs), **NO_SCOREP).split()[1])
+    return float(output(*command, str(pairs), **NO_SCOREP).split()[1])
 
 
 def measured_pair_ns(ergscope: str, program: str, pairs: int) -> float:
     run = [ergscope, "run", "--quiet", "--force", "-o", "run.erg", "--mode", "trace", "--"]
     nanoseconds = pair_ns(*run, program, pairs=pairs)
-    events = json.loads(output_of(ergscope, "report", "run.erg", "--json"))["run"]["events"]
+    events = report_of(ergscope, "run.erg")["run"]["events"]
     if events != 2 * pairs:
         sys.exit(f"{program}: {events} of {2 * pairs} events were kept")
     return nanoseconds
-
-
-def in_turn(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, tuple[float, ...]]:
-    """Takes the trials in turn, so that a change of load hits them all."""
-    results = [[trial() for trial in trials.values()] for _ in range(rounds)]
-    return dict(zip(trials, zip(*results, strict=True), strict=True))
 
 
 def show(what: str, figures: str, met: bool | None = None) -> bool:
@@ -77,10 +62,10 @@ def show(what: str, figures: str, met: bool | None = None) -> bool:
 
 
 def regions(ergscope: str, pairs: int, rounds: int) -> bool:
-    output_of("gcc", "-O2", "-DFLOOR", SOURCE, "-o", "floor")
+    output("gcc", "-O2", "-DFLOOR", SOURCE, "-o", "floor")
     trials: dict[str, Callable[[], float]] = {"floor": partial(pair_ns, "./floor", pairs=pairs)}
     for program, (name, compiler, libraries) in PROGRAMS.items():
-        output_of(*compiler.split(), "-O2", SOURCE, "-o", program, *libraries.split())
+        output(*compiler.split(), "-O2", SOURCE, "-o", program, *libraries.split())
         trials[name] = partial(measured_pair_ns, ergscope, f"./{program}", pairs)
         trials[f"{name}, not measured"] = partial(pair_ns, f"./{program}", pairs=pairs)
     medians = {name: statistics.median(all_ns) for name, all_ns in in_turn(rounds, trials).items()}
@@ -93,7 +78,7 @@ def regions(ergscope: str, pairs: int, rounds: int) -> bool:
     return met
 
 
-def lulesh(plain: Path, annotated: Path, arguments: list[str], rounds: int) -> bool:
+def lulesh(plain: Path, annotated: Path, words: list[str], rounds: int) -> bool:
     """LULESH's own time is that of its main loop; the wall time adds the start and the report."""
     report = "runtime-report,output=report.txt"
     runs = {"plain": (plain, ""), "not measured": (annotated, ""), "measured": (annotated, report)}
@@ -102,7 +87,7 @@ def lulesh(plain: Path, annotated: Path, arguments: list[str], rounds: int) -> b
     def loop_s(name: str) -> float:
         program, config = runs[name]
         start = time.perf_counter()
-        lines = output_of(program, *arguments, CALI_CONFIG=config, **STEADY).splitlines()
+        lines = output(program, *words, CALI_CONFIG=config, **STEADY).splitlines()
         walls[name].append(time.perf_counter() - start)
         grind = next(line for line in lines if line.startswith("Grind time"))
         return float(grind.rpartition("(")[2].split()[0])
@@ -126,8 +111,7 @@ def lulesh(plain: Path, annotated: Path, arguments: list[str], rounds: int) -> b
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ergscope", type=Path, help="the binary to measure")
+    parser = arguments(__doc__)
     parser.add_argument("--pairs", type=int, default=2_500_000, help="a multiple of 8")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument(
@@ -139,7 +123,7 @@ def main() -> None:
     )
     parser.add_argument("--lulesh-arguments", default="-s 30 -i 100")
     options = parser.parse_args()
-    ergscope = str(options.ergscope.resolve())
+    ergscope = str(options.ergscope)
     adopt_environment(ergscope)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

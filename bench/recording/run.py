@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import ROOT, arguments, cost, output, report_of
+from measure import ROOT, arguments, cost, in_turn, output, report_of
 
 HERE = Path(__file__).resolve().parent
 PAIRS = 2_500_000
@@ -66,9 +66,7 @@ def time_pairs(command: list[str], pairs: int = PAIRS, one_core: bool = False) -
 
 
 def medians(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, float]:
-    """Takes the trials in turn, so that a change of load hits them all."""
-    results = [[trial() for trial in trials.values()] for _ in range(rounds)]
-    return dict(zip(trials, map(statistics.median, zip(*results, strict=True)), strict=True))
+    return {name: statistics.median(it) for name, it in in_turn(rounds, trials).items()}
 
 
 class Bench:

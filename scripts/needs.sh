@@ -17,6 +17,11 @@ need_packages() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# They try the packages' module file, man pages and completions.
+need_shells_and_man() {
+    need_packages modulecmd:environment-modules man:man-db mandoc:mandoc zsh:zsh fish:fish
+}
+
 need_rust() {
     PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
     if ! command -v cargo >/dev/null; then

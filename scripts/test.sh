@@ -14,8 +14,8 @@ set_up() {
         lmp:lammps xz:xz-utils sqlite3:sqlite3 dwz:dwz llvm-dwp-19:llvm-19 clang-19:clang-19 flang-new-19:flang-19
     [ -e "/usr/include/$(cc -dumpmachine)/mpich/mpi.h" ] || need_packages mpich-headers:libmpich-dev
     /usr/bin/python3 -c 'import mpi4py' 2>/dev/null || need_packages mpi4py:python3-mpi4py
-    need_packages node:nodejs npm:npm chromium:chromium \
-        modulecmd:environment-modules man:man-db mandoc:mandoc zsh:zsh fish:fish
+    need_packages node:nodejs npm:npm chromium:chromium
+    need_shells_and_man
     npm --prefix viewer ci --ignore-scripts --loglevel error
     if [ ! -x "$target/linters/bin/mypy" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || need_packages ensurepip:python3-venv

@@ -5,7 +5,7 @@ set -euo pipefail
 dist=$(realpath "${1:?usage: bundles.sh DIST}")
 cd "$(dirname "$0")/../.."
 source tests/install/common.sh
-need_packages modulecmd:environment-modules man:man-db mandoc:mandoc zsh:zsh fish:fish
+need_shells_and_man
 cd "$scratch"
 
 expect_files() {

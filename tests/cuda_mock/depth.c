@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <ergscope.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -78,6 +79,23 @@ static void profile(void) {
     ((void (*)(int))dlsym(cupti, "mock_require_unprofiled"))(0);
 }
 
+/* A wait for the GPU that ergscope gave up holds off counting until its thread has ended. */
+static void outlast_abandoned_waits(void) {
+    for (int waits = 1; waits; usleep(1000)) {
+        glob_t threads;
+        REQUIRE(!glob("/proc/self/task/*/comm", 0, NULL, &threads));
+        waits = 0;
+        for (size_t i = 0; i < threads.gl_pathc; i++) {
+            char name[32] = "";
+            FILE *file = fopen(threads.gl_pathv[i], "r");
+            if (!file) continue;
+            waits += fgets(name, sizeof name, file) && !strcmp(name, "ergscope-wait\n");
+            fclose(file);
+        }
+        globfree(&threads);
+    }
+}
+
 int main(int argc, char **argv) {
     mock_call(MALLOC);
     mock_lazy_cubin = argv[1];
@@ -105,5 +123,6 @@ int main(int argc, char **argv) {
         STEP("arguments") arguments();
         STEP("killed") sleep(2), raise(SIGKILL);
         cuCtxSynchronize();
+        STEP("waiter") outlast_abandoned_waits();
     }
 }

@@ -69,6 +69,15 @@ impl Server {
         });
     }
 
+    /// The body that [`serve`](Self::serve) gives for `target`, such as `api/timeline`, or why it
+    /// refuses.
+    pub fn answer(page: &Page, index: &OnceLock<Index>, target: &str) -> Result<Vec<u8>, String> {
+        match api::Site::new(page, index).answer(target) {
+            Ok(response) => Ok(response.body.into_owned()),
+            Err(Refusal(_, cause)) => Err(cause),
+        }
+    }
+
     fn talk(
         &self,
         stream: TcpStream,

@@ -44,7 +44,7 @@ pub struct Response<'a> {
     pub policy: &'a str,
     /// Whole lines.
     headers: String,
-    body: Cow<'a, [u8]>,
+    pub body: Cow<'a, [u8]>,
 }
 
 impl<'a> Response<'a> {

@@ -15,6 +15,7 @@ mod facts;
 mod findings;
 mod functions;
 mod gpu;
+mod gpu_options;
 mod holds;
 mod hosts;
 mod imported;
@@ -224,6 +225,10 @@ impl Part {
         self.doubts
             .extend(cpu_counters::warnings(&self.totals, &cpu_counts));
         let mut rows = rows::Rows::of(self.totals, &self.run);
+        if !is_shard {
+            self.doubts
+                .extend(gpu_options::warnings(&self.run, selection, &rows.regions));
+        }
         self.doubts.add_estimates(&rows.regions);
         self.doubts
             .add_groups(&rows.inseparable, &rows.regions, self.run.added.is_some());

@@ -7,7 +7,7 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::Path;
 use std::{fs, io};
 
-use ergscope_adapter_common::Missing;
+use ergscope_unsupported::Missing;
 use ergscope_wire::cpu::Counter;
 use serde::Serialize;
 

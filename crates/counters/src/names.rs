@@ -1,6 +1,6 @@
 //! The events that Linux names alike on every CPU, and the PAPI presets that mean the same.
 
-use ergscope_adapter_common::Missing;
+use ergscope_unsupported::Missing;
 use ergscope_wire::cpu::{Counter, usage};
 
 use super::Event;

@@ -1,4 +1,5 @@
-//! One warning for all the settings of another tool that ergscope does not follow.
+//! Words for what ergscope cannot do: why something is [`Missing`], and one warning for all the
+//! settings of another tool that are [`Unsupported`].
 //!
 //! ```
 //! let mut unsupported = ergscope_unsupported::Unsupported::new("CALI_CONFIG");
@@ -13,6 +14,25 @@
 
 /// No setting's name is longer, and comparing costs the product of the lengths.
 const MAX_NAME_BYTES: usize = 256;
+
+/// Why a library, a counter or a sensor cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Missing {
+    /// What is absent or wrong.
+    pub reason: String,
+    /// What the user can do about it.
+    pub cure: String,
+}
+
+impl Missing {
+    /// A reason and its cure, each without a full stop.
+    pub fn new(reason: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            cure: cure.into(),
+        }
+    }
+}
 
 /// The settings that are ignored, each with its reason, in the order in which they were met.
 #[derive(Clone, Debug, Default)]

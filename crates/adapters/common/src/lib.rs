@@ -21,28 +21,10 @@ pub mod separate;
 pub mod snapshot;
 mod ticker;
 
+pub use ergscope_unsupported::Missing;
 pub use ergscope_wire::adapter::{Activity, NameKind, Origin, Shape};
 pub use ergscope_wire::detail::Subject;
-pub use guest::{boot_ns, guarded, lock, process_age_s, with_signals_blocked};
+pub use guest::{boot_ns, guarded, guarded_call, lock, process_age_s, with_signals_blocked};
 pub use orders::{Orders, PcSampling, gpu_orders};
 pub use recorder::{Direction, Recorder};
 pub use ticker::Ticker;
-
-/// Why a vendor's library cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Missing {
-    /// What is absent or wrong.
-    pub reason: String,
-    /// What the user can do about it.
-    pub cure: String,
-}
-
-impl Missing {
-    /// A reason and its cure, each without a full stop.
-    pub fn new(reason: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self {
-            reason: reason.into(),
-            cure: cure.into(),
-        }
-    }
-}

@@ -53,9 +53,9 @@ fn unit(word: &str) -> Option<(Dimension, Scale)> {
         "h" | "hours" => (Time, 3600, 9),
         "nj" | "nanojoules" => (Energy, 1, -3),
         "uj" | "microjoules" => (Energy, 1, 0),
-        "mj" | "millijoules" => (Energy, 1, 3),
+        "mj" | "mws" | "millijoules" => (Energy, 1, 3),
         "j" | "ws" | "joule" | "joules" => (Energy, 1, 6),
-        "kj" | "kilojoules" => (Energy, 1, 9),
+        "kj" | "kws" | "kilojoules" => (Energy, 1, 9),
         "mwh" => (Energy, 3600, 3),
         "wh" => (Energy, 3600, 6),
         "kwh" => (Energy, 3600, 9),
@@ -66,6 +66,25 @@ fn unit(word: &str) -> Option<(Dimension, Scale)> {
         _ => return None,
     };
     Some((dimension, Scale { factor, exponent }))
+}
+
+/// The unit of energy or power that two words spell together, as in `k Wh`, `kW·h` and `watt hours`.
+fn joined(first: &str, second: &str) -> Option<String> {
+    let symbol = |word| match word {
+        "kilo" => "k",
+        "milli" => "m",
+        "micro" => "u",
+        "nano" => "n",
+        "joule" | "joules" => "j",
+        "watt" | "watts" => "w",
+        "kilowatt" | "kilowatts" => "kw",
+        "milliwatt" | "milliwatts" => "mw",
+        "hr" | "hrs" | "hour" | "hours" => "h",
+        "sec" | "second" | "seconds" => "s",
+        _ => word,
+    };
+    let word = [first, second].map(symbol).concat();
+    matches!(unit(&word)?.0, Dimension::Energy | Dimension::Power).then_some(word)
 }
 
 fn small(text: &str) -> String {
@@ -95,12 +114,21 @@ impl Title {
         let name = text.rsplit_once(":::").map_or(text, |(_, event)| event);
         let letters: Vec<char> = small(name).chars().collect();
         let class = |c: &char| (c.is_ascii_digit(), c.is_alphabetic());
-        let mut words = Vec::new();
-        for word in letters.chunk_by(|a, b| class(a) == class(b)) {
+        let mut words = Vec::<String>::new();
+        let mut pieces = letters.chunk_by(|a, b| class(a) == class(b)).peekable();
+        while let Some(word) = pieces.next() {
             if class(&word[0]) == (false, false) {
                 continue;
             }
             let word: String = word.iter().collect();
+            // The H of an H100 is no hour.
+            let is_label = pieces.peek().is_some_and(|next| next[0].is_ascii_digit());
+            if let Some(last) = words.last_mut().filter(|_| !is_label)
+                && let Some(unit) = joined(last, &word)
+            {
+                *last = unit;
+                continue;
+            }
             let is_tail = |tail: &&str| unit(tail).is_some() || TAILS.contains(tail);
             let split =
                 |stem: &&'static str| Some((*stem, word.strip_prefix(*stem).filter(is_tail)?));
@@ -172,5 +200,30 @@ impl Title {
             let number: u16 = word.parse().ok()?;
             (!is_duration).then_some(number.into())
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_may_be_written_in_pieces() {
+        for (text, symbol) in [
+            ("Energy (K Wh)", "kwh"),
+            ("energy_k_wh", "kwh"),
+            ("Energy [kW·h]", "kwh"),
+            ("kilo watt hours", "kwh"),
+            ("Watt-hours", "wh"),
+            ("Energy (W s)", "j"),
+            ("power_m_w", "mw"),
+            ("micro joules", "uj"),
+            ("power_w_h100", "w"),
+            ("power_w_min", "w"),
+            ("avg_1s_w", "w"),
+        ] {
+            let found = Title::new(text).unit(&[Dimension::Energy, Dimension::Power]);
+            assert_eq!(found, unit(symbol), "{text}");
+        }
     }
 }

@@ -48,7 +48,7 @@ pub struct Writer {
     /// What it is given.
     pub needs: Needs,
     /// What else the run has is said to be left out.
-    pub holds: &'static [Content],
+    pub holds: Contents,
     /// What it makes. Its caller sees to it that this appears whole or not at all.
     pub output: Output,
 }
@@ -82,6 +82,45 @@ pub enum Content {
     Metadata,
     HotSpots,
     Resources,
+}
+
+/// A set of [`Content`].
+#[derive(Clone, Copy)]
+pub struct Contents(u32);
+
+impl Contents {
+    const NONE: Self = Self(0);
+
+    /// What every format with events holds.
+    pub(crate) const TIMELINE: Self = Self::NONE.and(&[
+        Content::Events,
+        Content::Ranks,
+        Content::Visits,
+        Content::Power,
+        Content::Marks,
+        Content::Metrics,
+        Content::Metadata,
+    ]);
+
+    /// What Caliper's and Cube's profiles all hold.
+    const PROFILE: Self = Self::NONE.and(&[
+        Content::Visits,
+        Content::RegionJoules,
+        Content::Samples,
+        Content::Metadata,
+    ]);
+
+    pub(crate) const fn and(self, more: &[Content]) -> Self {
+        match more {
+            [] => self,
+            [first, rest @ ..] => Self(self.0 | 1 << *first as u32).and(rest),
+        }
+    }
+
+    /// Whether it is in the set.
+    pub fn contains(self, content: &Content) -> bool {
+        self.0 & 1 << *content as u32 != 0
+    }
 }
 
 /// Where a writer writes.

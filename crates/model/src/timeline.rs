@@ -40,6 +40,11 @@ impl Timeline {
     pub fn name(&self, id: NameId) -> &Name {
         &self.names[id.0 as usize]
     }
+
+    /// The size of a copy, if that is known.
+    pub fn copied_bytes(&self, work: &Work) -> Option<u64> {
+        (self.name(work.name).kind == Kind::Copy && work.bytes > 0).then_some(work.bytes)
+    }
 }
 
 /// Reads a [`Timeline`]'s lanes.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use ergscope_model::summary::CallPath;
 
 use super::profile::Profile;
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Contents, Job, Needs, Output, Writer};
 use crate::cali::{self, NodeId, Properties, Record, Tree, Type};
 use crate::caliper::{CHANNEL, KINDS, REGION_CHANNEL, attribute_of};
 
@@ -14,12 +14,7 @@ pub const WRITER: Writer = Writer {
     name: "cali",
     help: "A Caliper spot profile, for Hatchet, Thicket and cali-query",
     needs: Needs::Totals,
-    holds: &[
-        Content::Visits,
-        Content::RegionJoules,
-        Content::Samples,
-        Content::Metadata,
-    ],
+    holds: Contents::PROFILE,
     output: Output::File(write),
 };
 

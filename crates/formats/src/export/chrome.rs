@@ -2,27 +2,19 @@
 
 use std::io::{self, Write};
 
+use ergscope_model::NameId;
 use ergscope_model::timeline::{Lane, Launches, Place, Step, Timeline, Work};
-use ergscope_model::{Kind, NameId};
 use serde_json::{Value, json};
 
 use super::spans::{self, Item, Span};
 use super::tracks::{self, Ids};
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Contents, Job, Needs, Output, Writer};
 
 pub const WRITER: Writer = Writer {
     name: "chrome",
     help: "Trace events in JSON, for chrome://tracing, Perfetto and tools for PyTorch's traces",
     needs: Needs::Timelines,
-    holds: &[
-        Content::Events,
-        Content::Ranks,
-        Content::Visits,
-        Content::Power,
-        Content::Marks,
-        Content::Metrics,
-        Content::Metadata,
-    ],
+    holds: Contents::TIMELINE,
     output: Output::File(write),
 };
 
@@ -212,10 +204,9 @@ impl File<'_> {
         }
         write!(self.line, ",\"stream\":{stream}")?;
         let shape = work.shape.unwrap_or_default();
-        let is_copy = node.name(work.name).kind == Kind::Copy;
         for (key, value) in [
             ("correlation", work.launch.map(|it| self.launch_id(it.call))),
-            ("bytes", Some(work.bytes).filter(|&it| is_copy && it > 0)),
+            ("bytes", node.copied_bytes(work)),
             ("registers per thread", shape.registers.map(u64::from)),
             ("shared memory", shape.shared_bytes.map(u64::from)),
         ] {

@@ -11,7 +11,7 @@ use ergscope_model::timeline::Name;
 use rustc_hash::FxHashMap;
 
 use super::profile::Profile;
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Content, Contents, Job, Needs, Output, Writer};
 use crate::cube::archive::{self, ANCHOR};
 use crate::cube::order::Shape;
 use crate::cube::values::{DATA_MARKER, INDEX_MARKER, SPARSE};
@@ -20,13 +20,7 @@ pub const WRITER: Writer = Writer {
     name: "cubex",
     help: "A Cube profile by rank, for Cube, Extra-P and pycubexr",
     needs: Needs::Totals,
-    holds: &[
-        Content::Ranks,
-        Content::Visits,
-        Content::RegionJoules,
-        Content::Samples,
-        Content::Metadata,
-    ],
+    holds: Contents::PROFILE.and(&[Content::Ranks]),
     output: Output::File(write),
 };
 

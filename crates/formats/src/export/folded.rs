@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use super::{Content, Job, Needs, Output, Weight, Writer};
+use super::{Content, Contents, Job, Needs, Output, Weight, Writer};
 
 pub const WRITER: Writer = Writer {
     name: "folded",
     help: "Stacks for flame graphs, in nanoseconds or with --weight energy in microjoules",
     needs: Needs::Totals,
-    holds: &[Content::RegionJoules, Content::Samples],
+    holds: Contents::NONE.and(&[Content::RegionJoules, Content::Samples]),
     output: Output::File(write),
 };
 

@@ -13,24 +13,14 @@ use std::path::Path;
 use ergscope_model::timeline::Timeline;
 
 use super::profile::lost_spread;
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Content, Contents, Job, Needs, Output, Writer};
 use table::{Layout, Table};
 
 pub const WRITER: Writer = Writer {
     name: "parquet",
     help: "A folder of tables, partitioned by node, for DuckDB, Dask and Spark",
     needs: Needs::Nodes,
-    holds: &[
-        Content::Events,
-        Content::Ranks,
-        Content::Visits,
-        Content::RegionJoules,
-        Content::Power,
-        Content::Messages,
-        Content::Marks,
-        Content::Metrics,
-        Content::Metadata,
-    ],
+    holds: Contents::TIMELINE.and(&[Content::Messages, Content::RegionJoules]),
     output: Output::Folder {
         write,
         entries: &[

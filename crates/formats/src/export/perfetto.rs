@@ -5,12 +5,12 @@ mod protobuf;
 
 use std::io::{self, Write};
 
+use ergscope_model::NameId;
 use ergscope_model::timeline::{Launches, Place, Step, Timeline, Work};
-use ergscope_model::{Kind, NameId};
 use rustc_hash::FxHashMap;
 
 use super::tracks::{self, Ids};
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Contents, Job, Needs, Output, Writer};
 use packets::{Packets, event, field};
 use protobuf::Message;
 
@@ -18,15 +18,7 @@ pub const WRITER: Writer = Writer {
     name: "perfetto",
     help: "A timeline for ui.perfetto.dev and its trace processor",
     needs: Needs::Timelines,
-    holds: &[
-        Content::Events,
-        Content::Ranks,
-        Content::Visits,
-        Content::Power,
-        Content::Marks,
-        Content::Metrics,
-        Content::Metadata,
-    ],
+    holds: Contents::TIMELINE,
     output: Output::File(write),
 };
 
@@ -182,9 +174,8 @@ impl Trace<'_> {
             }
             Step::Work(work) => {
                 let (name, earlier) = (self.intern(node, work.name)?, self.earlier_flows);
-                let kind = node.timeline.name(work.name).kind;
                 self.packets.event(event::BEGIN, track, time_ns, |it| {
-                    describe(it, &work, kind);
+                    describe(it, &work, node.timeline);
                     let flow = work.launch.iter().map(|launch| earlier + launch.id);
                     flow.fold(named(it, name), |it, id| it.fixed(event::ENDS_FLOW, id))
                 })?;
@@ -209,10 +200,9 @@ fn annotate(event: &mut Message, key: &str, number: Option<u64>) {
     }
 }
 
-fn describe(event: &mut Message, work: &Work, kind: Kind) {
+fn describe(event: &mut Message, work: &Work, node: &Timeline) {
     let shape = work.shape.unwrap_or_default();
-    let bytes = Some(work.bytes).filter(|&it| kind == Kind::Copy && it > 0);
-    annotate(event, "bytes", bytes);
+    annotate(event, "bytes", node.copied_bytes(work));
     annotate(event, "registers", shape.registers.map(u64::from));
     annotate(event, "shared_bytes", shape.shared_bytes.map(u64::from));
     for (key, sizes) in [("grid", shape.grid), ("block", shape.block)] {

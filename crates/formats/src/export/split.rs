@@ -7,20 +7,14 @@ use ergscope_model::summary::PathTotals;
 use serde_json::{Value, json};
 
 use super::profile::Profile;
-use super::{Content, Job, Needs, Output, Writer};
+use super::{Content, Contents, Job, Needs, Output, Writer};
 use crate::caliper::{RANK, attribute_of};
 
 pub const WRITER: Writer = Writer {
     name: "json-split",
     help: "Caliper's JSON profile with a row for each rank, for Hatchet",
     needs: Needs::Totals,
-    holds: &[
-        Content::Ranks,
-        Content::Visits,
-        Content::RegionJoules,
-        Content::Samples,
-        Content::Metadata,
-    ],
+    holds: Contents::PROFILE.and(&[Content::Ranks]),
     output: Output::File(write),
 };
 

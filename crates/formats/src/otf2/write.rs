@@ -20,7 +20,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::anchor::{Anchor, Files, MPI_COMPLETE};
 use super::codes::{UNDEFINED, domain, own};
-use crate::export::{Content, Job, MACHINE, Needs, Output, Writer};
+use crate::export::{Content, Contents, Job, MACHINE, Needs, Output, Writer};
 use crate::intervals::union;
 use catalogue::{Catalogue, Owner};
 use chunks::{EVENT_CHUNK_BYTES, Events};
@@ -28,18 +28,9 @@ use comms::Comms;
 
 pub(crate) const WRITER: Writer = Writer {
     name: "otf2",
-    help: "a trace for Vampir, in a folder",
+    help: "A trace for Vampir, in a folder",
     needs: Needs::Timelines,
-    holds: &[
-        Content::Events,
-        Content::Ranks,
-        Content::Visits,
-        Content::Power,
-        Content::Messages,
-        Content::Marks,
-        Content::Metrics,
-        Content::Metadata,
-    ],
+    holds: Contents::TIMELINE.and(&[Content::Messages]),
     output: Output::Folder {
         write,
         entries: &["*.otf2", "*.def", "*"],

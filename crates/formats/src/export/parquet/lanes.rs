@@ -2,9 +2,9 @@
 
 use std::io;
 
+use ergscope_model::NameId;
 use ergscope_model::mpi::{Act, Message};
 use ergscope_model::timeline::{Exchange, Lane, Place, Step, Timeline, Work};
-use ergscope_model::{Kind, NameId};
 use parquet::data_type::ByteArray;
 
 use super::Partition;
@@ -160,7 +160,6 @@ impl<'a> Rows<'a> {
             Place::Stream { device, stream, .. } => [self.name(device), stream.into()],
             _ => [Cell::Null, Cell::Null],
         };
-        let is_copy = self.node.name(work.name).kind == Kind::Copy;
         table.push(&[
             rank,
             pid,
@@ -175,7 +174,7 @@ impl<'a> Rows<'a> {
             work.end_ns.into(),
             (work.end_ns - start_ns).into(),
             Cell::Integer(1),
-            Some(work.bytes).filter(|&it| is_copy && it > 0).into(),
+            self.node.copied_bytes(work).into(),
             work.launch.map(|it| it.time_ns).into(),
         ])
     }

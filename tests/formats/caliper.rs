@@ -5,9 +5,10 @@ use std::fs;
 use ergscope_formats::cali::{Properties, Record, Tree, Type, Writer};
 use serde_json::{Value, json};
 
+use crate::commands::{assert_refused, report};
 use crate::corpus;
-use crate::profiles::{assert_refused, report};
 use crate::support::*;
+use crate::traces::names_by_node;
 
 /// Writes records given as `key=value key=value`. Those whose keys are in `NESTED` form the path.
 fn write(scratch: &Scratch, name: &str, records: &[impl AsRef<str>], globals: &str) {
@@ -365,6 +366,28 @@ fn a_file_counts_once_and_ranks_by_order_are_told() {
     assert_eq!(once.seconds("a"), 1.5);
     assert!(once.warnings("mixed_runs").is_empty());
     report(&scratch, &["a.cali", "b.cali"]).assert_warns("mixed_runs", &["no rank", "--by"]);
+}
+
+#[test]
+fn each_host_of_a_profile_has_only_its_own_names() {
+    let (scratch, files) = (Scratch::new(), ["a", "b"]);
+    for (rank, host) in files.into_iter().enumerate() {
+        let records = [
+            format!("region=main region={host} sum#time.duration=1.5 papi.PAPI_TOT_INS=7"),
+            format!("region=main rocm.kernel.name=k{host} sum#rocm.activity.duration=2000"),
+        ];
+        let globals = format!("mpi.rank={rank} hostname={host}");
+        write(&scratch, host, &records, &globals);
+    }
+    let read = report(&scratch, &files);
+    let paths = ["main", "main/a", "main/b", "main/ka", "main/kb"];
+    assert_eq!(read.paths(), paths);
+    assert_eq!((read.seconds("b"), read.seconds("kb")), (1.5, 2e-6));
+    let names = names_by_node(&files.map(|it| scratch.path(it)));
+    assert_eq!(
+        names,
+        [["a", "gpu", "ka", "main"], ["b", "gpu", "kb", "main"]]
+    );
 }
 
 #[test]

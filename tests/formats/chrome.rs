@@ -5,10 +5,11 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::commands::{assert_refused, report};
 use crate::corpus;
 use crate::oracles::AWKWARD_NAMES;
 use crate::support::*;
-use crate::traces::{assert_refused, assert_survives_damage, gzipped, report};
+use crate::traces::{assert_survives_damage, gzipped, names_by_node};
 
 fn span(category: &str, name: &str, [start_us, length_us]: [u64; 2], arguments: Value) -> Value {
     let is_on_gpu = category == "kernel" || category.starts_with("gpu_");
@@ -347,6 +348,49 @@ fn our_export_reads_back_as_the_trace_that_it_came_from() {
     for key in ["ranks", "metadata", "command"] {
         assert_eq!(before["run"][key], after["run"][key]);
     }
+}
+
+fn of_process(pid: u32, mut event: Value) -> Value {
+    event["pid"] = pid.into();
+    event
+}
+
+#[test]
+fn each_host_of_a_merged_trace_has_only_its_own_names() {
+    let (scratch, mut events) = (Scratch::new(), Vec::new());
+    for (pid, host) in [(1, "a"), (2, "b")] {
+        let (name, launch) = (|it| format!("{it} {host}"), json!({"correlation": pid}));
+        let own = [
+            json!({"ph": "M", "name": "process_labels", "args": {"labels": name("host")}}),
+            span("cpu_op", &name("step"), [0, 100], json!({})),
+            span("cuda_runtime", "(launch)", [10, 0], launch.clone()),
+            span("kernel", &name("gemm"), [20, 30], launch),
+            json!({"ph": "i", "name": name("mark"), "tid": 40, "ts": 5}),
+        ];
+        events.extend(own.map(|it| of_process(pid, it)));
+    }
+    write(&scratch, "all.json", &json!(events));
+    let read = report(&scratch, &["all.json"]);
+    let paths = ["step a", "step a/gemm a", "step b", "step b/gemm b"];
+    assert_eq!(read.paths(), paths);
+    assert_eq!(
+        names_by_node(&[scratch.path("all.json")])[1],
+        ["(launch)", "device:2", "gemm b", "mark b", "step b"]
+    );
+}
+
+#[test]
+fn a_process_that_only_launches_keeps_its_kernels() {
+    let launch = json!({"correlation": 5});
+    let events = json!([
+        span("cpu_op", "step", [0, 100], json!({})),
+        of_process(
+            41,
+            span("cuda_runtime", "(launch)", [10, 0], launch.clone())
+        ),
+        span("kernel", "gemm", [20, 30], launch),
+    ]);
+    assert_eq!(read(events.to_string()).visits("gemm"), 1);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use serde_json::Value;
 
+use crate::commands::{assert_refused, report};
 use crate::corpus;
-use crate::profiles::{assert_refused, report};
 use crate::support::*;
 use crate::traces::gzipped;
 

@@ -10,6 +10,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::commands::report;
 use crate::job::{Job, Skew};
 use crate::node_file::MS;
 use crate::oracles::AWKWARD_NAMES;
@@ -30,16 +31,6 @@ fn refusal(scratch: &Scratch, arguments: &[&str]) -> String {
     let output = output.unwrap();
     assert_eq!(output.status.code(), Some(2), "{}", text(&output.stderr));
     text(&output.stderr)
-}
-
-#[track_caller]
-fn report(scratch: &Scratch, arguments: &[&str]) -> Report {
-    Report::of(
-        scratch
-            .ergscope()
-            .args(["report", "--json"])
-            .args(arguments),
-    )
 }
 
 /// A real training loop on an H100, with its power.

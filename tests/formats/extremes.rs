@@ -116,6 +116,6 @@ fn sensors_whose_readings_lie_centuries_apart_are_compared() {
 1772636402,0,99,1190,1700,220
 ";
     std::fs::write(scratch.path("log.csv"), log).unwrap();
-    let read = crate::traces::report(&scratch, &["log.csv"]);
+    let read = crate::commands::report(&scratch, &["log.csv"]);
     assert_eq!(read["run"]["wall_s"], 17726362401.0 - 1772636400.0);
 }

@@ -8,11 +8,12 @@ use ergscope_model::{Activities, NameId, Paths, Samples};
 use flate2::write::{GzEncoder, ZlibEncoder};
 use flate2::{Compression, CrcWriter};
 
+use crate::commands::{assert_refused, report};
 use crate::cube::{DENSE, archive};
 use crate::extremes::Tampered;
 use crate::made_up;
 use crate::support::*;
-use crate::traces::{assert_refused, gzipped, report};
+use crate::traces::gzipped;
 
 const MIB: usize = 1 << 20;
 const CALI_HEAD: &str = "__rec=node,id=12,attr=10,data=276,parent=3

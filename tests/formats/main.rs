@@ -14,6 +14,7 @@ mod node_file;
 
 mod caliper;
 mod chrome;
+mod commands;
 mod corpus;
 mod cube;
 mod export;

@@ -5,6 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::commands::report;
 use crate::corpus;
 use crate::oracles::{AWKWARD_NAMES, Oracles};
 use crate::support::*;
@@ -14,29 +15,6 @@ const FORMATS: [(&str, &str); 3] = [
     ("json-split", "out.json"),
     ("cubex", "out.cubex"),
 ];
-
-pub fn report(scratch: &Scratch, arguments: &[&str]) -> Report {
-    Report::of(
-        scratch
-            .ergscope()
-            .args(["report", "--json"])
-            .args(arguments),
-    )
-}
-
-/// Asserts that the input is refused with these words.
-#[track_caller]
-pub fn assert_refused(scratch: &Scratch, arguments: &[&str], words: &[&str]) {
-    let output = scratch
-        .ergscope()
-        .arg("report")
-        .args(arguments)
-        .output()
-        .unwrap();
-    let message = text(&output.stderr);
-    assert_eq!(output.status.code(), Some(2), "{message}");
-    assert!(words.iter().all(|it| message.contains(it)), "{message}");
-}
 
 /// Gives what it says.
 fn export(scratch: &Scratch, input: &[&str], (format, file): (&str, &str)) -> String {

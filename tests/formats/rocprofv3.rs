@@ -4,10 +4,11 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::commands::{assert_refused, report};
 use crate::corpus;
 use crate::oracles::AWKWARD_NAMES;
 use crate::support::*;
-use crate::traces::{assert_refused, assert_survives_damage, gzipped, report};
+use crate::traces::{assert_survives_damage, gzipped};
 
 const KINDS: [&str; 7] = [
     "agent_info",

@@ -1,11 +1,12 @@
-//! What the tests of Chrome's and rocprofv3's files share.
+//! What the tests of other tools' files share.
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ergscope_analysis::{Analyser, Selection};
 use ergscope_formats::{InputFile, Reader};
+use ergscope_model::{Fact, Source};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
@@ -17,24 +18,24 @@ pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
     packer.finish().unwrap()
 }
 
-#[track_caller]
-pub fn report(scratch: &Scratch, arguments: &[&str]) -> Report {
-    Report::of(
-        scratch
-            .ergscope()
-            .args(["report", "--json"])
-            .args(arguments),
-    )
-}
-
-#[track_caller]
-pub fn assert_refused(scratch: &Scratch, inputs: &[&str], words: &[&str]) {
-    let output = scratch.ergscope().arg("report").args(inputs).output();
-    let output = output.unwrap();
-    let message = text(&output.stderr);
-    assert_eq!(output.status.code(), Some(2), "{words:?}: {message}");
-    assert!(output.stdout.is_empty());
-    assert!(words.iter().all(|it| message.contains(it)), "{message}");
+/// The names that each node of a run defines, sorted.
+pub fn names_by_node(paths: &[PathBuf]) -> Vec<Vec<String>> {
+    let mut files = Vec::from_iter(paths.iter().map(|it| InputFile::new(it)));
+    let reader = Reader::recognise(&mut files[0]).unwrap().unwrap();
+    let mut nodes = (reader.open)(files).unwrap();
+    let count = nodes.count();
+    let names_of = |index| {
+        let mut names = Vec::new();
+        let mut learn = |fact| {
+            if let Fact::Name { text, .. } = fact {
+                names.push(text);
+            }
+        };
+        nodes.node(index).unwrap().facts(&mut learn).unwrap();
+        names.sort();
+        names
+    };
+    (0..count).map(names_of).collect()
 }
 
 /// The visits of all regions and whether the run is complete, or else the error. Thousands of

@@ -16,6 +16,7 @@ mod file;
 mod intervals;
 mod json;
 mod limits;
+mod names;
 mod otf2;
 mod packed;
 mod readers;
@@ -24,6 +25,7 @@ mod rocprof;
 mod sensor_log;
 mod spans;
 mod sqlite;
+mod sub_paths;
 mod table;
 mod totals;
 

@@ -19,24 +19,13 @@ pub(crate) fn check_names(count: usize, bytes: usize) -> Result<(), String> {
     ))
 }
 
-/// Gives a file's names their ids, as long as they keep to the limits.
-#[derive(Default)]
-pub(crate) struct NameIds {
-    count: usize,
-    bytes: usize,
-}
-
-impl NameIds {
-    /// For a new name of so many bytes.
-    pub(crate) fn next(&mut self, bytes: usize) -> Result<NameId, String> {
-        if bytes > MAX_NAME_BYTES {
-            let limit = MAX_NAME_BYTES >> 20;
-            return Err(format!("a name is longer than {limit} MiB; shorten it"));
-        }
-        check_names(self.count + 1, self.bytes + bytes)?;
-        (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
-        Ok(NameId(self.count as u32 - 1))
+/// Refuses a name of so many bytes, if it is too long.
+pub(crate) fn check_name(bytes: usize) -> Result<(), String> {
+    if bytes <= MAX_NAME_BYTES {
+        return Ok(());
     }
+    let limit = MAX_NAME_BYTES >> 20;
+    Err(format!("a name is longer than {limit} MiB; shorten it"))
 }
 
 pub(crate) fn too_deep() -> String {

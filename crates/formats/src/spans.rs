@@ -5,7 +5,6 @@
 //! of each launch, and sorts the processes into nodes.
 
 mod launches;
-mod names;
 mod nesting;
 mod node;
 mod ranks;
@@ -18,11 +17,11 @@ use std::path::{Path, PathBuf};
 use ergscope_model::{Event, NameId, PathId, Paths, Shape, Warning, code};
 use rustc_hash::FxHashMap;
 
-pub(crate) use names::Names;
 pub(crate) use node::UNNUMBERED;
 pub(crate) use run::{Part, in_natural_order, open};
 
 use crate::Error;
+use crate::names::Names;
 
 /// Any time and any length is below this, so no sum of two overflows. It is the year 2116.
 pub(crate) const MAX_NS: i64 = 1 << 62;
@@ -210,6 +209,29 @@ impl Trace {
 
     fn link_of(&self, span: &Span) -> Option<Link> {
         Some(self.links[span.link.checked_sub(1)? as usize])
+    }
+
+    /// Every name that a process of it refers to, any number of times.
+    fn names_of<'a>(&'a self, process: &'a Process) -> impl Iterator<Item = NameId> {
+        let of_thread = |thread: &'a Thread| {
+            let points = thread.points.iter().filter_map(|point| match point.1 {
+                Event::Mark(name) | Event::Metric(name, _) => Some(name),
+                _ => None,
+            });
+            thread.spans.iter().map(|span| span.name).chain(points)
+        };
+        let of_work = |work: &Work| {
+            let counts = work
+                .counts
+                .checked_sub(1)
+                .map(|it| &self.counts[it as usize]);
+            let counters = counts.into_iter().flatten().map(|count| count.counter);
+            counters.chain([work.name]).chain(work.device)
+        };
+        // A launch's path is made of its process's spans, and perhaps the placeholder.
+        (process.threads.iter().flat_map(of_thread))
+            .chain(process.work.iter().flat_map(of_work))
+            .chain(self.placeholder)
     }
 
     pub(crate) fn shape(&mut self, shape: Shape) -> u32 {

@@ -57,6 +57,17 @@ pub(crate) struct Process {
     pub rank_times: Vec<(PathId, Tally)>,
 }
 
+impl Process {
+    /// Those that it has figures for, each any number of times.
+    fn paths(&self) -> impl Iterator<Item = PathId> {
+        let lanes = (self.threads.iter()).chain(self.devices.iter().map(|it| &it.1));
+        (lanes.flatten().map(|cell| cell.path))
+            .chain(self.counts.iter().map(|it| it.0))
+            .chain(self.joules.iter().map(|it| it.0))
+            .chain(self.rank_times.iter().map(|it| it.0))
+    }
+}
+
 impl Totals {
     /// The index of a counter, which is added if it is new.
     pub(crate) fn counter(&mut self, name: &str, unit: Option<&str>) -> u32 {

@@ -142,11 +142,7 @@ impl<'a> Reader<'a> {
                 }
                 if KEPT.contains(&header.kind) {
                     let left = room.checked_sub(header.content_bytes.into());
-                    room = left.ok_or_else(|| {
-        io::Error::other(format!(
-            "it unpacks to over {MAX_SHRINKAGE} times its size, as no recording does"
-        ))
-    })?;
+                    room = left.ok_or_else(unpacks_too_far)?;
                 }
                 content.clear();
                 content.reserve(header.content_bytes as usize);
@@ -168,6 +164,11 @@ impl<'a> Reader<'a> {
         DECOMPRESSOR.set(Some(decompressor));
         Ok(())
     }
+}
+
+fn unpacks_too_far() -> io::Error {
+    let cause = format!("it unpacks to over {MAX_SHRINKAGE} times its size, as no recording does");
+    io::Error::other(cause)
 }
 
 impl Source for Reader<'_> {

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use super::{Node, NodeId, Record, Tree};
 use crate::error::quoted;
 
+/// Each page of it costs a fault, which in a small file is more than the reading.
+const BUFFER_BYTES: usize = 32 << 10;
 const MAX_LINE_BYTES: u64 = 16 << 20;
 const MAX_NODES: usize = 1 << 25;
 /// The nodes that describe one attribute; Caliper makes under ten.
@@ -46,7 +48,7 @@ impl<R: Read> Reader<R> {
     pub fn new(input: R) -> Self {
         let ids = (0..Tree::IMPLICIT).map(|id| (id.into(), NodeId(id)));
         Self {
-            input: BufReader::with_capacity(128 << 10, input),
+            input: BufReader::with_capacity(BUFFER_BYTES, input),
             bytes: Vec::new(),
             line: 0,
             is_cut: false,
@@ -82,21 +84,27 @@ impl<R: Read> Reader<R> {
     }
 
     fn advance(&mut self, record: &mut Record) -> Result<bool, String> {
-        while self.next_line().map_err(|cause| cause.to_string())? {
-            let bytes = &self.bytes[..self.bytes.len() - 1];
-            let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
-            let is_record = match str::from_utf8(bytes) {
-                Ok(line) => self.nodes.parse(line, record)?,
-                Err(_) => self.nodes.parse(&String::from_utf8_lossy(bytes), record)?,
+        loop {
+            // Most lines lie whole in the buffer, and are not copied.
+            let is_record = match memchr::memchr(b'\n', self.input.buffer()) {
+                Some(end) => {
+                    self.line += 1;
+                    let parsed = self.nodes.take(&self.input.buffer()[..end], record);
+                    self.input.consume(end + 1);
+                    parsed?
+                }
+                None if self.copy_line().map_err(|cause| cause.to_string())? => {
+                    (self.nodes).take(&self.bytes[..self.bytes.len() - 1], record)?
+                }
+                None => return Ok(false),
             };
             if is_record {
                 return Ok(true);
             }
         }
-        Ok(false)
     }
 
-    fn next_line(&mut self) -> io::Result<bool> {
+    fn copy_line(&mut self) -> io::Result<bool> {
         if self.is_cut {
             return Ok(false);
         }
@@ -119,6 +127,14 @@ impl<R: Read> Reader<R> {
 
 impl Nodes {
     /// Whether the line was a record, and not a node or blank.
+    fn take(&mut self, line: &[u8], record: &mut Record) -> Result<bool, String> {
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        match str::from_utf8(line) {
+            Ok(line) => self.parse(line, record),
+            Err(_) => self.parse(&String::from_utf8_lossy(line), record),
+        }
+    }
+
     fn parse(&mut self, line: &str, record: &mut Record) -> Result<bool, String> {
         let mut rest = Rest(line);
         record.clear();

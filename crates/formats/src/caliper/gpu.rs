@@ -3,8 +3,9 @@
 use ergscope_model::{Activities, Activity, Kind, Launch, NameId, PathId, Sink};
 
 use super::context::{Role, Snapshot};
-use super::threads::{BATCH, BatchPaths};
+use super::threads::BATCH;
 use crate::packed::Packed;
+use crate::sub_paths::SubPaths;
 use crate::totals::CallTree;
 
 /// The spellings of each direction, in lower case and with letters alone.
@@ -113,7 +114,7 @@ impl Work {
         let epoch = self.epoch();
         let mut all = self.list.sorted().peekable();
         while all.peek().is_some() {
-            let mut paths = BatchPaths::default();
+            let mut paths = SubPaths::default();
             let activity = |[start, length, name, device, stream, path, bytes, rank]: [u64; 8]| {
                 let (start_ns, path) = (start_ns + (start - epoch), PathId(path as u32));
                 Activity {
@@ -126,7 +127,7 @@ impl Work {
                     bytes,
                     // Caliper keeps where it was launched, and neither when nor by which thread.
                     launch: (path != PathId::ROOT).then(|| Launch {
-                        path: paths.add(path, tree),
+                        path: paths.add(path, tree.paths(), |name| name),
                         tid: 0,
                         time_ns: start_ns,
                     }),

@@ -1,18 +1,21 @@
 //! Sums records by rank and path in every column that may be of use, and then chooses the columns.
 
 mod chooser;
+mod figures;
+mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use ergscope_model::{Cell, Kind, PathId, Warning};
-use rustc_hash::FxHashMap;
+use ergscope_model::{Kind, PathId, Warning};
 
 use super::columns::{Column, Quantity, Statistic};
 use super::{Globals, world_size};
 use crate::limits::label;
-use crate::totals::{CallTree, EXPORTED, Process, Totals, UNREAD};
+use crate::totals::{CallTree, Process, Totals, UNREAD};
 use chooser::Chooser;
+use figures::Figures;
+use rows::{Row, Rows};
 
 const MAX_COLUMNS: usize = 256;
 
@@ -21,8 +24,7 @@ pub(super) struct Table {
     columns: Vec<Sums>,
     /// The titles of the numbers that are not kept.
     pub unread: BTreeSet<String>,
-    rows: Vec<Row>,
-    places: FxHashMap<(Option<u32>, PathId), usize>,
+    rows: Rows,
 }
 
 struct Sums {
@@ -30,14 +32,23 @@ struct Sums {
     /// By row; NaN where no record had a value.
     values: Vec<f64>,
     are_values_whole: bool,
+    /// Whether its values are as they were measured, and no sums.
+    is_raw: bool,
 }
 
-struct Row {
-    rank: Option<u32>,
-    path: PathId,
-    records: u64,
-    /// Records that each stand for one visit or launch.
-    visits: u64,
+impl Sums {
+    #[inline]
+    fn add(&mut self, row: usize, value: f64) {
+        self.are_values_whole = self.are_values_whole && value.fract() == 0.0;
+        match self.values.get_mut(row) {
+            Some(sum) if sum.is_nan() => *sum = value,
+            Some(sum) => *sum += value,
+            None => {
+                self.values.resize(row, f64::NAN);
+                self.values.push(value);
+            }
+        }
+    }
 }
 
 /// Where a record's values go.
@@ -58,6 +69,7 @@ impl Table {
             return known;
         }
         self.columns.push(Sums {
+            is_raw: column.title == column.measurement && column.quantity != Quantity::Snapshots,
             column,
             values: Vec::new(),
             are_values_whole: true,
@@ -71,7 +83,7 @@ impl Table {
     }
 
     pub(super) fn names_ranks(&self) -> bool {
-        self.rows.iter().any(|row| row.rank.is_some())
+        self.rows.ranks().next().is_some()
     }
 
     /// The titles of the numbers that a trace has no place for.
@@ -87,20 +99,7 @@ impl Table {
 
     /// Whether these values are as they were measured, and no sums.
     pub(super) fn is_raw(&self, values: &[(usize, f64)]) -> bool {
-        let mut columns = values.iter().map(|&(index, _)| &self.columns[index].column);
-        columns.all(|it| it.title == it.measurement && it.quantity != Quantity::Snapshots)
-    }
-
-    fn row(&mut self, rank: Option<u32>, path: PathId) -> usize {
-        *self.places.entry((rank, path)).or_insert_with(|| {
-            self.rows.push(Row {
-                rank,
-                path,
-                records: 0,
-                visits: 0,
-            });
-            self.rows.len() - 1
-        })
+        values.iter().all(|&(index, _)| self.columns[index].is_raw)
     }
 
     /// Takes a record's values, each with the index of its column.
@@ -110,11 +109,11 @@ impl Table {
         values: &[(usize, f64)],
         tree: &mut CallTree,
     ) -> Result<(), String> {
-        let host = self.row(place.rank, place.path);
-        self.rows[host].records += u64::from(place.work.is_none());
+        let host = self.rows.place(place.rank, place.path);
+        self.rows.list[host].records += u64::from(place.work.is_none());
         let mut gpu = None;
         for &(index, value) in values {
-            let column = &self.columns[index].column;
+            let Sums { column, is_raw, .. } = &self.columns[index];
             if !value.is_finite() || value < 0.0 && column.quantity == Quantity::HostTime {
                 return Err(format!("{} is {value}", column.title));
             }
@@ -126,22 +125,18 @@ impl Table {
                         continue;
                     };
                     let path = tree.child(place.path, kind, name)?;
-                    *gpu.insert(self.row(place.rank, path))
+                    *gpu.insert(self.rows.place(place.rank, path))
                 }
                 Quantity::Joules => match place.work {
-                    Some((kind, name)) => self.row(place.rank, tree.child(place.path, kind, name)?),
+                    Some((kind, name)) => self
+                        .rows
+                        .place(place.rank, tree.child(place.path, kind, name)?),
                     None => host,
                 },
-                Quantity::VisitTime if column.title == column.measurement && !place.is_visit => {
-                    continue;
-                }
+                Quantity::VisitTime if *is_raw && !place.is_visit => continue,
                 _ => host,
             };
-            let sums = &mut self.columns[index];
-            sums.are_values_whole &= value.fract() == 0.0;
-            sums.values.resize(sums.values.len().max(row + 1), f64::NAN);
-            let sum = &mut sums.values[row];
-            *sum = if sum.is_nan() { value } else { *sum + value };
+            self.columns[index].add(row, value);
         }
         let visited = if place.work.is_some() {
             gpu
@@ -149,7 +144,7 @@ impl Table {
             Some(host)
         };
         if let Some(row) = visited.filter(|_| place.is_visit) {
-            self.rows[row].visits += 1;
+            self.rows.list[row].visits += 1;
         }
         Ok(())
     }
@@ -162,7 +157,7 @@ impl Table {
         file: &Path,
         totals: &mut Totals,
     ) -> Result<Vec<u32>, String> {
-        let named = BTreeSet::from_iter(self.rows.iter().filter_map(|row| row.rank));
+        let named = BTreeSet::from_iter(self.rows.ranks());
         let is_of_all = self.is_of_spot();
         let is_merged = named.is_empty() && (is_of_all || own_rank.is_none());
         let counted = self
@@ -180,66 +175,28 @@ impl Table {
             ranks: merged.unwrap_or(1),
             notes: BTreeSet::new(),
         };
-        let gpu_ns = chooser.figures(Quantity::GpuTime, false);
-        let host_ns = chooser.host_ns().or(gpu_ns.as_ref().map(|_| Vec::new()));
-        let host_ns = host_ns.ok_or(
-            "it holds no sum or mean of time; record with CALI_CONFIG=spot, runtime-profile or \
-             event-trace",
-        )?;
-        // Only our own exports count nothing but visits there.
-        let is_ours = globals.contains_key(EXPORTED);
-        let mut figures = |quantity| chooser.figures(quantity, false).unwrap_or_default();
-        let [ends, calls, bytes, joules] = {
-            use Quantity::*;
-            [Ends, GpuCalls, GpuBytes, Joules].map(&mut figures)
-        };
-        let (gpu_ns, spreads) = (gpu_ns.unwrap_or_default(), chooser.spreads());
-        let mut counts = chooser.counters();
-        counts.extend((!is_ours && !ends.is_empty()).then(|| ("region.count", ends.clone())));
+        let figures = Figures::choose(&mut chooser)?;
         let notes = chooser.notes.into_iter();
         let notes = notes.map(|(code, note)| Warning::new(code, format!("{file:?} {note}")));
         totals.about.warnings.extend(notes);
-        let counts = counts.into_iter();
-        let counts = Vec::from_iter(counts.map(|(name, it)| (totals.counter(name, None), it)));
+        let counters = Vec::from_iter(figures.counters().map(|name| totals.counter(name, None)));
 
         // What Caliper records before MPI_Init has no rank.
         let unnamed = named.first().copied().or(own_rank.filter(|_| !is_merged));
         let mut processes = BTreeMap::new();
-        for (at, row) in self.rows.iter().enumerate() {
-            let rank = row.rank.or(unnamed);
+        let host = label(globals.get("hostname").map_or("", |it| it));
+        let mut places = 0..;
+        for rows in self.rows.list.chunk_by(|a, b| a.rank == b.rank) {
+            let rank = rows[0].rank.or(unnamed);
             let process = processes.entry(rank).or_insert_with(|| Process {
-                host: label(globals.get("hostname").map_or("", |it| it)),
+                host: host.clone(),
                 rank,
-                threads: vec![Vec::new()],
+                threads: vec![Vec::with_capacity(rows.len())],
                 ..Process::default()
             });
-            let path = row.path;
-            if path == PathId::ROOT {
-                continue;
+            for (row, at) in rows.iter().zip(&mut places) {
+                figures.add(row, at, &counters, &totals.tree, process);
             }
-            let of = |values: &[f64]| values.get(at).copied().filter(|it| !it.is_nan());
-            let whole = |values: &[f64]| of(values).map(|it| it.round() as u64);
-            let visits = whole(&calls).or(whole(&ends).filter(|_| is_ours));
-            let cell = Cell {
-                path,
-                visits: visits.unwrap_or(row.visits),
-                busy: whole(&gpu_ns).or(whole(&host_ns)).unwrap_or(0),
-                bytes: whole(&bytes).unwrap_or(0),
-                queued_ns: 0,
-            };
-            if totals.tree.is_on_device(path) {
-                process.devices.resize(1, ("gpu".into(), Vec::new()));
-                process.devices[0].1.push(cell);
-            } else {
-                process.threads[0].push(cell);
-            }
-            let counts = counts
-                .iter()
-                .filter_map(|(id, it)| Some((path, *id, of(it)?)));
-            process.counts.extend(counts);
-            process.joules.extend(of(&joules).map(|it| (path, it)));
-            let spread = spreads.get(at).copied().flatten();
-            process.rank_times.extend(spread.map(|it| (path, it)));
         }
         if !self.unread.is_empty() {
             let unread = Vec::from_iter(self.unread.iter().map(String::as_str)).join(", ");

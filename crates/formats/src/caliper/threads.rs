@@ -4,7 +4,7 @@
 //! But a record's time less its duration is the time of its thread's previous record, which links
 //! the blocks.
 
-use ergscope_model::{Event, NameId, PathId, Paths};
+use ergscope_model::{Event, NameId, PathId};
 use rustc_hash::FxHashMap;
 
 use super::messages::Said;
@@ -247,21 +247,5 @@ impl Thread {
         for _ in 0..tree.depth(open) {
             each(now_ns, Played::Event(Event::Exit));
         }
-    }
-}
-
-/// The few of a file's paths that one batch needs.
-#[derive(Default)]
-pub(super) struct BatchPaths {
-    pub paths: Paths,
-    known: FxHashMap<PathId, PathId>,
-}
-
-impl BatchPaths {
-    pub(super) fn add(&mut self, path: PathId, tree: &CallTree) -> PathId {
-        *self.known.entry(path).or_insert_with(|| {
-            let names = Vec::from_iter(tree.paths().names_outward(path));
-            (names.into_iter()).rfold(PathId::ROOT, |outer, name| self.paths.child(outer, name))
-        })
     }
 }

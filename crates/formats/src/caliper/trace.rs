@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 use super::context::{Role, Snapshot};
 use super::messages::Communicators;
 use super::power::Power;
-use super::threads::{BATCH, BatchPaths, Blocks, Cause, Played, Step, Thread};
+use super::threads::{BATCH, Blocks, Cause, Played, Step, Thread};
 use super::{Globals, gpu};
 use crate::collectives::Numbering;
+use crate::sub_paths::SubPaths;
 use crate::totals::{About, CallTree};
 pub(super) use nodes::into_nodes;
 
@@ -202,10 +203,10 @@ impl Trace {
         let (start_ns, mut numberings) = (self.start_ns, self.numberings(tree));
         for (id, thread) in self.threads().filter(|it| it.1.has_messages()) {
             let numbering = numberings.entry(id.process).or_default();
-            let (mut paths, mut list) = (BatchPaths::default(), Vec::<Exchange>::new());
+            let (mut paths, mut list) = (SubPaths::default(), Vec::<Exchange>::new());
             // When each open region was entered, and the exchanges whose calls have not returned.
             let (mut entered, mut unfinished) = (Vec::new(), Vec::new());
-            let mut pass_on = |paths: &mut BatchPaths, list: &mut Vec<_>| {
+            let mut pass_on = |paths: &mut SubPaths, list: &mut Vec<_>| {
                 let (paths, list) = (std::mem::take(paths).paths, std::mem::take(list));
                 each(Exchanges { paths, list });
             };
@@ -234,7 +235,7 @@ impl Trace {
                         list.push(Exchange {
                             process: id.process,
                             tid: id.tid,
-                            path: paths.add(path, tree),
+                            path: paths.add(path, tree.paths(), |name| name),
                             start_ticks,
                             end_ticks: start_ticks,
                             communicator: said.communicator,

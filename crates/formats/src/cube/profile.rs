@@ -61,12 +61,7 @@ pub(super) fn read(archive: &Archive, file: &Path) -> Result<Totals, String> {
         for node in BTreeSet::from_iter(values.nodes()) {
             values.exclusive(node, &shape, &mut row)?;
             let count = row.iter().filter(|it| **it != 0.0).count();
-            room = room.checked_sub(count).ok_or_else(|| {
-     format!(
-         "its rows unpack to over {MAX_VALUES_A_BYTE} values a byte; if that is right, store \
-                     them uncompressed"
-     )
- })?;
+            room = room.checked_sub(count).ok_or_else(too_many_values)?;
             let region = &anchor.regions[anchor.calls[node].region];
             for (&lane, &value) in lanes.iter().zip(&row).filter(|(_, it)| **it != 0.0) {
                 let path = match (lane, kind_on_device(region)) {
@@ -109,6 +104,13 @@ pub(super) fn read(archive: &Archive, file: &Path) -> Result<Totals, String> {
         Warning::new(code::DAMAGED_INPUT, message)
     }));
     Ok(totals)
+}
+
+fn too_many_values() -> String {
+    format!(
+        "its rows unpack to over {MAX_VALUES_A_BYTE} values a byte; if that is right, store them \
+         uncompressed"
+    )
 }
 
 fn add(processes: &mut [Process], lane: Lane, path: PathId, purpose: Use, value: f64) {

@@ -33,7 +33,14 @@ pub struct Anchor {
 }
 
 pub fn is_anchor(head: &[u8]) -> bool {
-    matches!(head, [mark::CHUNK, mark::LITTLE_ENDIAN | mark::BIG_ENDIAN, rest @ ..] if rest.starts_with(MAGIC))
+    match head {
+        [
+            mark::CHUNK,
+            mark::LITTLE_ENDIAN | mark::BIG_ENDIAN,
+            rest @ ..,
+        ] => rest.starts_with(MAGIC),
+        _ => false,
+    }
 }
 
 impl Anchor {

@@ -140,7 +140,7 @@ impl Trace {
             for mut work in std::mem::take(&mut process.work) {
                 let mut owner = keepers[own];
                 if let Some(launcher) = launcher_of(launchers, work.correlation, own) {
-                    (owner, work.launch) = (launcher.process, Some(launcher.launch));
+                    (owner, work.launch) = (keepers[launcher.process], Some(launcher.launch));
                     if work.bytes == 0 && self.names.kind(work.name) == Kind::Copy {
                         work.bytes = std::mem::take(&mut launcher.bytes);
                     }

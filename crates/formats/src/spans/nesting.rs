@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 
 use ergscope_model::{Event, Kind, NameId, PathId, Paths};
 
-use super::{Names, Span};
+use super::Span;
+use crate::names::Names;
 
 /// A runtime's call yields to any region, so that a launch lies within its operator.
 type Weight = (bool, u64);

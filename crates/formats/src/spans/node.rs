@@ -4,16 +4,19 @@ mod replay;
 mod sensors;
 
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 use std::convert::Infallible;
 use std::ops::Range;
 use std::rc::Rc;
 
 use ergscope_model::{Anchor, Fact, Kind, Lacks, NameId, Sink, Source, Status, Warning};
+use rustc_hash::FxHashMap;
 
 use super::run::absolute;
-use super::{Names, Process, Trace};
+use super::{Process, Trace};
 use crate::Error;
 use crate::intervals::{ONLY_DEVICE, union};
+use crate::names::Names;
 use crate::sensor_log::Sensors;
 
 /// How a GPU's name starts if its number is not the one that the vendor's tools give it.
@@ -24,10 +27,34 @@ pub(crate) const UNNUMBERED: &str = "agent:";
 pub(super) struct Member {
     pub trace: Rc<Trace>,
     index: usize,
-    /// The node's id of each of the trace's names.
-    ids: Rc<[NameId]>,
+    ids: Rc<Ids>,
     /// What is added to its times.
     offset_ns: i64,
+}
+
+/// The node's ids of a trace's names.
+enum Ids {
+    All(Vec<NameId>),
+    /// Where other nodes have processes of the trace too, each takes only the names that it uses.
+    Used(FxHashMap<NameId, NameId>),
+}
+
+impl Ids {
+    /// Adds to `names` those that the members of one trace need.
+    fn of(members: &[Member], names: &mut Names) -> Result<Self, String> {
+        let trace = &members[0].trace;
+        if members.len() == trace.processes.len() {
+            let ids = (trace.names.iter()).map(|(_, kind, text)| names.id(kind, text.as_bytes()));
+            return ids.collect::<Result<_, _>>().map(Self::All);
+        }
+        let mut ids = FxHashMap::default();
+        for name in members.iter().flat_map(|it| trace.names_of(it.process())) {
+            if let Entry::Vacant(entry) = ids.entry(name) {
+                entry.insert(names.id(trace.names.kind(name), trace.names.text(name).as_bytes())?);
+            }
+        }
+        Ok(Self::Used(ids))
+    }
 }
 
 impl Member {
@@ -35,7 +62,7 @@ impl Member {
         Self {
             trace,
             index,
-            ids: Rc::default(),
+            ids: Rc::new(Ids::All(Vec::new())),
             offset_ns: 0,
         }
     }
@@ -52,7 +79,10 @@ impl Member {
 
     #[inline]
     fn id(&self, name: NameId) -> NameId {
-        self.ids[name.0 as usize]
+        match &*self.ids {
+            Ids::All(ids) => ids[name.0 as usize],
+            Ids::Used(ids) => ids[&name],
+        }
     }
 
     #[inline]
@@ -79,9 +109,8 @@ impl Node {
         let (mut names, mut devices, mut span_ns) = (Names::default(), BTreeSet::new(), None);
         for of_trace in members.chunk_by_mut(|a, b| Rc::ptr_eq(&a.trace, &b.trace)) {
             let trace = Rc::clone(&of_trace[0].trace);
-            let ids = (trace.names.iter()).map(|(_, kind, text)| names.id(kind, text.as_bytes()));
-            let ids: Result<Rc<[_]>, _> = ids.collect();
-            let ids = ids.map_err(|it| Error::new(&trace.path, it))?;
+            let ids = Ids::of(of_trace, &mut names).map_err(|it| Error::new(&trace.path, it))?;
+            let ids = Rc::new(ids);
             for member in of_trace {
                 (member.ids, member.offset_ns) = (Rc::clone(&ids), trace.origin_ns - early_ns);
                 devices.extend(member.devices().into_iter().map(|it| member.id(it)));

@@ -12,6 +12,8 @@ use ergscope_model::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{About, Process, Totals};
+use crate::names::Names;
+use crate::sub_paths::SubPaths;
 use crate::{Error, Nodes, Recording};
 
 /// All of a profile lies in this span, which says nothing.
@@ -29,6 +31,35 @@ struct Whole {
 struct Host {
     whole: Rc<Whole>,
     index: usize,
+    /// `None` for the only host, which takes the whole tree as it is.
+    own: Option<OwnTree>,
+}
+
+/// The names and paths that one host of several uses, so that its cost is not the whole file's.
+#[derive(Default)]
+struct OwnTree {
+    names: Names,
+    paths: SubPaths,
+    /// By the whole tree's ids.
+    devices: FxHashMap<NameId, NameId>,
+}
+
+impl OwnTree {
+    fn of(host: &Host) -> Self {
+        let (mut own, tree) = (Self::default(), &host.whole.totals.tree);
+        let mut rename = |name| {
+            let (kind, text) = (tree.names().kind(name), tree.names().text(name));
+            (own.names.id(kind, text.as_bytes())).expect("the whole tree keeps to the limits")
+        };
+        for (_, process) in host.processes() {
+            for path in process.paths() {
+                own.paths.add(path, tree.paths(), &mut rename);
+            }
+            let devices = process.devices.iter().map(|it| host.whole.devices[&it.0]);
+            own.devices.extend(devices.map(|it| (it, rename(it))));
+        }
+        own
+    }
 }
 
 impl Totals {
@@ -61,8 +92,10 @@ impl Nodes for Rc<Whole> {
     }
 
     fn node(&mut self, index: usize) -> Result<Recording, Error> {
-        let whole = Rc::clone(self);
-        Ok(Recording::new(Host { whole, index }))
+        let (whole, own) = (Rc::clone(self), None);
+        let mut host = Host { whole, index, own };
+        host.own = (self.hosts.len() > 1).then(|| OwnTree::of(&host));
+        Ok(Recording::new(host))
     }
 
     fn command(&self) -> Option<Vec<String>> {
@@ -135,12 +168,27 @@ impl Host {
         ids.map(|&id| (id, &self.whole.totals.processes[id as usize]))
     }
 
+    #[inline]
+    fn path(&self, path: PathId) -> PathId {
+        let find = |own: &OwnTree| own.paths.find(path).expect("it has its processes' paths");
+        self.own.as_ref().map_or(path, find)
+    }
+
+    fn device(&self, name: &str) -> NameId {
+        let id = self.whole.devices[name];
+        self.own.as_ref().map_or(id, |own| own.devices[&id])
+    }
+
     fn add(&self, id: u32, process: &Process, profile: &mut Profile) {
+        let own = |cell: &Cell| Cell {
+            path: self.path(cell.path),
+            ..*cell
+        };
         let slices = |cells: &Vec<Cell>| {
             vec![Slice {
                 start: SPAN_NS.start,
                 end: SPAN_NS.end,
-                cells: cells.clone(),
+                cells: cells.iter().map(own).collect(),
             }]
         };
         for (lane, cells) in (0..).zip(&process.threads) {
@@ -159,7 +207,7 @@ impl Host {
         for (name, cells) in &process.devices {
             profile.devices.push(DeviceProfile {
                 process: id,
-                device: self.whole.devices[name],
+                device: self.device(name),
                 slices: slices(cells),
                 busy: Vec::new(),
             });
@@ -205,7 +253,8 @@ impl Source for Host {
 
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Infallible> {
         let totals = &self.whole.totals;
-        totals.tree.facts(each);
+        let own_names = self.own.as_ref().map(|it| &it.names);
+        own_names.unwrap_or(totals.tree.names()).facts(each);
         each(Fact::Lacks(totals.lacks));
         let list = totals.counters.clone();
         each(Fact::CpuCounters { list });
@@ -216,7 +265,8 @@ impl Source for Host {
     }
 
     fn replay(&mut self, sink: &mut impl Sink) -> Result<(), Infallible> {
-        let paths = self.whole.totals.tree.paths();
+        let own_paths = self.own.as_ref().map(|it| &it.paths.paths);
+        let paths = own_paths.unwrap_or(self.whole.totals.tree.paths());
         let mut processes = self.processes().peekable();
         while processes.peek().is_some() {
             let (mut profile, mut list, mut cells) = (Profile::default(), Vec::new(), 0);
@@ -230,6 +280,7 @@ impl Source for Host {
             profile.paths = paths.clone();
             sink.profile(profile);
             if !list.is_empty() {
+                list.iter_mut().for_each(|it| it.path = self.path(it.path));
                 let paths = paths.clone();
                 sink.details(Details { paths, list });
             }

@@ -1,17 +1,16 @@
 //! The names and call paths that a file spells out, within the model's limits.
 
-use ergscope_model::{Fact, Kind, MAX_DEPTH, NameId, PathId, Paths};
+use ergscope_model::{Kind, MAX_DEPTH, NameId, PathId, Paths};
 use rustc_hash::FxHashMap;
 
-use crate::limits::{self, NameIds};
+use crate::limits;
+use crate::names::Names;
 
 const MAX_PATHS: usize = 1 << 23;
 
 /// Its errors say which limit was passed.
 pub(crate) struct CallTree {
-    names: Vec<(Kind, Box<str>)>,
-    ids: FxHashMap<Kind, FxHashMap<Box<str>, NameId>>,
-    new_names: NameIds,
+    names: Names,
     paths: Paths,
     /// By path.
     depths: Vec<u16>,
@@ -21,9 +20,7 @@ pub(crate) struct CallTree {
 impl Default for CallTree {
     fn default() -> Self {
         Self {
-            names: Vec::new(),
-            ids: FxHashMap::default(),
-            new_names: NameIds::default(),
+            names: Names::default(),
             paths: Paths::default(),
             depths: vec![0],
             joined: FxHashMap::default(),
@@ -32,6 +29,10 @@ impl Default for CallTree {
 }
 
 impl CallTree {
+    pub(crate) fn names(&self) -> &Names {
+        &self.names
+    }
+
     pub(crate) fn paths(&self) -> &Paths {
         &self.paths
     }
@@ -43,8 +44,7 @@ impl CallTree {
     /// The last name of a path other than the root.
     pub(crate) fn last(&self, path: PathId) -> Option<(Kind, &str)> {
         let name = (path != PathId::ROOT).then(|| self.paths.name(path))?;
-        let (kind, text) = &self.names[name.0 as usize];
-        Some((*kind, text))
+        Some((self.names.kind(name), self.names.text(name)))
     }
 
     pub(crate) fn is_on_device(&self, path: PathId) -> bool {
@@ -52,14 +52,7 @@ impl CallTree {
     }
 
     pub(crate) fn name(&mut self, kind: Kind, text: &str) -> Result<NameId, String> {
-        let ids = self.ids.entry(kind).or_default();
-        if let Some(&id) = ids.get(text) {
-            return Ok(id);
-        }
-        let id = self.new_names.next(text.len())?;
-        ids.insert(text.into(), id);
-        self.names.push((kind, text.into()));
-        Ok(id)
+        self.names.id(kind, text.as_bytes())
     }
 
     pub(crate) fn child(
@@ -102,13 +95,6 @@ impl CallTree {
         let path = names.try_fold(outer, |path, name| self.extend(path, name))?;
         self.joined.insert([outer, inner], path);
         Ok(path)
-    }
-
-    pub(crate) fn facts(&self, each: &mut dyn FnMut(Fact)) {
-        for (id, (kind, text)) in (0..).map(NameId).zip(&self.names) {
-            let (kind, text) = (*kind, text.to_string());
-            each(Fact::Name { id, kind, text });
-        }
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> Chooser<'a, '_> {
             self.notes.insert((code::UNIT_ASSUMED, note));
         }
         let mut values = Vec::from_iter(sums.values.iter().map(|value| value * unit));
-        values.resize(self.table.rows.len(), f64::NAN);
+        values.resize(self.table.rows.list.len(), f64::NAN);
         values
     }
 
@@ -73,7 +73,7 @@ impl<'a> Chooser<'a, '_> {
             self.notes.insert((code::NOT_MEASURED, note.into()));
         }
         let mut values = self.scaled(means);
-        for ((at, value), row) in values.iter_mut().enumerate().zip(&self.table.rows) {
+        for ((at, value), row) in values.iter_mut().enumerate().zip(&self.table.rows.list) {
             let count = counts
                 .and_then(|it| it.values.get(at))
                 .filter(|it| **it > 0.0);
@@ -87,7 +87,12 @@ impl<'a> Chooser<'a, '_> {
     pub(super) fn host_ns(&mut self) -> Option<Vec<f64>> {
         let inclusive = self.figures(Quantity::HostTime, true);
         let derived = inclusive.map(|it| self.exclusive(&it));
-        let rows = self.table.rows.iter().map(|row| row.path != PathId::ROOT);
+        let rows = self
+            .table
+            .rows
+            .list
+            .iter()
+            .map(|row| row.path != PathId::ROOT);
         let total = |values: &[f64]| {
             let values = values.iter().zip(rows.clone()).filter(|it| it.1);
             values.map(|it| it.0.max(0.0)).sum::<f64>()
@@ -117,14 +122,14 @@ impl<'a> Chooser<'a, '_> {
     fn exclusive(&self, inclusive: &[f64]) -> Vec<f64> {
         let (table, paths) = (self.table, self.tree.paths());
         let mut exclusive = inclusive.to_vec();
-        for (row, &value) in table.rows.iter().zip(inclusive) {
+        for (row, &value) in table.rows.list.iter().zip(inclusive) {
             if value.is_nan() || row.path == PathId::ROOT || self.tree.is_on_device(row.path) {
                 continue;
             }
             let outward = std::iter::successors(Some(row.path), |&it| Some(paths.parent(it)));
             let outward = outward.skip(1).take_while(|&path| path != PathId::ROOT);
-            let mut rows = outward.filter_map(|path| table.places.get(&(row.rank, path)));
-            if let Some(&outer) = rows.find(|&&outer| !inclusive[outer].is_nan()) {
+            let mut rows = outward.filter_map(|path| table.rows.find(row.rank, path));
+            if let Some(outer) = rows.find(|&outer| !inclusive[outer].is_nan()) {
                 exclusive[outer] -= value;
             }
         }
@@ -154,7 +159,13 @@ impl<'a> Chooser<'a, '_> {
                 max: most[at],
             })
         };
-        self.table.rows.iter().enumerate().map(spread).collect()
+        self.table
+            .rows
+            .list
+            .iter()
+            .enumerate()
+            .map(spread)
+            .collect()
     }
 
     /// Exclusive, by name.

@@ -143,7 +143,7 @@ impl Source for Files {
 
     fn facts(&mut self, each: &mut dyn FnMut(Fact)) -> Result<(), Infallible> {
         let Run { tree, about, .. } = &*self.run;
-        tree.facts(each);
+        tree.names().facts(each);
         each(Fact::Lacks(self.run.lacks));
         self.sensors.facts(each);
         let (mut start_ns, mut end_ns, mut host) = (u64::MAX, 0, None);

@@ -49,8 +49,8 @@ impl Host {
         for process in &archive.layout.hosts[index].processes {
             survey.add(&archive, process)?;
         }
-        let devices = survey.names.list.iter().filter(|it| it.0 == Kind::Device);
-        let devices: Vec<_> = devices.map(|it| it.1.to_string()).collect();
+        let devices = survey.names.all.iter().filter(|it| it.1 == Kind::Device);
+        let devices: Vec<_> = devices.map(|it| it.2.to_owned()).collect();
         Ok(Self {
             sensors: std::mem::take(&mut survey.metrics.sensors).finish(&devices),
             archive,
@@ -165,8 +165,7 @@ impl Host {
         };
         let crossings = survey.mismatches.iter().filter_map(crossing);
         if let Some((ended, inner, _)) = crossings.clone().next() {
-            let [ended, inner] =
-                [ended, inner].map(|it| quoted(&survey.names.list[it.0 as usize].1));
+            let [ended, inner] = [ended, inner].map(|it| quoted(survey.names.all.text(it)));
             let count = crossings.map(|it| it.2).sum();
             let message = format!(
                 "{ended} was left while {inner} was open inside it; each such region \
@@ -208,10 +207,7 @@ impl Source for Host {
         each(Fact::Node { host });
         self.clock_facts(each);
         self.process_facts(each);
-        for ((kind, text), id) in survey.names.list.iter().zip(0..) {
-            let (id, kind, text) = (NameId(id), *kind, text.to_string());
-            each(Fact::Name { id, kind, text });
-        }
+        survey.names.all.facts(each);
         for (&(ended, inner), &count) in survey.mismatches.iter().filter(|it| it.0.1.is_none()) {
             each(Fact::Mismatch {
                 ended,

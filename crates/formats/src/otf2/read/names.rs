@@ -1,17 +1,13 @@
 //! The names that one host uses, and what kind of thing a region is.
 
 use ergscope_model::{Kind, NameId};
-use rustc_hash::FxHashMap;
 
 use super::definitions::{Definitions, Region};
-use crate::limits::NameIds;
 use crate::otf2::codes::{own, paradigm, role};
 
 #[derive(Default)]
 pub struct Names {
-    ids: FxHashMap<(Kind, Box<str>), NameId>,
-    pub list: Vec<(Kind, Box<str>)>,
-    new: NameIds,
+    pub all: crate::names::Names,
     /// The first limit that was passed.
     pub excess: Option<String>,
 }
@@ -22,21 +18,16 @@ impl Names {
         if self.excess.is_some() {
             return NameId::default();
         }
-        let key = (kind, Box::from(text));
-        if let Some(&id) = self.ids.get(&key) {
-            return id;
-        }
-        let id = self.new.next(text.len()).unwrap_or_else(|excess| {
+        self.all.id(kind, text.as_bytes()).unwrap_or_else(|excess| {
             self.excess = Some(excess);
+            // There has to be a first.
+            let _ = self.all.id(kind, b"");
             NameId::default()
-        });
-        self.list.push(key.clone());
-        self.ids.insert(key, id);
-        id
+        })
     }
 
     pub fn kind(&self, id: NameId) -> Kind {
-        self.list[id.0 as usize].0
+        self.all.kind(id)
     }
 }
 

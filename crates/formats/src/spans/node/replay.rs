@@ -1,45 +1,22 @@
 //! A process's spans and work, as the model's stints and batches.
 
 use ergscope_model::{
-    Activities, Activity, Detail, Details, Event, Launch, NameId, PathId, Paths, Sink, Stint,
-    Subject, Tally, Thread,
+    Activities, Activity, Detail, Details, Event, Launch, NameId, PathId, Sink, Stint, Subject,
+    Tally, Thread,
 };
-use rustc_hash::FxHashMap;
 
 use super::Member;
 use crate::spans::nesting::Stack;
 use crate::spans::{self, Work};
+use crate::sub_paths::SubPaths;
 
 /// So many records are passed on at a time.
 const BATCH: usize = 16 << 10;
 
-/// The part of a trace's call paths that one batch needs.
-#[derive(Default)]
-struct BatchPaths {
-    paths: Paths,
-    known: FxHashMap<PathId, PathId>,
-}
-
-impl BatchPaths {
-    fn of(&mut self, mut path: PathId, member: &Member) -> PathId {
-        let (all, mut unknown) = (&member.trace.paths, Vec::new());
-        while path != PathId::ROOT && !self.known.contains_key(&path) {
-            unknown.push(path);
-            path = all.parent(path);
-        }
-        let outer = self.known.get(&path).copied().unwrap_or(PathId::ROOT);
-        unknown.into_iter().rfold(outer, |outer, path| {
-            let own = self.paths.child(outer, member.id(all.name(path)));
-            self.known.insert(path, own);
-            own
-        })
-    }
-}
-
 impl Member {
     pub(super) fn replay_work(&self, process: u32, sink: &mut impl Sink) {
         for batch in self.process().work.chunks(BATCH) {
-            let (mut paths, mut details) = (BatchPaths::default(), Vec::new());
+            let (mut paths, mut details) = (SubPaths::default(), Vec::new());
             let mut list = Vec::with_capacity(batch.len());
             for work in batch {
                 let activity = self.activity(process, work, &mut paths);
@@ -55,7 +32,7 @@ impl Member {
         }
     }
 
-    fn activity(&self, process: u32, work: &Work, paths: &mut BatchPaths) -> Activity {
+    fn activity(&self, process: u32, work: &Work, paths: &mut SubPaths) -> Activity {
         let shape = work.shape.checked_sub(1);
         Activity {
             process,
@@ -66,7 +43,7 @@ impl Member {
             end_ns: self.ns(work.end_ns),
             bytes: work.bytes,
             launch: work.launch.map(|launch| Launch {
-                path: paths.of(launch.path, self),
+                path: paths.add(launch.path, &self.trace.paths, |name| self.id(name)),
                 tid: launch.tid,
                 time_ns: self.ns(launch.time_ns.unwrap_or(work.start_ns)),
             }),

@@ -1,6 +1,7 @@
 //! An export appears whole or not at all, and replaces nothing by mistake.
 
 use std::io::Read;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
@@ -105,16 +106,15 @@ fn a_signal_leaves_nothing_behind() {
     // The export stops for good where it opens this node.
     let node = scratch.path("run.erg/node-n00002.ergs");
     let lease = fs::File::options().write(true).open(node).unwrap();
-    // SAFETY: the descriptor is open, and ignoring the lease's signal affects no other test.
-    let leased = unsafe {
-        libc::signal(libc::SIGIO, libc::SIG_IGN);
-        libc::fcntl(
-            std::os::fd::AsRawFd::as_raw_fd(&lease),
-            libc::F_SETLEASE,
-            libc::F_WRLCK,
-        )
-    };
-    assert_eq!(leased, 0, "{}", std::io::Error::last_os_error());
+    // Another test's child holds a copy of the descriptor that wrote the file, until it has started.
+    eventually("the lease", || {
+        // SAFETY: the descriptor is open, and ignoring the lease's signal affects no other test.
+        let leased = unsafe {
+            libc::signal(libc::SIGIO, libc::SIG_IGN);
+            libc::fcntl(lease.as_raw_fd(), libc::F_SETLEASE, libc::F_WRLCK)
+        };
+        (leased == 0).then_some(())
+    });
     let before = listing(&scratch);
     let mut command = scratch.ergscope();
     command.args(["export", RUN, "--to=parquet", "-o", "tables"]);

@@ -40,7 +40,7 @@ use crate::energy::meter::Grid;
 use crate::facts::NodeFacts;
 pub use crate::tape::{Store, Tape};
 use crate::totals::Totals;
-use ordering::{Ordering, Tariff};
+use ordering::{Ordering, Tariffs};
 use strands::Strand;
 
 /// What a node, or many, did in MPI. The tapes lie in a [`Store`].
@@ -94,6 +94,7 @@ impl Journal {
             names: FxHashMap::default(),
         };
         let (mut threads, mut gross) = (FxHashMap::default(), None);
+        let mut tariffs = Tariffs::new(facts, grid);
         source.exchanges(&mut |batch| {
             let gross = gross.get_or_insert_with(&draw).as_ref();
             let mut paths = vec![PathId::ROOT];
@@ -101,7 +102,7 @@ impl Journal {
                 paths.push(namer.child(paths[parent.index()], name));
             }
             for exchange in &batch.list {
-                let new = || Ordering::new(Tariff::new(facts, exchange.process, grid));
+                let new = || Ordering::new(tariffs.of(exchange.process));
                 let thread = threads.entry((exchange.process, exchange.tid));
                 let path = paths[exchange.path.index()];
                 let thread = thread.or_insert_with(new);

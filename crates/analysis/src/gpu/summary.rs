@@ -51,10 +51,11 @@ pub fn summarise(totals: &Totals) -> Option<Gpu> {
         }
     }
 
-    let mut copies = Vec::new();
-    for more in whole.devices.values().flat_map(|usage| &usage.copies) {
-        add_copies(&mut copies, more);
+    for figures in by_name.values_mut().chain([&mut whole]) {
+        (figures.devices.values_mut()).for_each(|usage| sum_up(&mut usage.copies));
     }
+    let mut copies = Vec::from_iter(whole.devices.values().flat_map(|it| it.copies.clone()));
+    sum_up(&mut copies);
     Some(Gpu {
         copies,
         calls: whole.calls,
@@ -105,16 +106,19 @@ fn add_call(calls: &mut GpuCalls, name: &str, more: CallTime) {
     sum.total_s += more.total_s;
 }
 
-fn add_copies(sums: &mut Vec<Copies>, more: &Copies) {
-    match sums.iter_mut().find(|sum| sum.direction == more.direction) {
-        Some(sum) => {
+/// Leaves one entry for each direction, the longest first.
+fn sum_up(copies: &mut Vec<Copies>) {
+    copies.sort_by(|a, b| a.direction.cmp(&b.direction));
+    copies.dedup_by(|more, sum| {
+        let is_same = more.direction == sum.direction;
+        if is_same {
             add_to(&mut sum.calls, more.calls);
             add_to(&mut sum.bytes, more.bytes);
             sum.total_s += more.total_s;
         }
-        None => sums.push(more.clone()),
-    }
-    sums.sort_by(|a, b| b.total_s.total_cmp(&a.total_s));
+        is_same
+    });
+    copies.sort_by(|a, b| b.total_s.total_cmp(&a.total_s));
 }
 
 fn add_own(usage: &mut Usage, name: Option<&Name>, own: &OnDevice) {
@@ -126,13 +130,12 @@ fn add_own(usage: &mut Usage, name: Option<&Name>, own: &OnDevice) {
             usage.queued_s += work.queued_ns as f64 / 1e9;
         }
         Some(name) if name.kind == Kind::Copy && (work.visits > 0 || total_s > 0.0) => {
-            let more = Copies {
+            usage.copies.push(Copies {
                 direction: name.text.to_string(),
                 calls: work.visits,
                 bytes: work.bytes,
                 total_s,
-            };
-            add_copies(&mut usage.copies, &more);
+            });
         }
         _ => {}
     }

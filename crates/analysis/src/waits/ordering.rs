@@ -3,7 +3,8 @@
 //! MPI matches receives in the order of posting, but whose message one got is known only when it
 //! ends. So the latest calls are held back, and a receive fills in the place that it left there.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
+use std::ops::Range;
 
 use ergscope_model::mpi::{Act, Collective, Exchange, Message, MpiFact, Pattern, Request};
 use ergscope_model::{Clock, PathId};
@@ -34,10 +35,18 @@ pub struct Tariff {
     ranks: f64,
 }
 
-impl Tariff {
-    pub fn new(facts: &NodeFacts, process: u32, grid: Grid) -> Self {
-        let life_ns = facts.processes.get(&process).map(|it| it.alive_ns.clone());
-        let life_ns = life_ns.unwrap_or(0..u64::MAX);
+/// Gives each process of a node its [`Tariff`].
+pub struct Tariffs<'a> {
+    facts: &'a NodeFacts,
+    grid: Grid,
+    /// The rank and the life of each process that takes a share.
+    members: Vec<(u32, Range<u64>)>,
+    /// How many ranks ran beside a life. In another tool's file, all lives are the same.
+    counted: FxHashMap<Range<u64>, usize>,
+}
+
+impl<'a> Tariffs<'a> {
+    pub fn new(facts: &'a NodeFacts, grid: Grid) -> Self {
         // A launcher's daemon can have a rank from the batch system, but never starts MPI.
         let started = facts.mpi.iter().filter_map(|fact| match fact {
             MpiFact::Started { process, .. } => facts.processes.get(process),
@@ -47,15 +56,33 @@ impl Tariff {
         if members.is_empty() {
             members.extend(facts.processes.values());
         }
-        let beside = (members.into_iter())
-            .filter(|it| it.alive_ns.start < life_ns.end && life_ns.start < it.alive_ns.end);
-        let ranks: BTreeSet<_> = beside.filter_map(|process| process.rank).collect();
+        let members = (members.iter()).filter_map(|it| Some((it.rank?, it.alive_ns.clone())));
+        let mut members = Vec::from_iter(members);
+        members.sort_unstable_by_key(|it| it.0);
         Self {
+            facts,
             grid,
-            ranks: ranks.len().max(1) as f64,
+            members,
+            counted: FxHashMap::default(),
         }
     }
 
+    pub fn of(&mut self, process: u32) -> Tariff {
+        let process = self.facts.processes.get(&process);
+        let life_ns = process.map_or(0..u64::MAX, |it| it.alive_ns.clone());
+        let ranks = self.counted.entry(life_ns).or_insert_with_key(|life_ns| {
+            let overlaps = |it: &Range<u64>| it.start < life_ns.end && life_ns.start < it.end;
+            let by_rank = self.members.chunk_by(|a, b| a.0 == b.0);
+            (by_rank.filter(|lives| lives.iter().any(|it| overlaps(&it.1)))).count()
+        });
+        Tariff {
+            grid: self.grid,
+            ranks: (*ranks).max(1) as f64,
+        }
+    }
+}
+
+impl Tariff {
     fn price(&self, call: &mut Call, gross: &Gross) {
         let (begin_ns, length_ns) = (call.begin_ns as u64, (call.end_ns - call.begin_ns) as u64);
         let parts = (length_ns / self.grid.step_ns).clamp(1, MAX_PARTS);

@@ -1,10 +1,9 @@
 //! `ergscope cc` among compilers and build systems.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::support::{ERGSCOPE, Scratch, skip, succeed, text};
+use crate::support::{ERGSCOPE, Scratch, rig, skip, succeed, text};
 use crate::{COMPILERS, build, calls, cc, source};
 
 const HOOK: &str = "__cyg_profile_func_enter";
@@ -188,18 +187,12 @@ fn hip_gets_hooks_on_the_host_alone() {
 #[test]
 fn nvcc_gets_hooks_on_the_host_alone() {
     let scratch = Scratch::new();
-    let nvcc =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("nvcc-rig/nvidia/cu13/bin/nvcc");
-    let nvcc = nvcc.to_str().unwrap();
-    if !has(&scratch, nvcc) {
-        return;
-    }
-    let libraries = nvcc.replace("bin/nvcc", "lib");
-    let program = build(
-        &scratch,
-        &format!("{nvcc} -keep -L {libraries}"),
-        "kernel.cu",
+    let Some(rig) = rig("nvcc") else { return };
+    let words = format!(
+        "{0}/bin/nvcc -keep -L {0}/lib",
+        rig.join("nvidia/cu13").display()
     );
+    let program = build(&scratch, &words, "kernel.cu");
     assert!(!has_hooks(&scratch.path("kernel.ptx")));
     assert_eq!(
         scratch.measure(&[], program, &[]).paths(),
@@ -210,8 +203,7 @@ fn nvcc_gets_hooks_on_the_host_alone() {
 #[test]
 fn what_cannot_be_instrumented_is_said() {
     let scratch = Scratch::new();
-    fs::write(scratch.path("oddcc"), "#!/bin/sh\necho Odd C 1.0\n").unwrap();
-    fs::set_permissions(scratch.path("oddcc"), fs::Permissions::from_mode(0o755)).unwrap();
+    scratch.script("oddcc", "#!/bin/sh\necho Odd C 1.0\n");
     fs::write(scratch.path("a.c"), "int main(void) {}").unwrap();
     for (words, status, said) in [
         ("./oddcc -c a.c", 2, "-finstrument-functions"),

@@ -129,20 +129,16 @@ fn ranks_that_were_killed_or_never_measured_are_named() {
 fn a_job_that_hits_its_time_limit_leaves_a_closed_run() {
     let site = Site::new();
     for signal in ["TERM", "KILL"] {
-        let job = ranks(
-            &site,
-            SLURM,
-            &format!("-o {signal}.erg -- sh -c 'touch up-$SLURM_PROCID; exec ./work 60000'"),
-        );
-        let limit = format!(
-            "until [ $(ls up-* | wc -l) = 4 ]; do sleep 0.1; done; sleep 1; rm up-*; kill -{signal} 0"
-        );
+        let run = format!("{signal}.erg");
+        let job = ranks(&site, SLURM, &format!("-o {run} -- ./work 60000"));
+        let all_work = format!("ergscope report {run} --view flat --csv | grep -q ^work,user,4,");
+        let limit =
+            format!("until {all_work} || ((SECONDS > 50)); do sleep 0.1; done; kill -{signal} 0");
         let mut job_script = site.shell("setsid");
         job_script
             .args(["--wait", "bash", "-c", &(job + &limit)])
             .output()
             .unwrap();
-        let run = format!("{signal}.erg");
         eventually("the run's close", || {
             (site.entries(&run).len() == 2).then_some(())
         });

@@ -8,12 +8,10 @@ mod support;
 mod waits;
 
 use std::fs;
-use std::os::unix::fs::FileExt;
 use std::process::{Command, Output};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::Sender;
 
-use support::{ERGSCOPE, Report, Scratch, assert_near, number, text};
+use support::{ERGSCOPE, Report, Scratch, assert_near, number, sensor, text};
 
 /// What each node's package draws.
 const WATTS: [f64; 3] = [100.0, 50.0, 20.0];
@@ -21,7 +19,7 @@ const WATTS: [f64; 3] = [100.0, 50.0, 20.0];
 /// A working folder with the program and each node's sensors, which advance while it lives.
 struct Site {
     scratch: Scratch,
-    _advances: mpsc::Sender<()>,
+    _is_powered: [Sender<()>; 3],
 }
 
 impl Site {
@@ -29,32 +27,14 @@ impl Site {
         let scratch = Scratch::new();
         scratch.compile("tests/nodes/work.c", &[]);
         fs::create_dir(scratch.path("sys")).unwrap();
-        let counters = [0, 1, 2].map(|node| {
-            let zone = scratch.path(&format!("sys-node{node}/class/powercap/intel-rapl:0"));
-            fs::create_dir_all(&zone).unwrap();
-            fs::write(zone.join("name"), "package-0").unwrap();
-            fs::write(zone.join("energy_uj"), "1\n").unwrap();
-            fs::File::options()
-                .write(true)
-                .open(zone.join("energy_uj"))
-                .unwrap()
-        });
-        let ((advances, ends), born) = (mpsc::channel(), Instant::now());
-        std::thread::spawn(move || {
-            while ends.recv_timeout(Duration::from_millis(2))
-                == Err(mpsc::RecvTimeoutError::Timeout)
-            {
-                for (counter, watts) in counters.iter().zip(WATTS) {
-                    let microjoules = (born.elapsed().as_secs_f64() * watts * 1e6) as u64 + 1;
-                    counter
-                        .write_all_at(format!("{microjoules}\n").as_bytes(), 0)
-                        .unwrap();
-                }
-            }
-        });
+        let plant = |node: usize| {
+            sensor::plant_drawing(&scratch.path(&format!("sys-node{node}")), move || {
+                WATTS[node]
+            })
+        };
         Self {
+            _is_powered: [0, 1, 2].map(plant),
             scratch,
-            _advances: advances,
         }
     }
 

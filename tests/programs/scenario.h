@@ -46,17 +46,24 @@ static inline void visit(const char *name, long times) {
     }
 }
 
-/* Sleeps in a region, and stores the program's own timing of it under "own.NAME". */
-static inline void timed_sleep(const char *name, long ms) {
+static inline void store_seconds(const char *kind, const char *name, double seconds) {
     char key[64], value[32];
+    snprintf(key, sizeof key, "%s.%s", kind, name);
+    snprintf(value, sizeof value, "%.9f", seconds);
+    ergscope_metadata(key, value);
+}
+
+/* Sleeps in a region, and stores the program's own timing of it: from inside as "own.NAME", and
+ * from outside as "around.NAME". */
+static inline void timed_sleep(const char *name, long ms) {
+    double before = now();
     ergscope_begin(name);
     double start = now();
     sleep_ms(ms);
     double seconds = now() - start;
     ergscope_end(name);
-    snprintf(key, sizeof key, "own.%s", name);
-    snprintf(value, sizeof value, "%.9f", seconds);
-    ergscope_metadata(key, value);
+    store_seconds("around", name, now() - before);
+    store_seconds("own", name, seconds);
 }
 
 /* Tells the test how far the program is. */

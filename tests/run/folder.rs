@@ -173,8 +173,7 @@ fn a_newer_format_is_refused_with_the_cure() {
 fn force_keeps_the_earlier_run_if_the_program_cannot_start() {
     let (scratch, _) = build("processes");
     scratch.measure(&[], "./processes", &["worker", "first"]);
-    fs::write(scratch.path("script"), "#!/no/such/shell\n").unwrap();
-    succeed(scratch.command("chmod").args(["+x", "script"]));
+    scratch.script("script", "#!/no/such/shell\n");
     assert_refused(scratch.run(&[]).arg("./script"), 127, "interpreter");
     assert_eq!(scratch.report(&[]).paths(), ["first"]);
 

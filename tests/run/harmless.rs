@@ -112,8 +112,7 @@ fn a_signal_to_the_group_or_to_ergscope_reaches_the_program_once() {
 fn a_program_that_cannot_start_gives_a_shells_status_and_leaves_nothing() {
     let scratch = Scratch::new();
     fs::write(scratch.path("plain"), "").unwrap();
-    fs::write(scratch.path("no-shell"), "#!/no/such/shell\n").unwrap();
-    fs::set_permissions(scratch.path("no-shell"), Permissions::from_mode(0o755)).unwrap();
+    scratch.script("no-shell", "#!/no/such/shell\n");
     let cases = [
         ("no-such-program", 127, "PATH"),
         ("./no-such-program", 127, "current folder"),
@@ -193,7 +192,7 @@ fn a_setuid_program_runs_and_the_report_says_what_is_missing() {
     // Root needs a file of another user's; anyone else has root's.
     let program = if rustix::process::geteuid().is_root() {
         let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join("setuid-true");
-        fs::copy("/bin/true", &copy).unwrap();
+        scratch.install("/bin/true", &copy);
         std::os::unix::fs::chown(&copy, Some(65534), None).unwrap();
         fs::set_permissions(&copy, Permissions::from_mode(0o4700)).unwrap();
         copy

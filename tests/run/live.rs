@@ -17,6 +17,14 @@ pub fn signal(pid: i32, signal: i32) {
     assert_eq!(unsafe { libc::kill(pid, signal) }, 0);
 }
 
+/// Returns once the process has stopped, which the signal alone does not wait for.
+pub fn stop(pid: i32) {
+    signal(pid, libc::SIGSTOP);
+    eventually("the stop", || {
+        status_field(pid, "State").filter(|state| state.starts_with('T'))
+    });
+}
+
 /// A field of `/proc/PID/status`, or `None` if the process is gone.
 pub fn status_field(pid: i32, field: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;

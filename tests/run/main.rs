@@ -30,22 +30,24 @@ fn measure(name: &str, scenario: &str, options: &[&str]) -> Report {
     scratch.measure(options, program, &[scenario])
 }
 
-/// How long the program itself found a `timed_sleep` to last.
-fn own_seconds(report: &Report, name: &str) -> f64 {
-    report["run"]["metadata"][format!("own.{name}")]
-        .as_str()
-        .unwrap()
-        .parse()
-        .unwrap()
+fn stored_seconds(report: &Report, key: String) -> f64 {
+    let text = report["run"]["metadata"][key].as_str().unwrap();
+    text.parse().unwrap()
 }
 
-/// A loaded machine can preempt the program between its clock and ours, but only one way.
+/// How long the program itself found a `timed_sleep` to last.
+fn own_seconds(report: &Report, name: &str) -> f64 {
+    stored_seconds(report, format!("own.{name}"))
+}
+
+/// Ours lies between the program's timings from inside and outside, however it is preempted.
 #[track_caller]
 fn assert_matches_own_timing(report: &Report, name: &str) {
     let (ours, own) = (report.seconds(name), own_seconds(report, name));
+    let around = stored_seconds(report, format!("around.{name}"));
     assert!(
-        ours > own * 0.9995 && ours < own + 0.05,
-        "{name}: {ours} s against its own {own} s"
+        ours > own * 0.9995 && ours < around * 1.0005,
+        "{name}: {ours} s against its own {own} to {around} s"
     );
 }
 

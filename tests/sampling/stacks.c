@@ -17,8 +17,9 @@ BURNER(in_c11_thread)
 BURNER(in_fork)
 BURNER(in_exec)
 
+/* Each turn can move one sample of 150 to the other function. */
 static KEEP void split(void) {
-    for (int i = 0; i < 15; i++) seventy(70), thirty(30);
+    for (int i = 0; i < 3; i++) seventy(350), thirty(150);
     NO_TAIL_CALL;
 }
 

@@ -1,10 +1,6 @@
 //! Joules by function, and how samples are shown.
 
-use std::fs;
-use std::os::unix::fs::FileExt;
-use std::time::{Duration, Instant};
-
-use crate::support::{RUN, Scratch, assert_near, number, succeed, text};
+use crate::support::{RUN, Scratch, assert_near, number, sensor, succeed, text};
 use crate::{build, function, functions};
 
 fn view(scratch: &Scratch, options: &[&str]) -> String {
@@ -24,35 +20,10 @@ fn assert_in_order(text: &str, parts: &[&str]) {
 #[test]
 fn functions_get_the_watts_of_their_own_time_and_joules_are_conserved() {
     let (scratch, program) = build("stacks");
-    let zone = scratch.path("sys/class/powercap/intel-rapl:0");
-    fs::create_dir_all(&zone).unwrap();
-    fs::write(zone.join("name"), "package-0").unwrap();
-    fs::write(zone.join("energy_uj"), "0\n").unwrap();
-    let counter = fs::File::options()
-        .write(true)
-        .open(zone.join("energy_uj"))
-        .unwrap();
-
-    let mut run = scratch.run(&["--sysfs", "sys", "--quiet"]);
-    let mut running = run.arg(&program).arg("heating").spawn().unwrap();
-    let (mut joules, mut then) = (0.0, Instant::now());
-    while running.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(1));
-        let watts = if scratch.path("hot").exists() {
-            200.0
-        } else {
-            50.0
-        };
-        joules += watts
-            * std::mem::replace(&mut then, Instant::now())
-                .elapsed()
-                .as_secs_f64();
-        counter
-            .write_all_at(format!("{}\n", (joules * 1e6) as u64).as_bytes(), 0)
-            .unwrap();
-    }
-
-    let report = scratch.report(&[]);
+    let hot = scratch.path("hot");
+    let watts = move || if hot.exists() { 200.0 } else { 50.0 };
+    let _is_powered = sensor::plant_drawing(&scratch.path("sys"), watts);
+    let report = scratch.measure(&["--sysfs", "sys"], &program, &["heating"]);
     for (name, watts) in [("thirty", 50.0), ("seventy", 200.0)] {
         let row = function(&report, name);
         assert_near(

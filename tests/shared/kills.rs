@@ -9,6 +9,10 @@ const LEFT: &str = r#"left() {
     grep -o '@.*' /proc/net/unix || true
 }
 named() { for pid in $(pids); do [[ $(tr '\0' ' ' </proc/$pid/cmdline) != $1* ]] || echo $pid; done; }
+# Stopped first, so that none can act on the end of another.
+slay() { kill -STOP "$@" || true; kill -9 "$@" || true; }
+# `ergscope run` starts its witness once it has told the collector of the program.
+settled() { [ -n "$(named cat)" ] && [ -n "$(named signal-witness)" ]; }
 echo node >/proc/sys/kernel/hostname"#;
 
 #[test]
@@ -17,7 +21,7 @@ fn a_run_leaves_only_its_folder_whoever_is_killed() {
         return;
     };
     for (victims, left) in [
-        ("$(named 'ergscope run'); kill -9 $(named cat)", &[][..]),
+        ("$(named 'ergscope run'); slay $(named cat)", &[][..]),
         ("$(named ergscope-collector) $(named cat)", &[]),
         ("$(pids)", &["./run.erg/running.json"]),
     ] {
@@ -25,8 +29,8 @@ fn a_run_leaves_only_its_folder_whoever_is_killed() {
             r#"{LEFT}
             rm -rf run.erg
             ann ergscope run -q -o run.erg -- cat < <(sleep 200) &
-            runs() {{ [ -n "$(named cat)" ]; }} && await runs
-            kill -9 {victims} || true
+            await settled
+            slay {victims}
             left"#
         ));
         let run = [
@@ -49,7 +53,7 @@ fn a_temporary_run_goes_with_its_program_or_its_collector_and_else_is_swept() {
         kill_() {{
             ann CALI_CONFIG=runtime-report ./work step 'exec cat' < <(sleep 200) &
             runs() {{ [ -n "$(named cat)" ]; }} && await runs
-            eval "kill -9 $1" || true
+            eval "slay $1"
             left | grep -c temporary-'[0-9a-f]*$' || true
         }}
         age() {{ find /tmp -mindepth 1 -exec touch -d "$1 ago" {{}} +; }}

@@ -12,18 +12,18 @@ fn the_collector_answers_and_measures_only_its_own_user() {
         return;
     };
     let output = machine.shell(&format!(
-        "build && mkfifo /tmp/end
+        "build && hold='until [ -e end ]; do sleep 0.02; done'
          for rank in 0 1; do
              ann {RANK} ergscope run -q -o run.erg -- \
-                 ./work anns \"env >env.$rank && mv env.$rank $rank && cat /tmp/end\" &
+                 ./work anns \"env >env.$rank && mv env.$rank $rank && $hold\" &
          done
-         await test -e 0 -a -e 1 && exec 3>/tmp/end
+         await test -e 0 -a -e 1
          bob python3 /mnt/tests/knock.py
          ann python3 /mnt/tests/knock.py
          bob $(grep -E '^(ERGSCOPE_|LD_PRELOAD)' 0) ./work bobs
          memory=$(sed -nE 's|^ERGSCOPE_TIMERS=([0-9]+):([0-9]+):.*|/proc/\\1/fd/\\2|p' 0)
          ann test -r $memory && ! bob test -r $memory && echo private
-         exec 3>&- && wait"
+         touch end && wait"
     ));
     let (refuses, answers) = (
         ["door refuses", "desk refuses", "lobby refuses"],

@@ -135,8 +135,23 @@ impl Scratch {
                 Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"),
             )
             .env("XDG_CONFIG_HOME", self.path("config"))
-            .env("ERGSCOPE_SYSFS", self.path("no-sensors"));
+            .env("ERGSCOPE_SYSFS", self.path("no-sensors"))
+            // Jobs of Open MPI that share a folder remove it under each other.
+            .env("OMPI_MCA_orte_tmpdir_base", self.0.path());
         command
+    }
+
+    /// Copies a program here. Another process writes it: while this one had it open, any thread's
+    /// child would inherit that, and starting the program would fail with `ETXTBSY`.
+    pub fn install(&self, from: impl AsRef<OsStr>, name: impl AsRef<OsStr>) {
+        succeed(self.command("install").arg(from).arg(name));
+    }
+
+    /// Writes a file that can be run.
+    pub fn script(&self, name: &str, text: &str) {
+        let draft = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&draft, text).unwrap();
+        self.install(draft.path(), name);
     }
 
     pub fn ergscope(&self) -> Command {

@@ -1,7 +1,7 @@
 //! Very many threads, processes and events, in memory that does not grow.
 
 use super::process::Process;
-use super::{binary, report, run, sized};
+use super::{binary, report, run, sized, visits};
 use crate::live::Live;
 use crate::support::{RUN, Report, eventually, succeed};
 use crate::{MODES, build};
@@ -55,6 +55,10 @@ fn soak(scenario: &str, count: u64) -> Report {
             Process::collector_of(parent),
         ]
         .map(Option::unwrap);
+        // A collector that is still behind has yet to take its usual memory.
+        eventually("the first tenth", || {
+            (visits(&report(&scratch), "unit") == count / 10).then_some(())
+        });
         let first = both.each_ref().map(Usage::of);
         let mut now = first;
         for _ in 1..10 {

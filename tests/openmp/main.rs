@@ -223,6 +223,17 @@ fn each_wheel_keeps_its_own_renamed_runtime() {
 }
 
 #[test]
+fn a_constructor_may_wait_for_another_threads_team() {
+    let scratch = Scratch::new();
+    let flags = ["-shared", "-fPIC", "-fopenmp", "-pthread", "-DAWAITED"];
+    compile(&scratch, "g++", "wheel.cpp", "wheel.so", &flags);
+    let script = "import ctypes; assert ctypes.CDLL('./wheel.so').add_thread_numbers() == 3";
+    let report = scratch.measure(&[], "timeout", &["60", "python3", "-c", script]);
+    report.assert_clean();
+    assert_eq!(report.visits(&named("parallel", "wheel.cpp", "team")), 6);
+}
+
+#[test]
 fn a_users_own_tool_keeps_working_however_it_is_loaded() {
     for scratch in builds("constructs.c", &[CLANG]) {
         compile(&scratch, CLANG, "tool.c", "tool.so", &["-shared", "-fPIC"]);

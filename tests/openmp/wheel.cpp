@@ -1,5 +1,8 @@
 // An extension of a Python wheel. With another runtime's team, every thread would be thread 0.
 #include <omp.h>
+#ifdef AWAITED
+#include <future>
+#endif
 
 extern "C" int add_thread_numbers() {
     int sum = 0;
@@ -11,4 +14,7 @@ extern "C" int add_thread_numbers() {
 // The loader holds its lock meanwhile.
 #ifdef EARLY
 static int early = add_thread_numbers();
+#endif
+#ifdef AWAITED
+static int awaited = std::async(std::launch::async, add_thread_numbers).get();
 #endif

@@ -8,6 +8,7 @@
 )]
 
 pub mod direct;
+pub mod elf;
 mod name;
 mod process;
 mod recorder;

@@ -24,12 +24,22 @@ pub enum Stack {
 #[derive(Clone, Copy)]
 pub struct Recorder(&'static Api);
 
+static ENTRY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+
+/// Later, the loader's lock may be held by a constructor that waits for the calling thread.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = find_entry;
+
+extern "C" fn find_entry() {
+    ENTRY.store(look_up(|| symbol(libc::RTLD_DEFAULT, ENTRY_POINT)), Relaxed);
+}
+
 impl Recorder {
     /// `None` if the process is not measured.
     pub fn get() -> Option<Self> {
-        static ENTRY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
         if ENTRY.load(Relaxed).is_null() {
-            ENTRY.store(look_up(|| symbol(libc::RTLD_DEFAULT, ENTRY_POINT)), Relaxed);
+            find_entry();
         }
         // SAFETY: the symbol has this type by contract, and null is `None`.
         let entry: Option<EntryPoint> = unsafe { core::mem::transmute(ENTRY.load(Relaxed)) };

@@ -1,6 +1,6 @@
 //! What differs between the binary interfaces of MPI.
 
-use crate::elf::Symbols;
+use ergscope_adapter_freestanding::elf::Symbols;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Family {

@@ -4,13 +4,13 @@ use core::ffi::c_void;
 use core::fmt::Write;
 use core::ops::Range;
 
+use ergscope_adapter_freestanding::elf::find_object;
 use ergscope_adapter_freestanding::{Name, variable};
 use ergscope_python_frames::Interpreter;
 use ergscope_wire::adapter::{Api, NameKind, Text};
 use ergscope_wire::gpu::Orders;
 use ergscope_wire::record::OVERFLOW_NAME;
 
-use crate::elf::each_object;
 use crate::redirect::is_mpi_code;
 
 /// The innermost ones are kept.
@@ -30,15 +30,11 @@ impl Callers {
         name.push(&[0]);
         let orders = variable(core::ffi::CStr::from_bytes_with_nul(name.bytes()).ok()?);
         (Orders::parse(core::str::from_utf8(orders).ok()?)?.call_stacks).then_some(())?;
-        let mut libc = 0..0;
-        each_object(|object| {
-            if object.file_name().starts_with(b"libc.so") {
-                libc = object.extent();
-            }
-            libc.is_empty()
-        });
-        let python = Interpreter::find();
-        Some(Self { python, libc })
+        let libc = find_object(|it| it.file_name().starts_with(b"libc.so").then(|| it.extent()));
+        Some(Self {
+            python: Interpreter::find(),
+            libc: libc.unwrap_or(0..0),
+        })
     }
 
     /// Moves the thread under the callers of the call that returns to `caller`. Returns the path

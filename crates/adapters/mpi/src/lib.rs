@@ -21,7 +21,6 @@ mod callers;
 mod collectives;
 mod datatypes;
 mod dispatch;
-mod elf;
 mod functions;
 mod groups;
 mod library;

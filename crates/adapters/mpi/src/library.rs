@@ -6,9 +6,10 @@ use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
+use ergscope_adapter_freestanding::elf::Symbols;
+
 use crate::abi::Abi;
 use crate::datatypes::Freed;
-use crate::elf::Symbols;
 use crate::groups::Group;
 use crate::memory;
 use crate::requests::Pending;

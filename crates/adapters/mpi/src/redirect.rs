@@ -9,10 +9,10 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
+use ergscope_adapter_freestanding::elf::{Object, Symbols, each_object};
 use ergscope_adapter_freestanding::{Name as Text, Recorder};
 
 use crate::dispatch::{Entry, stub_for};
-use crate::elf::{Object, Symbols, each_object};
 use crate::functions::Functions;
 use crate::library::Library;
 use crate::names::Name;

@@ -4,7 +4,7 @@
 #![allow(non_snake_case, reason = "the names are libgomp's")]
 
 mod binding;
-mod module;
+mod scope;
 
 use core::ffi::{CStr, c_long, c_uint, c_void};
 

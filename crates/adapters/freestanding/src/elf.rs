@@ -32,7 +32,8 @@ struct Relocation {
 }
 
 /// Gives each loaded object, the program first, until `visit` returns false. Meanwhile the loader
-/// holds a lock that the same thread can take again, and unloads nothing.
+/// holds a lock that the same thread can take again, and unloads nothing. Unlike that of `dlsym`,
+/// it is free while constructors run.
 pub fn each_object(mut visit: impl FnMut(Object<'_>) -> bool) {
     type Visit<'a> = &'a mut dyn FnMut(Object<'_>) -> bool;
     unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
@@ -45,6 +46,22 @@ pub fn each_object(mut visit: impl FnMut(Object<'_>) -> bool) {
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
 
+/// The first answer that `look` has for a loaded object.
+pub fn find_object<T>(mut look: impl FnMut(Object<'_>) -> Option<T>) -> Option<T> {
+    let mut found = None;
+    each_object(|object| {
+        found = look(object);
+        found.is_none()
+    });
+    found
+}
+
+/// What `look` says of the object that holds `address`.
+pub fn object_at<T>(address: usize, mut look: impl FnMut(Object<'_>) -> Option<T>) -> Option<T> {
+    find_object(|object| object.extent().contains(&address).then(|| look(object)))?
+}
+
+/// The program, or a library.
 #[derive(Clone, Copy)]
 pub struct Object<'a>(&'a dl_phdr_info);
 
@@ -54,10 +71,18 @@ impl<'a> Object<'a> {
         (self.0.dlpi_adds, self.0.dlpi_subs)
     }
 
-    /// Without its folder. The program's is empty.
+    /// The program's is empty.
+    pub fn path(self) -> &'a CStr {
+        if self.0.dlpi_name.is_null() {
+            return c"";
+        }
+        // SAFETY: the loader's own text, which ends in NUL.
+        unsafe { CStr::from_ptr(self.0.dlpi_name) }
+    }
+
+    /// The path without its folder.
     pub fn file_name(self) -> &'a [u8] {
-        // SAFETY: the loader's own text.
-        let path = unsafe { ergscope_adapter_freestanding::narrow(self.0.dlpi_name) };
+        let path = self.path().to_bytes();
         path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
     }
 
@@ -99,6 +124,7 @@ impl<'a> Object<'a> {
         Some(places.find(|place| extent.contains(place))? as *mut T)
     }
 
+    /// `None` for a static program.
     pub fn symbols(self) -> Option<Symbols<'a>> {
         let gnu = self.pointer(tag::GNU_HASH).map(Hash::Gnu);
         Some(Symbols {
@@ -163,6 +189,7 @@ enum Hash {
 /// An object's table of dynamic symbols, which the loader has checked by using it.
 #[derive(Clone, Copy)]
 pub struct Symbols<'a> {
+    /// Whose it is.
     pub object: Object<'a>,
     table: *mut Elf64_Sym,
     strings: *mut c_char,
@@ -187,6 +214,7 @@ impl Symbols<'_> {
         (symbol.st_shndx != 0).then(|| self.object.base().wrapping_add(symbol.st_value as usize))
     }
 
+    /// Whether the symbol is a plain function's.
     pub fn is_function(self, index: u32) -> bool {
         const FUNCTION: u8 = 2;
         self.symbol(index).st_info & 0xf == FUNCTION
@@ -230,6 +258,7 @@ impl Symbols<'_> {
         })
     }
 
+    /// How many symbols there are.
     pub fn count(self) -> u32 {
         match self.hash {
             Hash::Classic(_) => self.hash_word(1),
@@ -271,6 +300,7 @@ impl Symbols<'_> {
         }
     }
 
+    /// The address of a symbol that the object defines.
     pub fn address_of(self, name: &CStr) -> Option<usize> {
         self.address(self.find(name)?)
     }

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 
-use crate::live::{Live, is_running, signal};
+use crate::live::{Live, is_running, signal, stop};
 use crate::support::{ERGSCOPE, RUN, eventually, succeed, text};
 use crate::{MODES, build, measure};
 
@@ -133,7 +133,7 @@ fn while_the_collector_is_stopped_losses_are_counted_by_thread_and_the_rest_stay
     for mode in MODES {
         let mut live = Live::start(scratch.run(mode).arg(&program).arg("floods"));
         live.expect("ready");
-        signal(live.collector(), libc::SIGSTOP);
+        stop(live.collector());
         live.let_go_on();
         live.expect("flooded");
         signal(live.collector(), libc::SIGCONT);
@@ -175,7 +175,7 @@ fn a_collector_that_stays_stopped_does_not_hold_ergscope_up() {
     let mut live = Live::start(scratch.run(&[]).arg(program).arg("waits"));
     live.expect("ready");
     let collector = live.collector();
-    signal(collector, libc::SIGSTOP);
+    stop(collector);
     let output = live.finish();
     signal(collector, libc::SIGCONT);
     assert!(output.status.success() && text(&output.stderr).contains("stopped or stuck"));
@@ -183,6 +183,31 @@ fn a_collector_that_stays_stopped_does_not_hold_ergscope_up() {
         (!is_running(collector)).then_some(())
     });
     assert_eq!(scratch.report(&[]).visits("done"), 1000);
+}
+
+#[test]
+fn a_process_that_finds_the_collectors_queue_full_runs_and_is_told_of() {
+    let (scratch, _) = build("processes");
+    // In this network of its own, two may wait.
+    let script = "echo 1 >/proc/sys/net/core/somaxconn && exec \"$@\"";
+    let workers =
+        "echo ready; read -r _; for n in 1 2 3; do ./processes worker $n; done; echo done";
+    let mut unshare = scratch.command("unshare");
+    unshare.args(["--map-root-user", "--net", "sh", "-c", script, "sh"]);
+    let mut live = Live::start(unshare.args([ERGSCOPE, "run", "-o", RUN, "sh", "-c", workers]));
+    live.expect("ready");
+    let collector = live.collector();
+    eventually("the shell's arrival", || {
+        (scratch.report(&[])["run"]["processes"] == 1).then_some(())
+    });
+    stop(collector);
+    live.let_go_on();
+    live.expect("done");
+    signal(collector, libc::SIGCONT);
+    assert!(live.finish().status.success());
+    let report = scratch.report(&[]);
+    assert_eq!(report.paths(), ["1", "2"]);
+    report.assert_warns("not_measured", &["queue was full", "somaxconn"]);
 }
 
 #[test]

@@ -231,11 +231,22 @@ impl Collector {
         };
         let gone: Vec<bool> = self.guests.iter().map(gone).collect();
         // Arrivals first: a program that called `exec` ended then, not when its successor did.
+        self.admit_arrivals();
+        for (guest, _) in self.guests.iter_mut().zip(gone).filter(|&(_, gone)| gone) {
+            guest.end(Ending::Vanished, now);
+        }
+    }
+
+    fn admit_arrivals(&mut self) {
         for arrival in self.door.arrivals(self.sampling.memory()) {
             self.admit(arrival);
         }
-        for (guest, _) in self.guests.iter_mut().zip(gone).filter(|&(_, gone)| gone) {
-            guest.end(Ending::Vanished, now);
+        if self.door.take_overflow() {
+            let message = "some processes may not have been measured: they started while the \
+                           collector was stopped or stuck, and its queue was full; raise \
+                           net.core.somaxconn, or write the run to a faster disk";
+            self.output
+                .fact(Fact::Warning(Warning::new(code::NOT_MEASURED, message)));
         }
     }
 
@@ -434,9 +445,7 @@ impl Collector {
 
     /// Reads all that is left and closes the run. Processes that still run are let go.
     pub fn finish(mut self, time_ns: u64, status: Option<Status>) -> Closed {
-        for arrival in self.door.arrivals(self.sampling.memory()) {
-            self.admit(arrival);
-        }
+        self.admit_arrivals();
         if self.door.has_unheard_callers() {
             let message = "some processes were not measured, because the collector ran out of \
                            descriptors; raise `ulimit -n`";

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 
-use ergscope_wire::hello::{Hello, VERSION};
+use ergscope_wire::hello::{CONNECT_PATIENCE_NS, Hello, VERSION};
 use ergscope_wire::pool::{Layout, Pool};
 use ergscope_wire::stacks::{self, Grant};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -17,7 +17,14 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType,
 };
 
+use crate::clock::boot_ns;
 use crate::peer::Peer;
+
+/// Holds how many callers may wait at a socket, less one.
+const QUEUE_SETTING: &str = "/proc/sys/net/core/somaxconn";
+
+/// Its default before Linux 5.4, for where it cannot be read.
+const USUAL_QUEUE: usize = 128;
 
 /// A process's pool, mapped until this is dropped.
 pub struct Mapping(Pool);
@@ -74,11 +81,42 @@ pub struct Door {
     callers: Vec<(OwnedFd, u32)>,
     /// Whether there was no descriptor for a caller at the last try.
     is_jammed: bool,
+    queue: Queue,
+}
+
+/// The kernel's queue of callers. It does not count those that it turns away.
+struct Queue {
+    room: usize,
+    /// When it was last empty, and how many have been taken from it since.
+    emptied_ns: u64,
+    taken: usize,
+    /// Whether it may have been full for as long as a caller waits.
+    has_overflowed: bool,
+}
+
+impl Queue {
+    fn new() -> Self {
+        let setting = std::fs::read_to_string(QUEUE_SETTING).unwrap_or_default();
+        Self {
+            room: setting.trim().parse().unwrap_or(USUAL_QUEUE) + 1,
+            emptied_ns: boot_ns(),
+            taken: 0,
+            has_overflowed: false,
+        }
+    }
+
+    /// It was empty at some time after `asked_ns`.
+    fn note_empty(&mut self, asked_ns: u64) {
+        self.has_overflowed |=
+            self.taken >= self.room && boot_ns() - self.emptied_ns >= CONNECT_PATIENCE_NS;
+        (self.emptied_ns, self.taken) = (asked_ns, 0);
+    }
 }
 
 impl Door {
     /// Listens in the abstract namespace, which needs no file and leaves none behind.
     pub fn open(name: &str) -> io::Result<Self> {
+        let queue = Queue::new();
         let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
         let listener = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, flags, None)?;
         net::bind(
@@ -90,6 +128,7 @@ impl Door {
             listener,
             callers: Vec::new(),
             is_jammed: false,
+            queue,
         })
     }
 
@@ -105,6 +144,11 @@ impl Door {
     pub fn has_unheard_callers(&self) -> bool {
         let listener = &mut [PollFd::new(&self.listener, PollFlags::IN)];
         self.is_jammed && poll(listener, Some(&Default::default())) != Ok(0)
+    }
+
+    /// Whether processes may have given up on a full queue since the last call.
+    pub fn take_overflow(&mut self) -> bool {
+        std::mem::take(&mut self.queue.has_overflowed)
     }
 
     /// The processes that have spoken since the last call, in order. It never waits. Those that
@@ -131,7 +175,13 @@ impl Door {
     fn accept(&mut self) -> Option<(OwnedFd, u32)> {
         loop {
             let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+            let asked_ns = boot_ns();
             let socket = net::accept_with(&self.listener, flags);
+            match socket {
+                Ok(_) => self.queue.taken += 1,
+                Err(Errno::AGAIN) => self.queue.note_empty(asked_ns),
+                Err(_) => {}
+            }
             self.is_jammed = matches!(socket, Err(Errno::MFILE | Errno::NFILE));
             let socket = socket.ok()?;
             if let Some(Peer { pid: Some(pid) }) = Peer::of(&socket) {

@@ -5,7 +5,7 @@ mod node;
 
 use core::ffi::c_int;
 
-use ergscope_wire::hello::{Hello, NO_RANK, VERSION};
+use ergscope_wire::hello::{CONNECT_PATIENCE_NS, Hello, NO_RANK, VERSION};
 use ergscope_wire::pool::{Layout, Pool, Size};
 
 use crate::process::Process;
@@ -13,9 +13,6 @@ use crate::sys::{self, Descriptor};
 
 pub use lost::LostChildren;
 pub use node::{adopts_orphans, await_release};
-
-/// How long to wait while the collector's queue of new processes is full.
-const CONNECT_PATIENCE_NS: u64 = 1_000_000_000;
 
 /// `None` if the process stays unmeasured. Then the collector is told, or else a relative.
 pub fn attach(process: &Process) -> Option<Pool> {

@@ -32,6 +32,9 @@ pub fn is_paused_letter(letter: u8) -> bool {
     letter.is_ascii_uppercase()
 }
 
+/// How long a process waits while the collector's queue of new ones is full.
+pub const CONNECT_PATIENCE_NS: u64 = 1_000_000_000;
+
 /// Changes with any layout in this crate.
 pub const VERSION: u32 = 1;
 

@@ -19,6 +19,9 @@ use compiler::Compiler;
 pub use compiler::Family;
 use line::{Line, Role};
 
+/// The loader can call an `ifunc` resolver, and so its hooks, before it has set up the PLT.
+pub const GCC_HOOKS: [&str; 2] = ["-finstrument-functions", "-fno-plt"];
+
 /// The arguments of `cc`.
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -115,6 +118,14 @@ pub fn wrap(command: &[OsString], wrapping: &Wrapping) -> Result<ExitCode> {
     if is_instrumented {
         command.args(instrumenting(family, &line));
     }
+    // Clang calls its hooks through the PLT even with `-fno-plt`.
+    if !linking.is_empty() && !wrapping.without_hooks {
+        command.args(match family {
+            Family::Clang | Family::Hip => Some("-Wl,-z,now"),
+            Family::Nvcc { with_clang: true } => Some("-Xlinker=-z,now"),
+            _ => None,
+        });
+    }
     command.args(words).args(searching).args(linking);
     Ok(finish(&mut command, wrapping))
 }
@@ -142,7 +153,7 @@ pub fn always_linking(library: &str, family: Family) -> String {
 fn instrumenting(family: Family, line: &Line) -> Vec<String> {
     let mut flags = Vec::from_iter((!line.has_debug_flag).then(|| "-g1".to_owned()));
     if let Family::Gcc | Family::Nvcc { with_clang: false } = family {
-        flags.push("-finstrument-functions".into());
+        flags.extend(GCC_HOOKS.map(String::from));
         let folders = SYSTEM_PATHS.iter().copied();
         let folders = folders.chain(line.system_folders.iter().map(String::as_str));
         // nvcc would split a list at its commas.

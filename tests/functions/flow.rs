@@ -169,21 +169,26 @@ fn a_program_may_instrument_what_the_recorder_calls() {
 fn an_instrumented_ifunc_resolver_does_not_keep_the_rest_from_being_measured() {
     let scratch = Scratch::new();
     // Without `ergscope cc`, the library is relocated before the recorder.
-    let flags = "-O2 -DLIBRARY -shared -fPIC -finstrument-functions -o libresolver.so";
+    let flags = "-O2 -DLIBRARY -shared -fPIC -finstrument-functions -fno-plt -o libresolver.so";
     let mut library = scratch.command("gcc");
     succeed(library.args(flags.split(' ')).arg(source("resolver.c")));
-    let words = "gcc -O2 -Wl,--no-as-needed,-rpath,$ORIGIN libresolver.so";
-    let report = scratch.measure(&[], build(&scratch, words, "resolver.c"), &[]);
-    report.assert_clean();
-    for path in ["program_call/program_chosen", "library_call/library_chosen"] {
-        assert_eq!(report.path(&format!("main/{path}"))["visits"], 1);
+    for compiler in COMPILERS {
+        let words = format!("{compiler} -O2 -Wl,--no-as-needed,-rpath,$ORIGIN libresolver.so");
+        let program = build(&scratch, &words, "resolver.c");
+        let alone = succeed(&mut scratch.command(&program));
+        assert_eq!(text(&alone.stdout), "84\n");
+        let report = scratch.measure(&[], program, &[]);
+        report.assert_clean();
+        for path in ["program_call/program_chosen", "library_call/library_chosen"] {
+            assert_eq!(report.path(&format!("main/{path}"))["visits"], 1);
+        }
     }
 }
 
 #[test]
 fn names_outlast_the_program_file_and_a_stripped_one_is_explained() {
     let scratch = Scratch::new();
-    std::fs::copy(&calls()[0], scratch.path("app")).unwrap();
+    scratch.install(&calls()[0], "app");
     let script = "strip -o bare app && ./app nested && rm app && ./bare nested";
     let report = scratch.measure(&[], "sh", &["-c", script]);
     assert_eq!(report.visits("branch"), 3);

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::instrumenter::{LIBRARY, Options};
-use crate::cc::{Family, always_linking};
+use crate::cc::{Family, GCC_HOOKS, always_linking};
 use crate::prefix::Prefix;
 use crate::{commands, terminal};
 
@@ -62,7 +62,7 @@ pub fn main(name: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
             always_linking(LIBRARY, Family::Gcc)
         ),
         flags if flags == "--cppflags" || options.wrapping.without_hooks => preprocessing.clone(),
-        _ => format!("{preprocessing} -g1 -finstrument-functions"),
+        _ => format!("{preprocessing} -g1 {}", GCC_HOOKS.join(" ")),
     });
     // Plug-ins' CMake files would take the end of a line for part of the last flag.
     let is_prose = questions

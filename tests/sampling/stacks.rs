@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::{Report, eventually, number, succeed};
+use crate::support::{Report, Scratch, eventually, number, succeed};
 use crate::{
     assert_called_by, assert_seconds, assert_stacks_are_whole, build, build_plugin, function,
-    measure, outline, samplers, seconds,
+    functions, measure, outline, samplers, seconds,
 };
 
 #[test]
@@ -77,6 +77,25 @@ fn assembly_without_tables_and_coroutines_keep_their_callers() {
     for report in measure(&scratch, &program, "coroutine", &[]) {
         assert_seconds(&report, "on_own_stack", 0.3);
         assert_stacks_are_whole(&report);
+    }
+}
+
+#[test]
+fn the_recorder_is_one_function_and_an_adapter_is_nobodys_caller() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("tests/sampling/team.c", &["-fopenmp"]);
+    for report in measure(&scratch, &program, "team", &[]) {
+        assert_seconds(&report, "in_team", 0.2);
+        assert_called_by(&report, "(ergscope)", "team");
+        let is_ours = |it: &serde_json::Value| it["module"].to_string().contains("libergscope");
+        assert!(
+            !functions(&report).iter().any(is_ours),
+            "{}",
+            outline(&report)
+        );
+        let own_s = seconds(&report, "(ergscope)");
+        let others_s = number(&report["sampling"]["cpu_s"]) - seconds(&report, "in_team");
+        assert!(own_s <= others_s + 1e-6, "{}", outline(&report));
     }
 }
 

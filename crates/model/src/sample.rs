@@ -66,4 +66,10 @@ impl Samples {
         module: ModuleId(0),
         address: 1,
     };
+
+    /// Stands for ergscope's own code in the program.
+    pub const OWN: Place = Place {
+        module: ModuleId(0),
+        address: 2,
+    };
 }

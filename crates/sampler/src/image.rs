@@ -25,9 +25,20 @@ const MAX_IDLE_BYTES: usize = 64 << 20;
 /// The loader's first instructions have no unwind tables, and no caller.
 const ENTRY_BYTES: u64 = 128;
 
+/// Whose code an image holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Program,
+    /// What it calls works for it.
+    Recorder,
+    /// It passes the program's calls on.
+    Adapter,
+}
+
 pub struct Image {
     pub module: ModuleId,
     pub tables: Tables,
+    pub origin: Origin,
     /// Each loaded part of the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     entry: Range<u64>,
@@ -38,6 +49,7 @@ impl Image {
         Self {
             module,
             tables: Tables::default(),
+            origin: Origin::Program,
             segments: Vec::new(),
             entry: 0..0,
         }
@@ -61,6 +73,7 @@ impl Image {
         let entry = header.e_entry(LE);
         Some(Self {
             module,
+            origin: Origin::Program,
             segments: segments.collect(),
             tables: Tables::new(section(".eh_frame"), section(".eh_frame_hdr")),
             entry: entry..entry.saturating_add(ENTRY_BYTES),
@@ -138,8 +151,14 @@ impl Images {
         Rc::clone(self.known.entry(key).or_insert_with(|| {
             let (image, module) = load();
             let id = module.id();
+            let origin = match module.name() {
+                "libergscope.so" => Origin::Recorder,
+                name if name.starts_with("libergscope_") => Origin::Adapter,
+                _ => Origin::Program,
+            };
             self.unstated.insert(id, module);
-            Rc::new(image.unwrap_or_else(|| Image::without_tables(id)))
+            let image = image.unwrap_or_else(|| Image::without_tables(id));
+            Rc::new(Image { origin, ..image })
         }))
     }
 

@@ -3,7 +3,7 @@
 use ergscope_model::{Place, Reach, Samples};
 use ergscope_wire::stacks::STACK_POINTER;
 
-use crate::image::Images;
+use crate::image::{Images, Origin};
 use crate::memory::Memory;
 use crate::rules::{Caller, Registers};
 use crate::search::{self, Calls};
@@ -37,6 +37,7 @@ pub struct Frame {
     pub place: Place,
     /// Where its function starts in the process, or 0 if that is unknown.
     pub function: u64,
+    origin: Origin,
 }
 
 #[derive(Clone, Copy)]
@@ -83,14 +84,28 @@ pub fn unwind(
         None => walk.search(start),
     };
     let mut frames = walk.frames;
+    fold_own(&mut frames);
     if frames.len() > KEPT_FRAMES {
         let gap = Frame {
             place: Samples::LEFT_OUT,
             function: 0,
+            origin: Origin::Program,
         };
         frames.splice(KEPT_FRAMES / 2..frames.len() - KEPT_FRAMES / 2, [gap]);
     }
     (frames, reach)
+}
+
+/// Makes one frame of those that work for ergscope, and leaves out those that only pass a call on.
+fn fold_own(frames: &mut Vec<Frame>) {
+    let mut is_running = true;
+    frames.retain_mut(|frame| {
+        if frame.origin != Origin::Program {
+            frame.place = Samples::OWN;
+        }
+        std::mem::take(&mut is_running) || frame.origin != Origin::Adapter
+    });
+    frames.dedup_by(|outer, inner| [outer.place, inner.place] == [Samples::OWN; 2]);
 }
 
 impl Walk<'_> {
@@ -119,10 +134,11 @@ impl Walk<'_> {
     fn visit(&mut self, &State { address, registers }: &State) -> (Option<Caller>, bool) {
         let mapping = self.space.find(address);
         let located = mapping.and_then(|it| it.locate(address, self.pid, self.images));
-        let (mut place, mut function) = (Samples::NOWHERE, 0);
+        let (mut place, mut function, mut origin) = (Samples::NOWHERE, 0, Origin::Program);
         let was_read_late = self.memory.was_read_late();
         let caller = located.and_then(|(image, at)| {
             (place.module, place.address) = (image.module, at);
+            origin = image.origin;
             let Some(rule) = image.tables.rule(at) else {
                 return image
                     .is_outermost(at, self.frames.is_empty())
@@ -134,7 +150,11 @@ impl Walk<'_> {
                 .step(&rule, address, &registers, &mut self.memory);
             Some((caller, rule.is_signal_frame))
         });
-        self.frames.push(Frame { place, function });
+        self.frames.push(Frame {
+            place,
+            function,
+            origin,
+        });
         if !was_read_late {
             self.certain = self.frames.len();
         }

@@ -1,0 +1,15 @@
+/* Works in a team, whose start ergscope stands in front of, and then keeps the recorder busy. */
+#include "../programs/scenario.h"
+
+#include "burn.h"
+
+BURNER(in_team)
+
+static KEEP void team(void) {
+#pragma omp parallel num_threads(2)
+    in_team(100);
+    for (double end = cpu_ms() + 300; cpu_ms() < end;)
+        for (int i = 0; i < 10000; i++) ergscope_begin("visit"), ergscope_end("visit");
+}
+
+MAIN(SCENARIO(team))

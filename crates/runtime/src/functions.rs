@@ -17,6 +17,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ergscope_wire::functions::Tally;
 
+use crate::hint::{cold, rarely};
 use crate::lane::Lane;
 use crate::process::is_unmeasured;
 use crate::thread::{own_lane, quickly, quickly_on};
@@ -116,6 +117,13 @@ impl Calls {
         unsafe { (*self.top.get()).get() }
     }
 
+    /// A new call's position, if it plainly lies in the innermost.
+    #[inline(always)]
+    fn position_of(&self, hook: Hook, site: &Site) -> Option<usize> {
+        let position = hook.stack + site.reach.get() as usize;
+        (!rarely(self.innermost().position < position)).then_some(position)
+    }
+
     /// The stack must not be full.
     #[inline(always)]
     fn push(&self, hook: Hook, position: usize, name: u32, tally: u32) {
@@ -151,44 +159,41 @@ impl Lane {
         self.epoch() == !self.calls.not_epoch.get()
     }
 
-    /// The site of an enter hook, and the new call's position if it plainly lies in the innermost.
+    /// For a lane with an open record. Unless it `searches`, it gives up on a displaced site.
     #[inline(always)]
-    fn site_of(
-        &self,
-        hook: Hook,
-        caller_tally: impl Fn(Call) -> u32,
-    ) -> Option<(&Site, Option<usize>)> {
-        self.calls_are_current().then_some(())?;
-        let (calls, caller) = (&self.calls, self.calls.innermost());
-        // SAFETY: the table is mapped before the calls first become current.
-        let site = unsafe { calls.sites.slot(hook.site, caller_tally(caller)) };
-        let position = hook.stack + site.reach.get() as usize;
-        let fits = caller.position >= position && !calls.is_full();
-        Some((site, fits.then_some(position)))
-    }
-
-    /// For a lane with an open record.
-    #[inline(always)]
-    fn enter_untimed_quickly(&self, hook: Hook) -> bool {
+    fn enter_untimed_quickly(&self, hook: Hook, searches: bool) -> bool {
         let calls = &self.calls;
-        let Some((site, position)) = self.site_of(hook, |caller| caller.tally) else {
+        if rarely(!self.calls_are_current()) || rarely(calls.is_full()) {
+            return false;
+        }
+        let caller = calls.innermost().tally;
+        // SAFETY: the table is mapped before the calls first become current.
+        let site = unsafe {
+            match searches {
+                true => Some(calls.sites.slot(hook.site, caller)),
+                false => calls.sites.at_home(hook.site, caller),
+            }
+        };
+        let Some(site) = site else {
+            cold();
             return false;
         };
-        if site.serial.get() != calls.untimed.serial() {
+        if rarely(site.serial.get() != calls.untimed.serial()) {
             return site.mode.get() == Mode::Hidden;
         }
-        let Some(position) = position else {
-            return false;
-        };
         // SAFETY: a site has the open record's serial only while its tally lies in that record,
         // whose block is mapped because the calls are current.
         let tally = unsafe { &*site.tally.get() };
-        let Some(more) = Tally(tally.load(Relaxed)).visited() else {
+        if rarely(Tally(tally.load(Relaxed)).is_full()) {
+            return false;
+        }
+        let Some(position) = calls.position_of(hook, site) else {
             return false;
         };
-        tally.store(more.0, Relaxed);
         let number = site.number.get().into();
         calls.push(hook, position, site.name.get(), number);
+        // Reading it again spares a register, which would have to be saved.
+        tally.store(Tally(tally.load(Relaxed)).visited().0, Relaxed);
         // SAFETY: as above.
         unsafe { calls.untimed.publish_running(number) };
         true
@@ -196,12 +201,14 @@ impl Lane {
 
     #[inline(always)]
     fn enter_timed_quickly(&self, hook: Hook) -> bool {
-        let Some((site, position)) = self.site_of(hook, |_| 0) else {
+        if !self.calls_are_current() || self.calls.is_full() {
             return false;
-        };
+        }
+        // SAFETY: the table is mapped before the calls first become current.
+        let site = unsafe { self.calls.sites.slot(hook.site, 0) };
         let (Mode::Timed, Some(position), Some(countdown)) = (
             site.mode.get(),
-            position,
+            self.calls.position_of(hook, site),
             site.countdown.get().checked_sub(1),
         ) else {
             return site.mode.get() == Mode::Hidden;
@@ -217,17 +224,18 @@ impl Lane {
     #[inline(always)]
     fn exit_function_quickly(&self, hook: Hook) -> bool {
         let calls = &self.calls;
-        if !self.calls_are_current() {
+        if rarely(!self.calls_are_current()) {
             return false;
         }
         let call = calls.innermost();
-        if call.function != hook.function {
+        if rarely(call.function != hook.function) {
             return false;
         }
-        if call.position < hook.stack && !hook.is_tail_call() {
+        // Both kinds of exit are common, so this takes no jump for either.
+        if rarely((call.position | usize::from(hook.is_tail_call()) << 63) < hook.stack) {
             return false;
         }
-        if call.tally != 0 {
+        if !rarely(call.tally == 0) {
             calls.pop();
             // SAFETY: a call has a tally only while the record is open, and the calls are current.
             unsafe { calls.untimed.publish_running(calls.innermost().tally) };
@@ -270,16 +278,24 @@ macro_rules! step {
     };
 }
 
-// Apart, each of these saves fewer registers.
+// Apart, each of these saves fewer registers: the first and `exit` none.
 step!(enter, |hook| match own_lane() {
-    Some(lane) if lane.calls.untimed.is_open() => {
-        if !quickly_on(lane, |lane| lane.enter_untimed_quickly(hook)) {
-            hook.go_to(enter_slowly);
+    Some(lane) if !rarely(!lane.calls.untimed.is_open()) => {
+        if !quickly_on(lane, |lane| lane.enter_untimed_quickly(hook, false)) {
+            cold();
+            hook.go_to(enter_displaced);
         }
     }
-    None if is_unmeasured() => {}
+    None if rarely(is_unmeasured()) => {}
     _ if hidden::has(hook.function) => {}
     _ => hook.go_to(enter_timed),
+});
+step!(enter_displaced, |hook| {
+    let enter =
+        |lane: &Lane| lane.calls.untimed.is_open() && lane.enter_untimed_quickly(hook, true);
+    if !quickly(enter) {
+        hook.go_to(enter_slowly);
+    }
 });
 step!(enter_timed, |hook| {
     if !quickly(|lane| lane.enter_timed_quickly(hook)) {

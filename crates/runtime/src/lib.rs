@@ -21,6 +21,7 @@ mod attach;
 mod blocks;
 mod counters;
 mod functions;
+mod hint;
 mod lane;
 mod markers;
 mod moves;

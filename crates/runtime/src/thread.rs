@@ -5,6 +5,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, compiler_fence};
 
+use crate::hint::rarely;
 use crate::lane::Lane;
 use crate::session::{self, Session};
 use crate::sys;
@@ -73,6 +74,20 @@ fn lane_in(slot: &AtomicPtr<Lane>) -> Option<&'static Lane> {
 /// The thread's first lane, which may be busy.
 #[inline(always)]
 pub fn own_lane() -> Option<&'static Lane> {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it reads what `local` leads to, by the ABI's shorter sequence; and see `lane_in`.
+    unsafe {
+        let lane: *const Lane;
+        core::arch::asm!(
+            "mov {0}, qword ptr [rip + ergscope_lane@GOTTPOFF]",
+            "mov {0}, qword ptr fs:[{0} + {1}]",
+            out(reg) lane,
+            const core::mem::offset_of!(Local, first_lane),
+            options(nostack, pure, readonly, preserves_flags),
+        );
+        lane.as_ref()
+    }
+    #[cfg(not(target_arch = "x86_64"))]
     lane_in(first_lane())
 }
 
@@ -106,7 +121,7 @@ pub fn quickly(work: impl FnOnce(&Lane) -> bool) -> bool {
 /// As [`quickly`], with what [`own_lane`] gave.
 #[inline(always)]
 pub fn quickly_on(lane: &Lane, work: impl FnOnce(&Lane) -> bool) -> bool {
-    !is_busy(lane) && while_busy(lane, sys::stack_pointer(), work)
+    !rarely(is_busy(lane)) && while_busy(lane, sys::stack_pointer(), work)
 }
 
 /// Runs `work` on a lane that is ready for it. `None` when the process is not measured.

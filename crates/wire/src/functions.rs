@@ -82,10 +82,15 @@ impl Tally {
         self.0 as u16
     }
 
-    /// With one more visit, unless it is full. A full one ends its record, which keeps visits
-    /// near their time.
+    /// A full one ends its record, which keeps visits near their time.
     #[inline(always)]
-    pub fn visited(self) -> Option<Self> {
-        Some(Self(self.0 + 1)).filter(|more| more.0 & 1 << 15 == 0)
+    pub fn is_full(self) -> bool {
+        self.visits() >= 0x7fff
+    }
+
+    /// With one more visit. It must not be full.
+    #[inline(always)]
+    pub fn visited(self) -> Self {
+        Self(self.0 + 1)
     }
 }

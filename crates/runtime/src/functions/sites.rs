@@ -46,6 +46,12 @@ fn key(place: usize, caller_tally: u32) -> usize {
     place ^ (caller_tally as usize) << 48
 }
 
+/// Where a search starts. Neighbours in the code stay neighbours, so that few pages are touched.
+#[inline(always)]
+fn home(place: usize, caller_tally: u32) -> usize {
+    (place >> 4) + caller_tally as usize * 0x2c9
+}
+
 type Table = [Site; SLOTS];
 
 /// Its table is mapped when it is first needed.
@@ -90,8 +96,7 @@ impl Sites {
     #[inline(always)]
     pub unsafe fn slot(&self, place: usize, caller_tally: u32) -> &Site {
         let key = key(place, caller_tally);
-        // Neighbours in the code stay neighbours here, so that few pages are touched.
-        let mut index = (place >> 4) + caller_tally as usize * 0x2c9;
+        let mut index = home(place, caller_tally);
         loop {
             // SAFETY: by the caller's promise.
             #[allow(clippy::indexing_slicing, reason = "a remainder is in range")]
@@ -101,6 +106,18 @@ impl Sites {
             }
             index += 0x209;
         }
+    }
+
+    /// The site, if it lies where a search would start, as most do.
+    ///
+    /// # Safety
+    ///
+    /// [`Sites::map`] must have succeeded.
+    #[inline(always)]
+    pub unsafe fn at_home(&self, place: usize, caller_tally: u32) -> Option<&Site> {
+        // SAFETY: by the caller's promise.
+        let site = unsafe { self.table() }.get(home(place, caller_tally) % SLOTS)?;
+        (site.key.get() == key(place, caller_tally)).then_some(site)
     }
 
     /// The site, whose mode is unknown if it is new. `None` without a table.

@@ -105,7 +105,8 @@ impl Lane {
             .words
             .get()?
             .get(HEAD_WORDS - 1 + usize::from(number))?;
-        tally.store(Tally(tally.load(Relaxed)).visited()?.0, Relaxed);
+        let known = Some(Tally(tally.load(Relaxed))).filter(|it| !it.is_full())?;
+        tally.store(known.visited().0, Relaxed);
         Some(number.into())
     }
 

@@ -45,9 +45,7 @@ impl Nodes<'_> {
         if let Some(empty) = refusal.filter(|_| is_whole && !is_any_selected) {
             bail!(empty);
         }
-        if is_whole {
-            self.notes.put_first(exporter.missing());
-        }
+        (self.notes).put_first(exporter.missing(self.run.kept().len(), nodes));
         let found = exporter.shortfall;
         ensure!(
             found.has_events || !found.has_totals || self.selection.by_rank,

@@ -38,8 +38,12 @@ impl<'a> Exporter<'a> {
         }
     }
 
-    /// Once every node is read: the lost nodes and ranks that no node's own analysis tells of.
-    pub fn missing(&self) -> Vec<Warning> {
+    /// Once so many of the run's `nodes` are read: the lost nodes and ranks that no node's own
+    /// analysis tells of.
+    pub fn missing(&mut self, read: usize, nodes: usize) -> Vec<Warning> {
+        if read < nodes {
+            self.roster.narrow_to_shard(nodes);
+        }
         self.roster.missing()
     }
 

@@ -162,8 +162,9 @@ impl<'a> Analyser<'a> {
         self.whole.doubts.extend(sampled);
         let is_shard = self.shard.is_some();
         if let Some((added, nodes)) = self.shard {
-            // Both would miss the ranks of the other shards.
-            (self.whole.roster, self.whole.totals.waits) = Default::default();
+            self.whole.roster.narrow_to_shard(nodes);
+            // They would miss the ranks of the other shards.
+            self.whole.totals.waits = Default::default();
             self.whole.doubts.only_some_nodes(added.len(), nodes);
         }
         self.whole

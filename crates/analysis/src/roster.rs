@@ -43,6 +43,11 @@ impl Roster {
         self.files_at_close = self.files_at_close.max(other.files_at_close);
     }
 
+    /// Of one shard of a run that has so many files. The ranks that it lacks may be in another.
+    pub fn narrow_to_shard(&mut self, files: usize) {
+        (self.seen, self.files) = (BTreeMap::new(), files);
+    }
+
     pub fn missing(&self) -> Vec<Warning> {
         let short = self
             .seen

@@ -115,6 +115,33 @@ fn lost_nodes_and_launch_shapes_are_told() {
 }
 
 #[test]
+fn shards_tell_of_lost_nodes_but_not_of_each_others() {
+    for is_lost in [false, true] {
+        let scratch = Scratch::new();
+        write_job(&scratch);
+        if is_lost {
+            lose_a_node(&scratch);
+        }
+        for shard in ["--shard=0/2", "--shard=1/2"] {
+            let saving = ["report", RUN, shard, "--for-export", "-o", "shards"];
+            succeed(scratch.ergscope().args(saving));
+        }
+        let first = [RUN, "--shard=0/2"];
+        for (input, format) in [
+            (&first[..], "parquet"),
+            (&first, "chrome"),
+            (&first, "cali"),
+            (&["shards"], "cali"),
+        ] {
+            let notes = export(&scratch, input, format, format);
+            let is_told = notes.contains("3 node files and now has 2");
+            assert_eq!(is_told, is_lost, "{format}: {notes}");
+            assert!(is_lost || !notes.contains("not_measured"), "{notes}");
+        }
+    }
+}
+
+#[test]
 fn merged_ranks_are_not_booked_to_rank_0() {
     let scratch = Scratch::new();
     write_job(&scratch);

@@ -216,7 +216,13 @@ fn receive(socket: &OwnedFd) -> Result<Message, Errno> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
     let content = &mut [IoSliceMut::new(&mut bytes)];
-    match net::recvmsg(socket, content, &mut rights, RecvFlags::CMSG_CLOEXEC)?.bytes {
+    let mut read = || net::recvmsg(socket, content, &mut rights, RecvFlags::CMSG_CLOEXEC);
+    // Linux looks for a message and then for the end, and a peer can send and close in between.
+    let len = match read()?.bytes {
+        0 => read()?.bytes,
+        len => len,
+    };
+    match len {
         0 => return Err(Errno::CONNRESET),
         len if bytes.get(..len) == Some(stacks::REQUEST) => return Ok(Message::Request),
         _ => {}

@@ -213,6 +213,30 @@ fn fortran_builds_with_plain_flags_and_with_cmake() {
 }
 
 #[test]
+fn fortran_classes_work_and_do_no_harm_in_a_program_from_calipers_own_module() {
+    let flags = "$(pkg-config --cflags --libs caliper)";
+    let site = built("gfortran", "classes.f90", flags);
+    let ours = site.shell("CALI_CONFIG=runtime-report,region.count,level=phase ./app");
+    assert_eq!(ours.stdout, "FT[Unknown config or parameter: foo]\n0.0\n");
+    assert_eq!(calls(&ours.stderr), ["many 5000", "last 2"]);
+
+    // Caliper's bindings can be overridden, and each type has two more.
+    let theirs = site.shell(
+        r#"sed 's/, non_overridable//; s/.*:: associated\(.*\)/&\nprocedure :: a\1\nprocedure :: b\1/' \
+               "$(ergscope config --prefix)/include/caliper/fortran/caliper_mod.f90" > theirs.f90
+           gfortran -shared -fPIC theirs.f90 -Wl,-soname,libcaliper.so.2 -o theirs.so
+           gfortran $PROGRAMS/caliper/classes.f90 theirs.so -Wl,--allow-shlib-undefined -o old
+           ./old"#,
+    );
+    assert_eq!(theirs.stdout, "FF[]\n0.0\n");
+    let told = Vec::from_iter(theirs.stderr.lines());
+    assert!(
+        matches!(told[..], [only] if only.contains("class(…)") && only.contains("build it again")),
+        "{told:?}"
+    );
+}
+
+#[test]
 fn ranks_give_one_report() {
     let Some(site) = Site::with_mpi("mpich") else {
         return;

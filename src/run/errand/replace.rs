@@ -10,7 +10,7 @@ use super::Answer;
 use crate::prefix::Prefix;
 use crate::run::variables::Variables;
 
-/// gfortran's tables of a type's bindings. Ours are empty, since their order is up to the compiler,
+/// gfortran's tables of a type's bindings. Ours only warn, since their order is up to the compiler,
 /// and a program that was built with Caliper's own module may call through them.
 const FORTRAN_TABLE: &str = "`__caliper_mod_MOD___vtab_";
 

@@ -101,6 +101,13 @@ int main(int argc, char **argv) {
             return printf("%d", child) < 0;
         }
         visit("forked", 3);
+    } else if (mode == "workers") {
+        visit("parent", 5000);
+        for (int visits = 0; visits < 3; visits++) {
+            if (fork() == 0) visit("lost", visits), _exit(0);
+            wait(nullptr);
+        }
+        return 0;
     } else if (mode == "getenv") {
         start_beside_getenv();
     } else if (mode == "parent") {

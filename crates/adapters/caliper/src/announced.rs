@@ -1,6 +1,6 @@
 //! Some of the names whose attribute the run knows, so that a phase need not tell it again.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -12,20 +12,32 @@ static SLOTS: [AtomicPtr<c_char>; 1 << 10] = [const { AtomicPtr::new(null_mut())
 
 /// The pointer only picks where to look; the text is always compared.
 #[inline(always)]
-fn slot(name: Text<'_>) -> Option<&'static AtomicPtr<c_char>> {
-    let address = Some(name.pointer().addr()).filter(|&address| address != 0)?;
+fn slot(name: *const c_char) -> Option<&'static AtomicPtr<c_char>> {
+    let address = Some(name.addr()).filter(|&address| address != 0)?;
     SLOTS.get(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54)
 }
 
 #[inline(always)]
+fn known(name: *const c_char) -> *const c_char {
+    slot(name).map_or(null_mut(), |slot| slot.load(Acquire))
+}
+
+#[inline(always)]
 pub fn has(name: Text<'_>) -> bool {
-    let known = slot(name).map_or(null_mut(), |slot| slot.load(Acquire));
+    let known = known(name.pointer());
     // SAFETY: both end in NUL, and a name that has a slot is not null.
     !known.is_null() && unsafe { libc::strcmp(known, name.pointer()) } == 0
 }
 
-pub fn add(name: Text<'_>) {
-    if let Some(slot) = slot(name).filter(|slot| slot.load(Acquire).is_null()) {
-        slot.store(keep(name.bytes()).as_ptr().cast_mut(), Release);
+#[inline]
+pub fn has_counted(name: &[u8]) -> bool {
+    let known = known(name.as_ptr().cast());
+    // SAFETY: a slot's text ends in NUL, and is never freed.
+    !known.is_null() && unsafe { CStr::from_ptr(known) }.to_bytes() == name
+}
+
+pub fn add(name: &[u8]) {
+    if let Some(slot) = slot(name.as_ptr().cast()).filter(|slot| slot.load(Acquire).is_null()) {
+        slot.store(keep(name).as_ptr().cast_mut(), Release);
     }
 }

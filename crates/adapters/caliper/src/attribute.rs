@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU16};
 
 use ergscope_caliper_config::ITERATION;
 
@@ -82,8 +82,15 @@ impl Attribute {
     }
 
     pub fn iteration_of(name: &[u8]) -> Option<&'static Self> {
-        let name = [ITERATION.as_bytes(), name].concat();
-        Self::named(&name, kind::INT, property::AS_VALUE)
+        /// Ids by the addresses of the loops' names, which spares each begin the table's lock.
+        static RECENT: [AtomicU16; 256] = [const { AtomicU16::new(0) }; 256];
+        let recent = RECENT.get(name.as_ptr().addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)?;
+        let is_it = |it: &&Self| it.is_iteration && it.name().get(ITERATION.len()..) == Some(name);
+        (Self::by_id(recent.load(Relaxed).into()).filter(is_it)).or_else(|| {
+            let name = [ITERATION.as_bytes(), name].concat();
+            Self::named(&name, kind::INT, property::AS_VALUE)
+                .inspect(|it| recent.store(it.id, Relaxed))
+        })
     }
 
     fn add(name: &[u8], kind: u32, properties: i32) -> Option<&'static Self> {

@@ -11,7 +11,7 @@ use ergscope_adapter_freestanding::{Recorder, direct, look_up};
 use ergscope_caliper_config::{Channel, Needs, PARENT_KEY, PROCESS_TOOL, TOOL, encode};
 
 use crate::lock::Shared;
-use crate::{log, request};
+use crate::{children, log, request};
 
 pub type Id = u64;
 
@@ -185,6 +185,8 @@ pub extern "C" fn order_last_outputs() {
     if !direct::is_measured() {
         return;
     }
+    children::writes();
+    children::tell_of_lost();
     TABLE.with(|table| {
         for (tool, scope) in [(TOOL, Scope::Ranks), (PROCESS_TOOL, Scope::Process)] {
             let due = table.open.values();
@@ -232,6 +234,7 @@ fn deliver(all: &[(Channel, Window)]) {
         if let Some((first, window)) = group.first() {
             let (tool, scope) = route(first);
             let request = request::of(channels);
+            children::writes();
             look_up(|| standalone::deliver(tool, request.as_bytes(), scope, *window));
         }
     }

@@ -268,9 +268,3 @@ pub fn end(attribute: &Attribute) {
         recorder.warn(b"region_mismatch", &message);
     }
 }
-
-/// Ends the region of this name, as `cali_end_phase` does.
-pub fn end_named(attribute: &Attribute, name: &[u8]) {
-    direct::end_n(name);
-    pop(attribute, |entry| *entry.value.spelling() == *name);
-}

@@ -15,6 +15,7 @@ mod annotation;
 mod announced;
 mod attribute;
 mod channels;
+mod children;
 mod context;
 mod exports;
 mod lock;

@@ -19,7 +19,7 @@ pub fn send_to(destination: Option<String>) {
 }
 
 fn is_new(text: &str) -> bool {
-    TOLD.with(|told| told.insert(text.into()))
+    TOLD.with(|told| !told.contains(text) && told.insert(text.into()))
 }
 
 /// Names in one line the settings that were not named before.
@@ -28,6 +28,12 @@ pub fn unsupported(settings: impl IntoIterator<Item = String>) {
     (settings.into_iter().filter(|it| is_new(it))).for_each(|it| all.add(it, ""));
     if let Some(message) = all.message() {
         say(&format!("ergscope: {message}"));
+    }
+}
+
+pub fn warn(message: &str) {
+    if is_new(message) {
+        say(&format!("ergscope: Caliper: {message}"));
     }
 }
 

@@ -11,7 +11,7 @@ use ergscope_adapter_freestanding::direct;
 use crate::attribute::{Attribute, REGION};
 use crate::context::{self, Recorded};
 use crate::value::Text;
-use crate::{announced, settings};
+use crate::{announced, children, settings};
 
 const KEPT_AT_FIRST: u32 = 4096;
 
@@ -22,6 +22,12 @@ static KEPT: AtomicU32 = AtomicU32::new(0);
 #[inline(always)]
 fn keeps() -> bool {
     KEEPS.load(Relaxed)
+}
+
+/// Whether a begin or an end has any effect.
+#[inline(always)]
+pub fn are_heard() -> bool {
+    keeps() || direct::is_measured()
 }
 
 /// Whether those that were kept at first may have ended unnoticed.
@@ -35,9 +41,15 @@ pub fn demand() {
     KEEPS.store(true, Relaxed);
 }
 
+/// Takes the next region off the hot path.
+pub fn notice_next() {
+    KEEPS.store(true, Relaxed);
+}
+
 /// Counts one more, and says whether to keep it.
 fn admits() -> bool {
     settings::initialize();
+    children::region_begins();
     let is_last = !IS_DEMANDED.load(Relaxed) && KEPT.fetch_add(1, Relaxed) >= KEPT_AT_FIRST;
     if is_last {
         KEEPS.store(IS_DEMANDED.load(Relaxed), Relaxed);
@@ -67,14 +79,14 @@ pub fn begin(name: Text<'_>) {
 }
 
 #[inline(always)]
-pub fn end(name: Text<'_>) {
+pub fn end(attribute: &Attribute, name: Text<'_>) {
     #[cold]
     #[inline(never)]
-    extern "C" fn slowly(name: Text<'_>) {
-        end_counted(name.bytes());
+    extern "C" fn slowly(name: Text<'_>, attribute: &Attribute) {
+        end_counted(attribute, name.bytes());
     }
     if keeps() {
-        slowly(name);
+        slowly(name, attribute);
     } else if direct::is_measured() {
         // SAFETY: a `Text` is null or ends in NUL.
         unsafe { direct::end(name.pointer()) };
@@ -88,10 +100,10 @@ pub fn begin_counted(name: &[u8]) {
     direct::begin_n(name);
 }
 
-pub fn end_counted(name: &[u8]) {
+pub fn end_counted(attribute: &Attribute, name: &[u8]) {
     direct::end_n(name);
     if keeps() {
-        context::pop(&REGION, |entry| *entry.value.spelling() == *name);
+        context::pop(attribute, |entry| *entry.value.spelling() == *name);
     }
 }
 
@@ -101,14 +113,7 @@ pub fn begin_as(attribute: &'static Attribute, name: Text<'_>) {
     #[cold]
     #[inline(never)]
     extern "C" fn slowly(name: Text<'_>, attribute: &'static Attribute) {
-        if keeps() {
-            keep(attribute, name.bytes(), Recorded::Region);
-        }
-        if direct::is_measured() {
-            context::announce(attribute, name.bytes());
-            announced::add(name);
-            direct::begin_n(name.bytes());
-        }
+        begin_counted_as(attribute, name.bytes());
     }
     if keeps() {
         slowly(name, attribute);
@@ -121,18 +126,16 @@ pub fn begin_as(attribute: &'static Attribute, name: Text<'_>) {
     }
 }
 
-#[inline(always)]
-pub fn end_as(attribute: &Attribute, name: Text<'_>) {
-    #[cold]
-    #[inline(never)]
-    extern "C" fn slowly(name: Text<'_>, attribute: &Attribute) {
-        context::end_named(attribute, name.bytes());
-    }
+pub fn begin_counted_as(attribute: &'static Attribute, name: &[u8]) {
     if keeps() {
-        slowly(name, attribute);
-    } else if direct::is_measured() {
-        // SAFETY: a `Text` is null or ends in NUL.
-        unsafe { direct::end(name.pointer()) };
+        keep(attribute, name, Recorded::Region);
+    }
+    if direct::is_measured() {
+        if !announced::has_counted(name) {
+            context::announce(attribute, name);
+            announced::add(name);
+        }
+        direct::begin_n(name);
     }
 }
 

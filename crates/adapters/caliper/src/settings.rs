@@ -15,7 +15,7 @@ use ergscope_caliper_config::{
 
 use crate::channels::{self, Id};
 use crate::lock::{self, Shared};
-use crate::{adiak, context, log};
+use crate::{adiak, children, context, log};
 
 /// The release whose interface this is.
 pub const VERSION: &std::ffi::CStr = c"2.14.0";
@@ -65,6 +65,7 @@ extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
         context::replay();
         adiak::replay();
     }
+    children::watch();
     lock::hold_across_fork();
     standalone::on_start(on_start);
     look_up(|| {

@@ -57,7 +57,9 @@ pub fn keep(text: &[u8]) -> &'static CStr {
 }
 
 pub fn before_nul(text: &[u8]) -> &[u8] {
-    text.split(|&byte| byte == 0).next().unwrap_or_default()
+    // SAFETY: the call reads at most that many bytes, and none of an empty text.
+    let len = unsafe { libc::strnlen(text.as_ptr().cast(), text.len()) };
+    text.get(..len).unwrap_or(text)
 }
 
 /// `cali_variant_t`. One of a text points to bytes that outlast it.

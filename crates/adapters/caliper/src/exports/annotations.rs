@@ -43,7 +43,7 @@ extern "C" fn cali_begin_region(name: Text<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_end_region(name: Text<'_>) {
-    regions::end(name);
+    regions::end(&REGION, name);
 }
 
 #[unsafe(no_mangle)]
@@ -53,7 +53,7 @@ extern "C" fn cali_begin_phase(name: Text<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_end_phase(name: Text<'_>) {
-    regions::end_as(&PHASE, name);
+    regions::end(&PHASE, name);
 }
 
 #[unsafe(no_mangle)]
@@ -63,7 +63,7 @@ extern "C" fn cali_begin_comm_region(name: Text<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_end_comm_region(name: Text<'_>) {
-    regions::end_as(&COMM_REGION, name);
+    regions::end(&COMM_REGION, name);
 }
 
 #[unsafe(no_mangle)]

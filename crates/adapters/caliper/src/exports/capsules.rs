@@ -2,9 +2,11 @@
 
 use std::ffi::{CString, c_char, c_int, c_long, c_void};
 use std::mem::MaybeUninit;
+use std::ptr;
 
 use super::Sink;
 use crate::annotation::Annotation;
+use crate::attribute::REGION;
 use crate::manager::Manager;
 use crate::profile::Profile;
 use crate::regions;
@@ -22,7 +24,7 @@ impl Scope {
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        regions::end_counted(&self.0);
+        regions::end_counted(&REGION, &self.0);
     }
 }
 
@@ -75,6 +77,20 @@ impl<T: Content> Capsule<T> {
 
     pub fn clear(&mut self) {
         self.object = None;
+    }
+
+    pub fn address(&self) -> *const T {
+        self.object.as_deref().map_or(ptr::null(), ptr::from_ref)
+    }
+
+    /// Points to another capsule's object, as a copy of that capsule would.
+    ///
+    /// # Safety
+    ///
+    /// `address` is null or from [`Self::address`], and only one of the capsules is cleared.
+    pub unsafe fn share(&mut self, address: *mut T) {
+        // SAFETY: an optional box is a pointer. What it held before may be another's too.
+        unsafe { (&raw mut self.object).cast::<*mut T>().write(address) };
     }
 }
 

@@ -3,17 +3,19 @@
 //! Caliper's library holds them, so programs link with `-lcaliper` alone. Other compilers take
 //! theirs from the module's own object file.
 
+mod tables;
+
 use std::borrow::Cow;
 use std::ffi::{c_int, c_void};
 
 use super::annotations::begin;
 use super::capsules::{Capsule, Scope};
 use crate::annotation::{Annotation, begin_by_name, end_by_name, set_global};
-use crate::attribute::{Attribute, PHASE, id_of};
+use crate::attribute::{Attribute, PHASE, REGION, id_of};
 use crate::manager::Manager;
 use crate::profile::Profile;
 use crate::value::before_nul;
-use crate::{context, regions, settings};
+use crate::{regions, settings};
 
 /// A text's start. Its length follows the last of the arguments.
 #[derive(Clone, Copy)]
@@ -42,10 +44,13 @@ struct Class<'a, T> {
 }
 
 macro_rules! procedures {
-    ($($name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
-        #[unsafe(export_name = concat!("__caliper_mod_MOD_", stringify!($name)))]
+    ($prefix:literal: $(
+        $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block
+    )*) => {$(
+        #[unsafe(export_name = concat!("__caliper_mod_MOD_", $prefix, stringify!($name)))]
         extern "C" fn $name($($argument: $type),*) $(-> $result)? $body
     )*};
+    ($($all:tt)*) => { procedures! { "": $($all)* } };
 }
 
 /// On an object that was never made, they give the default.
@@ -62,38 +67,46 @@ macro_rules! methods {
 }
 
 macro_rules! types {
-    ($($type:ty: $table:literal, $delete:ident, $associated:ident;)*) => {$(
-        procedures! {
-            $delete(this: &mut Class<'_, $type>) { this.capsule.clear() }
-            $associated(this: &Class<'_, $type>) -> c_int { this.capsule.object.is_some().into() }
-        }
+    ($($type:ty: $prefix:literal, $delete:ident;)*) => {$(
+        procedures! { $delete(this: &mut Class<'_, $type>) { this.capsule.clear() } }
 
         const _: () = {
-            /// Callers only pass its address, since no binding can be overridden. It has just the
-            /// fields that all types have: the loader complains of one larger than Caliper's.
-            #[unsafe(export_name = concat!("__caliper_mod_MOD___vtab_caliper_mod_", $table))]
-            static TABLE: [usize; 7] = {
-                let mut table = [0; 7];
-                table[1] = size_of::<Capsule<$type>>();
-                table
-            };
+            procedures! { $prefix:
+                associated(this: &Class<'_, $type>) -> c_int { this.capsule.object.is_some().into() }
+                get_instance(this: &Class<'_, $type>) -> *const $type { this.capsule.address() }
+                set_instance(this: &mut Class<'_, $type>, address: &*mut $type) {
+                    // SAFETY: the program has it from `get_instance`, and deletes the object once.
+                    unsafe { this.capsule.share(*address) }
+                }
+                eq(one: &Capsule<$type>, other: &Capsule<$type>) -> c_int {
+                    (one.object.is_some() && one.address() == other.address()).into()
+                }
+                ne(one: &Capsule<$type>, other: &Capsule<$type>) -> c_int { 1 - eq(one, other) }
+            }
         };
     )*};
 }
 
 types! {
-    Scope: "Scopeannotation", scopeannotation_end, scopeannotation_associated;
-    Annotation: "Annotation", annotation_delete, annotation_associated;
-    Manager: "Configmanager", configmanager_delete, configmanager_associated;
-    Profile: "Bufferedregionprofile", bufferedregionprofile_delete,
-        bufferedregionprofile_associated;
+    Scope: "scopeannotation_", scopeannotation_end;
+    Annotation: "annotation_", annotation_delete;
+    Manager: "configmanager_", configmanager_delete;
+    Profile: "bufferedregionprofile_", bufferedregionprofile_delete;
 }
 
 procedures! {
-    cali_begin_region(name: Padded, n: usize) { regions::begin_counted(name.bytes(n)) }
-    cali_end_region(name: Padded, n: usize) { regions::end_counted(name.bytes(n)) }
-    cali_begin_phase(name: Padded, n: usize) { context::begin(&PHASE, name.bytes(n).into()) }
-    cali_end_phase(name: Padded, n: usize) { context::end_named(&PHASE, name.bytes(n)) }
+    cali_begin_region(name: Padded, n: usize) {
+        if regions::are_heard() { regions::begin_counted(name.bytes(n)) }
+    }
+    cali_end_region(name: Padded, n: usize) {
+        if regions::are_heard() { regions::end_counted(&REGION, name.bytes(n)) }
+    }
+    cali_begin_phase(name: Padded, n: usize) {
+        if regions::are_heard() { regions::begin_counted_as(&PHASE, name.bytes(n)) }
+    }
+    cali_end_phase(name: Padded, n: usize) {
+        if regions::are_heard() { regions::end_counted(&PHASE, name.bytes(n)) }
+    }
     cali_begin_string(id: u64, text: Padded, n: usize) { begin(id, text.bytes(n)) }
     cali_end_byname(name: Padded, n: usize) { end_by_name(name.bytes(n)) }
     cali_begin_int_byname(name: Padded, value: c_int, n: usize) {

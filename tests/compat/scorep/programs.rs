@@ -78,6 +78,31 @@ fn scopes_end_with_an_exception_and_missing_macros_are_named() {
 }
 
 #[test]
+fn functions_of_a_library_in_an_unwrapped_program_get_a_warning_or_are_recorded() {
+    let site = site();
+    site.write("library.c", "void work(void) {}");
+    site.write(
+        "host.c",
+        r#"#include <dlfcn.h>
+           int main(void) { ((void (*)(void))dlsym(dlopen("./lib.so", RTLD_NOW), "work"))(); }"#,
+    );
+    site.shell("cc host.c -ldl -o host");
+    for (option, launcher, warns) in [
+        ("--nocompiler", "", false),
+        ("", "", true),
+        ("", "ergscope run -q --", false),
+    ] {
+        let run = site.shell(&format!(
+            "scorep {option} gcc -shared -fPIC library.c -o lib.so
+             SCOREP_EXPERIMENT_DIRECTORY=out {launcher} ./host"
+        ));
+        let has_warned = run.stderr.contains("a library that dlopen loaded");
+        assert_eq!(has_warned, warns, "{option}{launcher}: {}", run.stderr);
+    }
+    assert_eq!(report(&site, "out/profile.cubex").visits("work"), 1);
+}
+
+#[test]
 fn fortran_is_annotated_with_both_compilers() {
     let site = site();
     for compiler in ["gfortran", "flang"] {

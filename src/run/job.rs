@@ -11,6 +11,7 @@ use ergscope_collector::control::{Company, Job};
 use ergscope_model::Warning;
 use jiff::Timestamp;
 
+use super::amd;
 use super::program::Program;
 use crate::settings::{Clock, Mode, Settings};
 
@@ -52,6 +53,22 @@ fn cpu() -> Option<String> {
     lines.map_while(Result::ok).take(8).find_map(model)
 }
 
+/// Those that do nothing without GPU work, which only the whole run's analysis can tell.
+fn gpu_options(settings: &Settings) -> Option<String> {
+    let all = [
+        ("--gpu-arguments", settings.gpu_arguments),
+        ("--gpu-counters", !settings.gpu_counters.is_empty()),
+        (
+            "--hsa-calls",
+            settings.hsa_calls && amd::warning(settings).is_none(),
+        ),
+        ("--pc-sampling", settings.pc_sampling.is_some()),
+        ("--separate", settings.separate),
+    ];
+    let given = Vec::from_iter(all.into_iter().filter_map(|(name, on)| on.then_some(name)));
+    (settings.gpu && !given.is_empty()).then(|| given.join(" "))
+}
+
 /// Its file is yet to be chosen.
 pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) -> Job {
     let host = host();
@@ -68,6 +85,7 @@ pub fn describe(settings: &Settings, program: &Program, warnings: Vec<Warning>) 
     ];
     let torch = settings.torch.then(|| ("ergscope.torch", "on".to_owned()));
     let metadata = metadata.into_iter().chain(torch).chain(surroundings());
+    let metadata = metadata.chain(gpu_options(settings).map(|it| ("ergscope.gpu_options", it)));
     let filter = settings.filter.as_ref();
     let filter = filter.map(|path| ("ergscope.filter", path.display().to_string()));
     Job {

@@ -121,7 +121,7 @@ int main(int argc, char **argv) {
         STEP("profile") profile();
         STEP("memory") memory();
         STEP("arguments") arguments();
-        STEP("killed") sleep(2), raise(SIGKILL);
+        STEP("killed") getchar(), raise(SIGKILL);
         cuCtxSynchronize();
         STEP("waiter") outlast_abandoned_waits();
     }

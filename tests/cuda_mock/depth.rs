@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::live::continue_when;
 use crate::support::{Report, number, repository, succeed, text};
 use crate::{CUPTI, Machine};
 
@@ -313,7 +314,9 @@ fn samples_belong_to_a_region_only_where_all_launches_do() {
 #[test]
 fn a_killed_program_keeps_the_samples_that_were_decoded() {
     let depth = Depth::new();
-    let mut run = depth.command(&["--pc-sampling"], "one one one killed");
-    assert!(!run.output().unwrap().status.success());
-    assert_eq!(samples(&depth.0.scratch.report(&[])), of_plain(2));
+    let mut run = depth.command(&["--pc-sampling", "--quiet"], "one one one killed");
+    let is_decoded = |report: &Report| samples(report) == of_plain(2);
+    let (output, report) = continue_when(&depth.0.scratch, &mut run, is_decoded);
+    assert!(!output.status.success());
+    assert_eq!(samples(&report), of_plain(2));
 }

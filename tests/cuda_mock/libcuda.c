@@ -43,8 +43,8 @@ static void initialise(void) {
 }
 
 void mock_tell(uint32_t domain, uint32_t id, uint32_t site, uint32_t correlation, struct details details) {
-    if (domain == DRIVER && !mock_contexts[mock_device]) {
-        mock_contexts[mock_device] = 1;
+    char *context = &mock_contexts[mock_device];
+    if (domain == DRIVER && !*context && !__atomic_exchange_n(context, 1, __ATOMIC_SEQ_CST)) {
         if (mock_observer) mock_observer->context(CONTEXT_CREATED, mock_device);
     }
     errno = EDOM;

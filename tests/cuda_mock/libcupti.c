@@ -28,8 +28,9 @@ static on_call *subscriber;
 static on_request *request;
 static on_filled *filled;
 static char wanted_calls[4][CALL_IDS], wanted_kinds[64];
+static const char *to_drop;
 static size_t dropped;
-static int was_reset;
+static int was_reset, is_forked;
 static struct buffer { uint8_t *start; size_t size, used; uint64_t last_end; struct buffer *next; } *oldest, *newest;
 
 static size_t size_of(uint32_t kind) { return kind == KERNEL || kind == SERIAL_KERNEL ? 216 : kind == MEMSET ? 88 : 96; }
@@ -66,7 +67,7 @@ static uint8_t *reserve(size_t size) {
 
 static void record(const struct work *w) {
     pthread_mutex_lock(&lock);
-    if (w->name && !strcmp(w->name, getenv("MOCK_DROP") ?: "")) {
+    if (w->name && to_drop && !strcmp(w->name, to_drop)) {
         __atomic_add_fetch(&dropped, 1, __ATOMIC_RELAXED);
     } else if (wanted_kinds[w->kind]) {
         uint8_t *r = reserve(size_of(w->kind));
@@ -91,6 +92,7 @@ static void record(const struct work *w) {
 
 /* A counted kernel comes with one of CUPTI's own, and its launch waits for it. */
 static void see_work(const struct work *real) {
+    if (is_forked) return;
     struct work w = *real;
     int is_counted = mock_profile(&w, wanted_kinds[KERNEL]);
     if (w.kind == KERNEL && wanted_kinds[SERIAL_KERNEL]) {
@@ -134,8 +136,13 @@ static void see_reset(void) {
     pthread_mutex_unlock(&lock);
 }
 
+/* A child's calls are heard, but it has no GPU. */
+static void in_child(void) { is_forked = 1; }
+
 static void observe(void) {
     static const struct observer observer = {see_call, see_context, see_module, see_work, see_reset};
+    if (!mock_observer) pthread_atfork(NULL, NULL, in_child);
+    to_drop = getenv("MOCK_DROP");
     mock_observer = &observer;
 }
 

@@ -1,8 +1,12 @@
 //! The CUDA adapter against strict stand-ins for the driver and CUPTI, for machines without a GPU.
 
+#[path = "../support/amd_sensors.rs"]
+mod amd_sensors;
 mod caliper;
 mod call_sites;
 mod depth;
+#[path = "../support/live.rs"]
+mod live;
 mod separate;
 #[path = "../support/mod.rs"]
 mod support;

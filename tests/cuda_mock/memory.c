@@ -109,9 +109,14 @@ int cuCtxSynchronize(void) {
 
 const char *mock_lazy_cubin;
 
+static void load_lazy_cubin(void) {
+    if (mock_lazy_cubin) mock_load(mock_lazy_cubin);
+}
+
+/* No thread gets a function before its code is loaded. */
 static void load_lazily(void) {
-    const char *cubin = __atomic_exchange_n(&mock_lazy_cubin, NULL, __ATOMIC_SEQ_CST);
-    if (cubin) mock_load(cubin);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_lazy_cubin);
 }
 
 void mock_load(const char *cubin) {

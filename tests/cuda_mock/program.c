@@ -142,7 +142,20 @@ static void profile_during_a_call(void) {
     pthread_join(waiter, NULL);
 }
 
-static void launch_while_exiting(void) { launch("destructor", "last", 2); }
+static int is_child;
+
+static void launch_while_exiting(void) {
+    if (!is_child) launch("destructor", "last", 2);
+}
+
+static void in_child(int launches) {
+    int status;
+    if (fork() == 0) {
+        for (is_child = 1; launches--;) mock_launch("lost", 100);
+        mock_call(QUERY), exit(0);
+    }
+    REQUIRE(wait(&status) > 0 && status == 0);
+}
 
 int main(int argc, char **argv) {
     REQUIRE(argc > 1);
@@ -171,13 +184,12 @@ int main(int argc, char **argv) {
         launch("before", "first", 5);
         mock_call(RESET);
         launch("after", "second", 6);
-        int status;
-        if (fork() == 0) exit(0);
-        REQUIRE(wait(&status) > 0 && status == 0);
+        in_child(0);
     }
+    CASE("child") launch("before", "first", 5), in_child(3);
     CASE("killed") {
         launch("before", "first", 5);
-        sleep(2);
+        getchar();
         raise(SIGKILL);
     }
 }

@@ -1,12 +1,12 @@
 //! Kernels, copies and calls, and living with other profilers.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 
 use serde_json::Value;
 
+use crate::amd_sensors::Sensors;
+use crate::live::{continue_when, has_visits};
 use crate::support::{Report, Scratch, assert_near, repository};
 use crate::{CUPTI, Machine};
 
@@ -82,29 +82,8 @@ fn memory_stays_bounded_over_millions_of_launches() {
 #[test]
 fn kernels_get_the_joules_of_the_device_at_their_pci_address() {
     let machine = Machine::new();
-    let mut sensors = machine.scratch.command("python3");
-    sensors
-        .arg(repository("rigs/amd/fake_sysfs.py"))
-        .stdout(Stdio::piped());
-    sensors.args([
-        "tree",
-        "--node",
-        "mi300x",
-        "--advance",
-        "60",
-        "--period-ms",
-        "4",
-    ]);
-    let mut sensors = sensors.spawn().unwrap();
-    BufReader::new(sensors.stdout.take().unwrap())
-        .read_line(&mut String::new())
-        .unwrap();
-    let status = machine
-        .run(&["--quiet", "--sysfs", "tree/sys"], &["devices"])
-        .status();
-    sensors.kill().and_then(|()| sensors.wait()).unwrap();
-    assert!(status.unwrap().success());
-    let report = machine.scratch.report(&[]);
+    let _sensors = Sensors::start(&machine.scratch, "mi300x");
+    let (_, report) = machine.finish(&mut machine.run(&["--sysfs", "tree/sys"], &["devices"]));
     for (kernel, watts) in [("on_first", 190.0), ("on_second", 150.0)] {
         assert_near(
             report.region(kernel)["energy_j"].as_f64().unwrap(),
@@ -140,12 +119,37 @@ fn the_profiler_calls_choose_what_is_measured() {
 #[test]
 fn a_killed_program_keeps_its_finished_kernels() {
     let machine = Machine::new();
-    let output = machine.run(&[], &["killed"]).output().unwrap();
+    let mut run = machine.run(&["--quiet"], &["killed"]);
+    let (output, report) = continue_when(&machine.scratch, &mut run, has_visits("first", 5));
     assert_eq!(output.status.signal(), Some(libc::SIGKILL));
-    assert_eq!(
-        machine.scratch.report(&[]).path("before/first")["visits"],
-        5
-    );
+    assert_eq!(report.path("before/first")["visits"], 5);
+}
+
+#[test]
+fn launches_of_a_forked_child_get_a_warning() {
+    let report = Machine::new().measure("child");
+    assert_eq!(report.visits("cudaLaunchKernel"), 5);
+    report.assert_warns("not_measured", &["a forked child", "spawn"]);
+}
+
+#[test]
+fn options_that_met_no_gpu_work_say_so() {
+    let machine = Machine::new();
+    let unused = |options: &[&str], case, narrowing: &[&str]| {
+        machine.finish(&mut machine.run(options, &[case]));
+        let report = machine.scratch.report(narrowing);
+        let warnings = report.warnings("not_measured").into_iter();
+        let named = warnings.filter_map(|it| it.split_once(" did nothing, because no GPU"));
+        Vec::from_iter(named.map(|it| it.0)).join(" ")
+    };
+    for option in ["--gpu-counters=a", "--pc-sampling", "--separate"] {
+        let name = option.split('=').next().unwrap();
+        assert_eq!(unused(&[option], "no case", &[]), name);
+    }
+    let both = ["--gpu-arguments", "--separate"];
+    assert_eq!(unused(&both, "no case", &[]), both.join(" "));
+    assert_eq!(unused(&both, "signals", &[]), "--separate");
+    assert_eq!(unused(&both, "basics", &["--region=copies"]), "");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use crate::live::continue_when;
 use crate::support::{Report, assert_near, text};
 use crate::{Node, by_device, metadata};
 
@@ -10,7 +11,7 @@ const KEY: &str = "gpu.handed_to_hip";
 /// Checks that each launch was recorded once, with its own time.
 fn run_until(node: &Node, run: &mut Command, is_ready: impl Fn(&Report) -> bool) -> Report {
     run.env("MOCK_FAULT", "aging").stdout(Stdio::piped());
-    let (output, report) = node.continue_when(run, is_ready);
+    let (output, report) = continue_when(&node.scratch, run, is_ready);
     let printed = text(&output.stdout);
     let graphs: u64 = printed.lines().next().unwrap().parse().unwrap();
     assert_eq!(report.path("loop/hipGraphLaunch")["visits"], graphs);
@@ -56,7 +57,7 @@ fn the_callback_takes_over_from_an_sdk_whose_records_are_too_short() {
     let node = Node::new([1, 0]);
     let mut run = node.case(&[], "endless");
     run.env("MOCK_FAULT", "short-record").stdout(Stdio::piped());
-    let (_, report) = node.continue_when(&mut run, |report| {
+    let (_, report) = continue_when(&node.scratch, &mut run, |report| {
         let (by_sdk, all) = launches(report);
         all > by_sdk + 1000
     });
@@ -80,7 +81,7 @@ fn work_that_bypasses_hip_is_given_up_with_a_warning_and_kernels_last() {
         let mut run = node.case(&[], "endless");
         run.env(work, "1").env("MOCK_FAULT", fault);
         let is_ready = |report: &Report| !metadata(report, KEY).is_empty();
-        let (_, report) = node.continue_when(run.stdout(Stdio::piped()), is_ready);
+        let (_, report) = continue_when(&node.scratch, run.stdout(Stdio::piped()), is_ready);
         report.assert_warns("not_measured", &["bypasses HIP", when]);
         assert_eq!(report.visits("busy"), 3 * report.visits("hipGraphLaunch"));
     }

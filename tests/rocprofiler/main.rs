@@ -7,6 +7,8 @@ mod company;
 mod counters;
 mod details;
 mod handover;
+#[path = "../support/live.rs"]
+mod live;
 mod sampling;
 #[path = "../support/mod.rs"]
 mod support;
@@ -15,11 +17,11 @@ mod tracing;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Command;
 use std::sync::Mutex;
 
 use serde_json::Value;
-use support::{Report, Scratch, eventually, repository, succeed, text};
+use support::{Report, Scratch, repository, succeed, text};
 
 /// One for each layout of the interface.
 const VERSIONS: [[u32; 2]; 4] = [[0, 4], [0, 5], [0, 6], [1, 0]];
@@ -114,23 +116,6 @@ impl Node {
     #[track_caller]
     fn measure(&self, options: &[&str], case: &str) -> Report {
         self.finish(&mut self.case(options, case)).1
-    }
-
-    /// Lets the program go on once the run's report so far satisfies `is_ready`.
-    fn continue_when(
-        &self,
-        run: &mut Command,
-        is_ready: impl Fn(&Report) -> bool,
-    ) -> (Output, Report) {
-        let _ = fs::remove_dir_all(self.scratch.path(support::RUN));
-        let run = run.stdin(Stdio::piped()).spawn().unwrap();
-        eventually("the report of the running program", || {
-            let mut report = self.scratch.ergscope();
-            let output = report.args(["report", support::RUN, "--json"]).output();
-            let report = Report(serde_json::from_slice(&output.unwrap().stdout).ok()?);
-            is_ready(&report).then_some(())
-        });
-        (run.wait_with_output().unwrap(), self.scratch.report(&[]))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is recorded once the SDK runs.
 
+use crate::live::{continue_when, has_visits};
 use crate::support::assert_near;
 use crate::{Node, assert_traced, metadata};
 
@@ -116,11 +117,8 @@ fn the_last_records_are_flushed_at_exit() {
 #[test]
 fn records_are_flushed_while_the_program_runs_and_survive_its_death() {
     let node = Node::new([1, 0]);
-    let (_, report) = node.continue_when(&mut node.case(&[], "linger"), |report| {
-        report
-            .find_region("step(int)")
-            .is_some_and(|row| row["visits"] == 95)
-    });
+    let mut run = node.case(&[], "linger");
+    let (_, report) = continue_when(&node.scratch, &mut run, has_visits("step(int)", 95));
     assert_eq!(report["run"]["signal"], 9);
     assert_eq!(report.visits("step(int)"), 95);
 }
@@ -129,7 +127,7 @@ fn records_are_flushed_while_the_program_runs_and_survive_its_death() {
 fn tracing_stops_before_the_sdk_has_eaten_the_programs_memory() {
     let node = Node::new([1, 0]);
     let mut run = node.case(&["--amd-tracer", "rocprofiler"], "resume");
-    let (_, report) = node.continue_when(run.env("MOCK_FAULT", "old"), |report| {
+    let (_, report) = continue_when(&node.scratch, run.env("MOCK_FAULT", "old"), |report| {
         report
             .warnings("not_measured")
             .iter()

@@ -1,5 +1,6 @@
 //! Which calls of a GPU runtime become regions, and under what name.
 
+use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use crate::{NameKind, Recorder};
@@ -34,6 +35,12 @@ impl Work {
             Self::Nothing
         }
     }
+}
+
+/// Whether the call with the vendor's `symbol` asks for GPU work.
+pub fn has_work(symbol: &CStr) -> bool {
+    let name = symbol.to_str().ok().and_then(region_name);
+    name.is_some_and(|name| Work::of(name) != Work::Nothing)
 }
 
 /// Whether the call with this [`region_name`] launches kernels.

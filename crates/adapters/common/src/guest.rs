@@ -12,10 +12,14 @@ use crate::Recorder;
 /// hold them, and neither vendor lets it use the GPU.
 static RETIRED: AtomicBool = AtomicBool::new(false);
 
+/// Set in a forked child, until it has been seen to ask for GPU work all the same.
+static OWES_WARNING: AtomicBool = AtomicBool::new(false);
+
 /// Silences panics, which only touches this library's own copy of `std`, and watches for `fork`.
 pub(crate) fn move_in() {
     extern "C" fn in_child() {
         RETIRED.store(true, Relaxed);
+        OWES_WARNING.store(true, Relaxed);
     }
     panic::set_hook(Box::new(|_| {}));
     // SAFETY: the handler is async-signal-safe, and glibc forgets it if we are unloaded.
@@ -30,6 +34,35 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     if RETIRED.load(Relaxed) {
         return None;
     }
+    shielded(work)
+}
+
+/// [`guarded`] for one of the program's calls. In a forked child, the first for which `has_work`
+/// holds gets a warning; that test must take no lock.
+#[inline]
+pub fn guarded_call<T>(has_work: impl FnOnce() -> bool, work: impl FnOnce() -> T) -> Option<T> {
+    if RETIRED.load(Relaxed) {
+        warn_in_child(has_work);
+        return None;
+    }
+    shielded(work)
+}
+
+#[cold]
+fn warn_in_child(has_work: impl FnOnce() -> bool) {
+    shielded(|| {
+        (OWES_WARNING.load(Relaxed) && has_work() && OWES_WARNING.swap(false, Relaxed))
+            .then(Recorder::find)??
+            .not_measured(
+                "the GPU work of a forked child was not recorded, as its parent had started the \
+                 GPU; fork before the first GPU call, or start workers by exec (in Python, spawn)",
+            );
+        Some(())
+    });
+}
+
+#[inline]
+fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     // SAFETY: the location is valid for as long as this thread lives.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.

@@ -151,7 +151,19 @@ pub struct Lookup<'a> {
 
 impl Lookup<'_> {
     /// The launch behind a record, which is a kernel's or a transfer's.
+    #[inline]
     pub fn find(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
+        // Most kernels are reported in the order of their launches, and so are never filed.
+        let queue = &mut self.index.queue;
+        let is_it = |entry: &(u64, Launch)| entry.0 == id && entry.1.work == Work::OneKernel;
+        if is_kernel && queue.front().is_some_and(is_it) && queue.get(1).is_none_or(|it| it.0 != id)
+        {
+            return queue.pop_front().map(|(_, launch)| launch);
+        }
+        self.search(id, is_kernel)
+    }
+
+    fn search(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
         let found = self.index.find(id, is_kernel).or_else(|| {
             self.take_list();
             self.index.find(id, is_kernel)
@@ -205,7 +217,6 @@ impl Index {
         }
     }
 
-    /// Most kernels are reported in the order of their launches, and so are never filed.
     fn find(&mut self, id: u64, is_kernel: bool) -> Option<Launch> {
         if let Some(launch) = self.find_filed(id, is_kernel) {
             return Some(launch);

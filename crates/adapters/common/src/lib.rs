@@ -26,5 +26,5 @@ pub use ergscope_wire::adapter::{Activity, NameKind, Origin, Shape};
 pub use ergscope_wire::detail::Subject;
 pub use guest::{boot_ns, guarded, guarded_call, lock, process_age_s, with_signals_blocked};
 pub use orders::{Orders, PcSampling, gpu_orders};
-pub use recorder::{Direction, Recorder};
+pub use recorder::{Direction, Recorder, held};
 pub use ticker::Ticker;

@@ -182,12 +182,10 @@ impl Recorder {
     }
 }
 
-impl Missing {
-    /// Another profiler had the vendor's `tracer` before us.
-    pub fn held(tracer: &str) -> Self {
-        Self::new(
-            format!("ergscope yielded {tracer} to another profiler, which held it from the start"),
-            "turn that profiler off to record them",
-        )
-    }
+/// Another profiler had the vendor's `tracer` before us.
+pub fn held(tracer: &str) -> Missing {
+    Missing::new(
+        format!("ergscope yielded {tracer} to another profiler, which held it from the start"),
+        "turn that profiler off to record them",
+    )
 }

@@ -7,11 +7,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ergscope_adapter_common::launches::Detail;
-use ergscope_adapter_common::{Activity, Shape, boot_ns, guarded, lock};
+use ergscope_adapter_common::{Activity, boot_ns, guarded, lock};
 
 use crate::functions::SUCCESS;
 use crate::profile::{OWN_KERNEL, Profiler};
-use crate::records::{Record, What};
+use crate::records::{Name, Record, What};
 use crate::tracer::{TRACER, Tracer};
 
 const SMALLEST: usize = 2 << 10;
@@ -103,6 +103,22 @@ pub fn count_dropped(tracer: &Tracer, context: *mut c_void, stream: u32) {
     }
 }
 
+/// The ids and scratch sizes of one buffer's kernels, by the addresses of their names. In a later
+/// buffer, an address may be another name's.
+#[derive(Default)]
+struct Named([Option<(usize, (u32, u32))>; 32]);
+
+impl Named {
+    #[inline]
+    fn get(&mut self, name: Name<'_>, look_up: impl FnOnce() -> (u32, u32)) -> (u32, u32) {
+        let slot = &mut self.0[name.address().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59];
+        match *slot {
+            Some((address, known)) if address == name.address() => known,
+            _ => slot.insert((name.address(), look_up())).1,
+        }
+    }
+}
+
 /// # Safety
 /// `buffer` must hold `used` bytes of CUPTI's records.
 unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
@@ -111,7 +127,7 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
     let mut launches = tracer.launches.lookup();
     let is_counting = tracer.profiler.as_ref().is_some_and(Profiler::is_counting);
     let mut frames = lock(&tracer.frames);
-    let mut untimed = 0;
+    let (mut named, mut untimed) = (Named::default(), 0);
     let mut cursor = ptr::null();
     // SAFETY: the caller's promise; the cursor is null or the last record.
     while used > 0 && unsafe { (tracer.cupti.next_record)(buffer, used, &mut cursor) } == SUCCESS {
@@ -120,7 +136,7 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
             continue;
         };
         let is_kernel = match record.what {
-            What::Kernel(name, _) if is_counting && name.to_bytes() == OWN_KERNEL => continue,
+            What::Kernel(name, _) if is_counting && name.text() == OWN_KERNEL => continue,
             What::Kernel(..) => true,
             What::Transfer(..) => false,
         };
@@ -131,17 +147,7 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
             continue;
         };
         let detail = launch.map_or(Detail::None, |launch| launch.detail);
-        let (name, bytes) = match record.what {
-            What::Kernel(name, _) => {
-                let (separator, ns) = (tracer.separator.as_ref(), record.end_ns - record.start_ns);
-                (
-                    detail.name_kernel(recorder, separator, name.to_bytes(), ns),
-                    0,
-                )
-            }
-            What::Transfer(direction, bytes) => (detail.name_transfer(recorder, direction), bytes),
-        };
-        let activity = Activity {
+        let activity = |name, bytes| Activity {
             name,
             device: tracer.device(record.device),
             stream: record.stream.into(),
@@ -151,17 +157,23 @@ unsafe fn deliver(tracer: &Tracer, buffer: *mut u8, used: usize) {
             origin: launch.map(|launch| launch.origin).unwrap_or_default(),
         };
         match record.what {
-            What::Kernel(text, shape) => {
-                let scratch_bytes = frames.of(name, text.to_bytes());
-                recorder.kernel(
-                    &activity,
-                    &Shape {
-                        scratch_bytes,
-                        ..shape
-                    },
-                );
+            What::Kernel(name, mut shape) => {
+                let (separator, ns) = (tracer.separator.as_ref(), record.end_ns - record.start_ns);
+                let mut look_up = || {
+                    let id = detail.name_kernel(recorder, separator, name.text(), ns);
+                    (id, frames.of(id, name.text()))
+                };
+                // `--separate` must hear of each kernel, and has other names for its own.
+                let (id, scratch_bytes) = match separator {
+                    Some(_) => look_up(),
+                    None => named.get(name, look_up),
+                };
+                shape.scratch_bytes = scratch_bytes;
+                recorder.kernel(&activity(id, 0), &shape);
             }
-            What::Transfer(..) => recorder.activity(&activity),
+            What::Transfer(direction, bytes) => {
+                recorder.activity(&activity(detail.name_transfer(recorder, direction), bytes));
+            }
         }
     }
     launches.finish(recorder);

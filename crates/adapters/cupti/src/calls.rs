@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use ergscope_adapter_common::calls::{CALL_IDS, Call, Work, region_name};
+use ergscope_adapter_common::calls::{self, CALL_IDS, Call, Work, region_name};
 use ergscope_adapter_common::launches::{Detail, Launch};
 use ergscope_adapter_common::separate::{Separator, own_work};
-use ergscope_adapter_common::{Origin, boot_ns, guarded, library, lock};
+use ergscope_adapter_common::{Origin, boot_ns, guarded_call, library, lock};
 
 use crate::arguments::Layout;
 use crate::functions::{
@@ -105,9 +105,13 @@ fn is_region(name: &str) -> bool {
 }
 
 pub unsafe extern "C" fn on_call(_: *mut c_void, domain: u32, id: u32, data: *const c_void) {
-    guarded(|| {
+    let is_call = matches!(domain, DOMAIN_RUNTIME | DOMAIN_DRIVER);
+    // SAFETY: in these domains CUPTI passes this structure, and the name is static text.
+    let symbol = move || unsafe { library::text(data.cast::<CallData>().as_ref()?.function_name) };
+    let has_work = move || is_call && symbol().is_some_and(calls::has_work);
+    guarded_call(has_work, || {
         let tracer = TRACER.get()?;
-        if !matches!(domain, DOMAIN_RUNTIME | DOMAIN_DRIVER) {
+        if !is_call {
             // SAFETY: in this domain CUPTI passes this structure.
             return (domain == DOMAIN_RESOURCE)
                 .then(|| unsafe { on_resource(tracer, id, data) })?;

@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use ergscope_adapter_common::Missing;
 use ergscope_adapter_common::library;
 use ergscope_adapter_common::snapshot::Snapshot;
+use ergscope_adapter_common::{Missing, held};
 
 use crate::buffers::{on_filled, on_request};
 use crate::calls::on_call;
@@ -15,7 +15,7 @@ pub const CUPTI: &str = "CUPTI";
 /// Subscribes and registers our buffers. On failure another client finds everything as it was.
 pub fn claim(cupti: &Cupti) -> Result<Subscriber, Missing> {
     if cupti.kinds_enabled() > Some(0) {
-        return Err(Missing::held(CUPTI));
+        return Err(held(CUPTI));
     }
     let mut subscriber = 0;
     // SAFETY: the pointer is to a live handle, and the callback stays loaded.
@@ -46,14 +46,14 @@ fn register_buffers(cupti: &Cupti) -> Result<(), Missing> {
     if displaced.is_empty() {
         Ok(())
     } else {
-        Err(Missing::held(CUPTI))
+        Err(held(CUPTI))
     }
 }
 
 pub fn check(cupti: &Cupti, status: Status) -> Result<(), Missing> {
     match status {
         SUCCESS => Ok(()),
-        MULTIPLE_SUBSCRIBERS => Err(Missing::held(CUPTI)),
+        MULTIPLE_SUBSCRIBERS => Err(held(CUPTI)),
         _ => Err(Missing::new(
             format!(
                 "{} refused with {}",

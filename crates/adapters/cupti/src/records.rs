@@ -3,7 +3,8 @@
 //! Each release appends fields, but those read here lie at the same offsets in the headers of
 //! CUDA 11.8, 12.1, 12.8, 13.0 and 13.5.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
 
 use ergscope_adapter_common::{Direction, Shape, library};
 
@@ -17,8 +18,26 @@ const PEER_COPY: u32 = 22;
 /// The kinds that we ask for.
 pub const KINDS: [u32; 4] = [CONCURRENT_KERNEL, COPY, MEMSET, PEER_COPY];
 
+/// A kernel's name, which is not read until it is needed.
+#[derive(Clone, Copy)]
+pub struct Name<'a>(*const c_char, PhantomData<&'a CStr>);
+
+impl<'a> Name<'a> {
+    /// The records of one kernel share it.
+    pub fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    pub fn text(self) -> &'a [u8] {
+        // SAFETY: it is from a record, and lasts as long as that does.
+        unsafe { library::text(self.0) }
+            .unwrap_or(c"unnamed")
+            .to_bytes()
+    }
+}
+
 pub enum What<'a> {
-    Kernel(&'a CStr, Shape),
+    Kernel(Name<'a>, Shape),
     Transfer(Direction, u64),
 }
 
@@ -52,11 +71,8 @@ impl Record<'_> {
                         shared_bytes: word(76).wrapping_add(word(80)),
                         scratch_bytes: Shape::UNKNOWN,
                     };
-                    let name = library::text(long(104) as *const _);
-                    (
-                        What::Kernel(name.unwrap_or(c"unnamed"), shape),
-                        [40, 48, 92],
-                    )
+                    let name = Name(long(104) as *const _, PhantomData);
+                    (What::Kernel(name, shape), [40, 48, 92])
                 }
                 COPY => (
                     What::Transfer(direction(start.add(4).read()), long(8)),

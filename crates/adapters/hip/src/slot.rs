@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use ergscope_adapter_common::Missing;
 use ergscope_adapter_common::library::Loaded;
 use ergscope_adapter_common::snapshot::{Change, Snapshot};
+use ergscope_adapter_common::{Missing, held};
 
 use crate::abi::{Callback, Register, USE_KNOWN_VERSION};
 
@@ -30,7 +30,7 @@ impl Slot {
             Some(Change { word, former: 0 }) => Ok(Self { word, ours }),
             Some(change) => {
                 change.undo();
-                Err(Missing::held(TRACER))
+                Err(held(TRACER))
             }
             None => {
                 // SAFETY: as above.

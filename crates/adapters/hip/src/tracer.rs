@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use ergscope_adapter_common::calls::Calls;
+use ergscope_adapter_common::calls::{Calls, has_work};
 use ergscope_adapter_common::launches::{Detail, Launches};
 use ergscope_adapter_common::library::{self, Library};
 use ergscope_adapter_common::separate::Separator;
-use ergscope_adapter_common::{Activity, Missing, Recorder, Shape, Ticker, gpu_orders, guarded};
+use ergscope_adapter_common::{
+    Activity, Missing, Recorder, Shape, Ticker, gpu_orders, guarded, guarded_call,
+};
 
 use crate::abi::{self, Command, USE_KNOWN_VERSION};
 use crate::calls::{self, Traits};
@@ -172,7 +174,10 @@ extern "C" fn at_exit() {
 }
 
 unsafe extern "C" fn on_event(domain: u32, operation: u32, data: *mut c_void) -> c_int {
-    let wanted = guarded(|| {
+    // SAFETY: HIP gives static text for any id.
+    let symbol = move || unsafe { library::text((TRACER.get()?.api_name)(operation)) };
+    let has_work = move || domain == abi::DOMAIN_CALLS && symbol().is_some_and(has_work);
+    let wanted = guarded_call(has_work, || {
         let tracer = TRACER.get().filter(|_| IS_ACTIVE.load(Acquire))?;
         match (domain, operation) {
             // SAFETY: in this domain HIP passes the data of a call that is starting.

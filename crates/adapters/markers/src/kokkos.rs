@@ -2,9 +2,9 @@
 //!
 //! Every text is null or ends in NUL, and every `id` may be written, by Kokkos's contract.
 
-use core::ffi::{CStr, c_char, c_int, c_void};
+use core::ffi::{CStr, c_char};
 
-use ergscope_adapter_freestanding::{Name, Recorder, Stack, find, narrow, variable};
+use ergscope_adapter_freestanding::{Name, Recorder, Stack, elf, find, narrow, variable};
 use ergscope_wire::adapter::NameKind;
 
 const LIBRARIES: &CStr = c"KOKKOS_TOOLS_LIBS";
@@ -176,18 +176,9 @@ extern "C" fn on_load() {
 }
 
 fn links_kokkos() -> bool {
-    unsafe extern "C" fn is_kokkos(
-        module: *mut libc::dl_phdr_info,
-        _: usize,
-        _: *mut c_void,
-    ) -> c_int {
-        const CORE: &[u8] = b"kokkoscore.so";
-        // SAFETY: the loader describes a module, whose name ends in NUL.
-        let name = unsafe { narrow((*module).dlpi_name) };
-        name.windows(CORE.len()).any(|part| part == CORE).into()
-    }
-    // SAFETY: the callback has no use for the data.
-    unsafe { libc::dl_iterate_phdr(Some(is_kokkos), core::ptr::null_mut()) != 0 }
+    const CORE: &[u8] = b"kokkoscore.so";
+    let is_core = |name: &[u8]| name.windows(CORE.len()).any(|part| part == CORE);
+    elf::find_object(|object| is_core(object.file_name()).then_some(())).is_some()
 }
 
 /// `Kokkos_Profiling_EventSet`, which is padded so that its size never changes.

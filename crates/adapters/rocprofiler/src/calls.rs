@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use ergscope_adapter_common::calls::{CALL_IDS, Work, region_name};
 use ergscope_adapter_common::launches::Detail;
-use ergscope_adapter_common::{Missing, NameKind, Origin, Recorder, guarded};
+use ergscope_adapter_common::{Missing, NameKind, Origin, Recorder, guarded_call};
 use ergscope_adapter_hip::api::memory::{Effect, Layout};
 use ergscope_adapter_hip::api::transfer::Stated;
 use ergscope_adapter_hip::api::{self, Arguments, hsa};
@@ -128,7 +128,10 @@ pub unsafe extern "C" fn on_event<const MAJOR: usize>(
     let Some(kept) = (unsafe { kept.as_mut() }) else {
         return;
     };
-    guarded(|| {
+    let (kind, operation) = (event.kind, event.operation);
+    let call = move || tracer::running()?.services.calls.get(kind, operation);
+    let has_work = move || call().is_some_and(|call| call.marks & HAS_WORK != 0);
+    guarded_call(has_work, || {
         let tracer = tracer::get()?;
         if event.phase == abi::BEGIN {
             tracer.note_serial(event.serial);

@@ -15,7 +15,7 @@ use ergscope_adapter_common::rocm::locate;
 use ergscope_adapter_common::rocm::variables::{
     self, Backend, FORCE_LOAD, HELD_BACK, Orders, SDK_LIBRARY, SDK_TOOLS,
 };
-use ergscope_adapter_common::{Missing, gpu_orders};
+use ergscope_adapter_common::{Missing, gpu_orders, held};
 use ergscope_adapter_hip::PLATFORM;
 use ergscope_wire::rocm::Offer;
 
@@ -245,7 +245,7 @@ fn do_without_sdk(runs_for_others: bool) {
     };
     let (why, is_ordinary) = match (client::outcome(), STARTED.get()) {
         (Some(Err(why)), _) => (why.clone(), false),
-        _ if runs_for_others => (Missing::held("rocprofiler-sdk"), false),
+        _ if runs_for_others => (held("rocprofiler-sdk"), false),
         _ if backend == Backend::Hip => (unasked(), true),
         (_, Some(Err(refusal))) => (refusal.why.clone(), refusal.is_ordinary),
         _ => (locate::without_register("this ROCm"), true),

@@ -23,8 +23,8 @@ mod tracer;
 
 use std::ffi::{c_char, c_int, c_void};
 
-use ergscope_adapter_common::guarded;
 use ergscope_adapter_common::rocm::Version;
+use ergscope_adapter_common::{guarded, guarded_call};
 use ergscope_wire::rocm::{EntryPoint, Offer};
 
 const _: EntryPoint = ergscope_rocm_register;
@@ -54,6 +54,6 @@ pub extern "C" fn rocprofiler_configure(
 #[cfg_attr(feature = "tool", unsafe(no_mangle))]
 #[allow(non_snake_case, reason = "the HSA runtime looks for this name")]
 pub extern "C" fn OnLoad(_table: *mut c_void, _version: u64, _: u64, _: *const c_void) -> bool {
-    guarded(choice::loaded_as_hsa_tool);
+    guarded_call(|| true, choice::loaded_as_hsa_tool);
     true
 }

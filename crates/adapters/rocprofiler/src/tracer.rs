@@ -90,7 +90,7 @@ pub fn is_ruled_out() -> bool {
     matches!(TRACER.get(), Some(None))
 }
 
-fn running() -> Option<&'static Tracer> {
+pub fn running() -> Option<&'static Tracer> {
     TRACER.get()?.as_ref()
 }
 

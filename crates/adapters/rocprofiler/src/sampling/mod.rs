@@ -175,7 +175,8 @@ pub unsafe extern "C" fn on_enqueue<const MAJOR: usize>(
         let tracer = tracer::get()?;
         let (recorder, sampling) = (tracer.recorder, tracer.sampling()?);
         // SAFETY: this operation's payload is a dispatch.
-        let Some(Enqueued { dispatch, .. }) = (unsafe { abi::read(event.payload) }) else {
+        let Some(Enqueued { dispatch, .. }) = (unsafe { abi::read::<Enqueued>(event.payload) })
+        else {
             tracer.warn_of_short_record();
             return None;
         };

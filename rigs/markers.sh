@@ -10,17 +10,17 @@ cd "$1"
 "$pip" install -q --disable-pip-version-check --upgrade --no-deps --target python \
     nvidia-nvtx-cu12==12.9.79 nvtx==0.2.17
 
-# ROCTx is only in Debian sid. A private apt state fetches it from the system's own mirror,
+# Debian 12 has no ROCTx. A private apt state fetches Debian 13's from the system's own mirror,
 # and it is unpacked, never installed.
 # shellcheck disable=SC2016 # apt expands this itself
 mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$')
-mkdir -p sid/lists/partial sid/cache/archives/partial sid/none
-: >sid/status
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" >sid/sources.list
-apt=(apt-get -qq -o "Dir::Etc::sourcelist=$PWD/sid/sources.list" -o "Dir::Etc::sourceparts=$PWD/sid/none"
-    -o "Dir::State::lists=$PWD/sid/lists" -o "Dir::State::status=$PWD/sid/status" -o "Dir::Cache=$PWD/sid/cache")
+mkdir -p apt/lists/partial apt/cache/archives/partial apt/none
+: >apt/status
+echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >apt/sources.list
+apt=(apt-get -qq -o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o "Dir::Etc::sourceparts=$PWD/apt/none"
+    -o "Dir::State::lists=$PWD/apt/lists" -o "Dir::State::status=$PWD/apt/status" -o "Dir::Cache=$PWD/apt/cache")
 "${apt[@]}" update
-(cd sid && "${apt[@]}" download libroctx64-4 && dpkg -x libroctx64-4_*.deb files)
-cp -L sid/files/usr/lib/x86_64-linux-gnu/libroctx64.so.4 .
-rm -r sid
+(cd apt && "${apt[@]}" download libroctx64-4 && dpkg -x libroctx64-4_*.deb files)
+cp -L apt/files/usr/lib/x86_64-linux-gnu/libroctx64.so.4 .
+rm -r apt
 touch complete

@@ -8,6 +8,8 @@ mod support;
 mod text_table;
 
 mod adiak;
+#[path = "../support/amd_sensors.rs"]
+mod amd_sensors;
 
 mod cali_outputs;
 mod cali_query;

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use crate::support::sensor::be_punctual;
 use crate::support::{Report, Scratch, assert_near, number, repository, succeed};
 
 /// On a loaded machine the thread that advances the sensors is late now and then.
@@ -142,6 +143,7 @@ impl Node {
         thread::scope(|scope| {
             let (_is_running, running) = mpsc::channel::<()>();
             scope.spawn(move || {
+                be_punctual();
                 let pause = Duration::from_millis(1);
                 while running.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
                     advance();

@@ -17,17 +17,8 @@ fn activity_outputs_have_the_planted_times_and_joules() {
     );
     let configs = "rocm-activity-report(output=gpu),rocm-activity-profile,\
                    runtime-report(output=plain),runtime-report(profile.hip,output=calls)";
-    let mut command = node.scratch.command(&node.programs.linked);
-    command.envs(
-        node.run(&[])
-            .get_envs()
-            .filter_map(|(name, it)| Some((name, it?))),
-    );
-    command.envs([
-        ("ERGSCOPE_SYSFS", "tree/sys"),
-        ("LD_PRELOAD", &preloaded),
-        ("CALI_CONFIG", configs),
-    ]);
+    let mut command = node.on_it(node.scratch.command(&node.programs.linked));
+    command.envs([("LD_PRELOAD", &*preloaded), ("CALI_CONFIG", configs)]);
     succeed(command.arg("phases"));
     let read = |name| TextTable::new(&fs::read_to_string(node.scratch.path(name)).unwrap());
     let [gpu, plain, calls] = ["gpu", "plain", "calls"].map(read);

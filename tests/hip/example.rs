@@ -3,17 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::Node;
-use crate::support::{number, repository, skip, succeed};
+use crate::support::{number, repository, rig, succeed};
 
 const MIB: u64 = 1 << 20;
 
 fn build(node: &Node) -> Option<()> {
     let hip = node.programs.rig.join("hip/lib").display().to_string();
-    let markers = node.programs.rig.with_file_name("markers-rig");
-    if !markers.join("complete").exists() {
-        skip("run `rigs/markers.sh target/markers-rig PIP` first");
-        return None;
-    }
+    let markers = rig("markers")?;
     let mut compile = node.scratch.command("clang++-19");
     compile.args("-x hip -nogpuinc -nogpulib -O1 -fPIC --offload-arch=gfx90a -c -I".split(' '));
     succeed(compile.args(["tests/hip/include", "examples/gpu/streams.cu"].map(repository)));

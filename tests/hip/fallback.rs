@@ -89,13 +89,11 @@ fn the_callback_stays_out_while_the_sdk_traces_even_if_hsa_loads_its_tools() {
 
 /// `ergscope` on the node, with this ROCm as the default.
 fn inspect(node: &Node, rocm: &Path, command: &str) -> Command {
-    let mut ergscope = node.scratch.ergscope();
+    let mut ergscope = node.on_it(node.scratch.ergscope());
     ergscope.arg(command).env("PAPI_ROCM_ROOT", rocm);
     for name in ["ROCM_PATH", "LD_LIBRARY_PATH"] {
         ergscope.env_remove(name);
     }
-    ergscope.env("FAKE_AMD_ROOT", node.scratch.path("tree"));
-    ergscope.env("LD_PRELOAD", node.programs.rig.join("fake_kfd.so"));
     ergscope
 }
 

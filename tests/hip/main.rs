@@ -1,9 +1,13 @@
 //! HIP programs on AMD's real runtime, over the stand-in driver and sensors of `rigs/amd`.
 
+#[path = "../support/amd_sensors.rs"]
+mod amd_sensors;
 mod caliper;
 mod details;
 mod example;
 mod fallback;
+#[path = "../support/live.rs"]
+mod live;
 mod neighbours;
 mod self_test;
 mod separate;
@@ -13,12 +17,12 @@ mod support;
 mod text_table;
 mod tracing;
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::OnceLock;
 
-use support::{Report, Scratch, repository, skip, succeed, text};
+use amd_sensors::Sensors;
+use support::{Report, Scratch, repository, succeed, text};
 
 /// The test programs, built once.
 struct Programs {
@@ -29,18 +33,9 @@ struct Programs {
 }
 
 fn programs() -> Option<&'static Programs> {
-    static PROGRAMS: OnceLock<Option<Programs>> = OnceLock::new();
-    let programs = PROGRAMS.get_or_init(|| {
-        let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let rig = scratch.with_file_name("amd-rig");
-        rig.join("fake_kfd.so")
-            .exists()
-            .then(|| build(rig, &scratch.join("hip")))
-    });
-    if programs.is_none() {
-        skip("run `rigs/amd/setup.sh target/amd-rig` first");
-    }
-    programs.as_ref()
+    static PROGRAMS: OnceLock<Programs> = OnceLock::new();
+    let (rig, scratch) = (support::rig("amd")?, Path::new(env!("CARGO_TARGET_TMPDIR")));
+    Some(PROGRAMS.get_or_init(|| build(rig, &scratch.join("hip"))))
 }
 
 fn build(rig: PathBuf, folder: &Path) -> Programs {
@@ -93,43 +88,31 @@ fn build(rig: PathBuf, folder: &Path) -> Programs {
 
 /// A machine with AMD GPUs.
 struct Node {
+    _sensors: Sensors,
     scratch: Scratch,
     programs: &'static Programs,
-    /// Keeps the energy counters moving.
-    sensors: Child,
 }
 
 impl Node {
-    fn new(kind: &str, partition: &str) -> Option<Self> {
+    /// `kind` may go on with options of `fake_sysfs.py`.
+    fn new(kind: &str) -> Option<Self> {
         let (programs, scratch) = (programs()?, Scratch::new());
-        let mut sensors = scratch
-            .command("python3")
-            .arg(repository("rigs/amd/fake_sysfs.py"))
-            .args(["tree", "--node", kind, "--partition", partition])
-            .args(["--advance", "120", "--period-ms", "4"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut line = String::new();
-        BufReader::new(sensors.stdout.take().unwrap())
-            .read_line(&mut line)
-            .unwrap();
-        assert_eq!(line, "ready\n");
         Some(Self {
+            _sensors: Sensors::start(&scratch, kind),
             scratch,
             programs,
-            sensors,
         })
     }
 
     fn mi250x() -> Option<Self> {
-        Self::new("mi250x", "SPX")
+        Self::new("mi250x")
     }
 
     fn run(&self, options: &[&str]) -> Command {
-        let mut command = self
-            .scratch
-            .run(&[&["--sysfs", "tree/sys"], options].concat());
+        self.on_it(self.scratch.run(options))
+    }
+
+    fn on_it(&self, mut command: Command) -> Command {
         for name in [
             "ROCR_VISIBLE_DEVICES",
             "HIP_VISIBLE_DEVICES",
@@ -138,21 +121,21 @@ impl Node {
             command.env_remove(name);
         }
         command
+            .env("ERGSCOPE_SYSFS", self.scratch.path("tree/sys"))
             .env("FAKE_AMD_ROOT", self.scratch.path("tree"))
             .env("LD_PRELOAD", self.programs.rig.join("fake_kfd.so"));
         command
     }
 
+    fn case(&self, options: &[&str], case: &str) -> Command {
+        let mut command = self.run(options);
+        command.arg(&self.programs.linked).arg(case);
+        command
+    }
+
     /// What the case printed, and its report.
     fn measure(&self, options: &[&str], case: &str) -> (String, Report) {
-        let output = succeed(self.run(options).arg(&self.programs.linked).arg(case));
+        let output = succeed(&mut self.case(options, case));
         (text(&output.stdout), self.scratch.report(&[]))
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        let _ = self.sensors.kill();
-        let _ = self.sensors.wait();
     }
 }

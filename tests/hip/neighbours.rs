@@ -5,7 +5,7 @@ use crate::support::{assert_near, number, succeed};
 
 #[test]
 fn an_apu_that_a_rank_chooses_for_itself_is_the_jobs() {
-    let Some(node) = Node::new("mi300a", "SPX") else {
+    let Some(node) = Node::new("mi300a") else {
         return;
     };
     let mut run = node.run(&[]);
@@ -28,7 +28,7 @@ fn an_apu_that_a_rank_chooses_for_itself_is_the_jobs() {
 
 #[test]
 fn a_counted_gpu_that_another_program_keeps_busy_is_named() {
-    let Some(node) = Node::new("mi300x", "SPX") else {
+    let Some(node) = Node::new("mi300x") else {
         return;
     };
     // `env -i` hides the second program from ergscope.

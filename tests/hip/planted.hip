@@ -167,5 +167,5 @@ extern "C" void planted(const char *argument) {
         IN("second") for (int i = 0; i < 3; i++) cool<<<1, 64>>>(plant(1 * MS, 0));
     }
     if (name == "profile-first") profile();
-    if (name == "profile-later") burst("ours", 10), usleep(300000), profile();
+    if (name == "profile-later") burst("ours", 10), getchar(), profile();
 }

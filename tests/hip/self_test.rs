@@ -7,12 +7,9 @@ use crate::support::{Scratch, text};
 
 /// The exit status, and the names of the checks that passed and of those that failed.
 fn self_test(node: &Node, watts: u32) -> (Option<i32>, Vec<String>, Vec<String>) {
-    let (rig, mut command) = (&node.programs.rig, node.scratch.ergscope());
-    let settings = node.run(&[]);
-    let variables = settings.get_envs();
-    command.envs(variables.filter_map(|(name, value)| Some((name, value?))));
+    let (rig, mut command) = (&node.programs.rig, node.on_it(node.scratch.ergscope()));
     let output = command
-        .args(["doctor", "--self-test", "--json", "--sysfs", "tree/sys"])
+        .args(["doctor", "--self-test", "--json"])
         .env("TMPDIR", node.scratch.path(""))
         .env("ROCM_PATH", rig.join("hip"))
         .env("HIP_VISIBLE_DEVICES", "3")

@@ -47,7 +47,7 @@ fn kernels_are_not_repeated_on_variables_or_memory_that_the_host_can_use() {
     std::thread::scope(|scope| {
         for (kind, hazard, reason) in cases {
             scope.spawn(move || {
-                let Some(node) = Node::new(kind, "SPX") else {
+                let Some(node) = Node::new(&format!("{kind} --period-ms 20")) else {
                     return;
                 };
                 separate(&node, hazard).assert_warns("not_repeated", &[reason]);

@@ -1,8 +1,11 @@
 //! Kernels, copies and calls, and living with other profilers.
 
+use std::process::Stdio;
+
 use serde_json::Value;
 
-use crate::support::{Report, Scratch, assert_near, number, repository, succeed};
+use crate::live::{continue_when, has_visits};
+use crate::support::{Report, Scratch, assert_near, number, repository, succeed, text};
 use crate::{Node, Programs};
 
 /// `idle_w` is that of the first and of the last device's package, by `fake_sysfs.py`.
@@ -40,32 +43,24 @@ fn kernels_have_their_planted_times_and_joules_on_both_dies_of_an_mi250x() {
     }
 }
 
-#[test]
-fn joules_follow_the_devices_that_an_mi300x_job_was_given() {
-    let Some(node) = Node::new("mi300x", "SPX") else {
+/// The phases on an MI300X, of which the job sees these `devices`.
+fn assert_phases_on_mi300x(partition: &str, devices: &str, idle_w: [f64; 2]) {
+    let Some(node) = Node::new(&format!("mi300x --partition {partition}")) else {
         return;
     };
-    let mut run = node.run(&[]);
-    succeed(
-        run.env("ROCR_VISIBLE_DEVICES", "5,2")
-            .arg(&node.programs.linked)
-            .arg("phases"),
-    );
-    assert_phases(&node.scratch.report(&[]), [190.0, 160.0]);
+    let mut run = node.case(&[], "phases");
+    succeed(run.env("ROCR_VISIBLE_DEVICES", devices));
+    assert_phases(&node.scratch.report(&[]), idle_w);
+}
+
+#[test]
+fn joules_follow_the_devices_that_an_mi300x_job_was_given() {
+    assert_phases_on_mi300x("SPX", "5,2", [190.0, 160.0]);
 }
 
 #[test]
 fn partitions_of_an_mi300x_draw_from_their_package() {
-    let Some(node) = Node::new("mi300x", "DPX") else {
-        return;
-    };
-    let mut run = node.run(&[]);
-    succeed(
-        run.env("ROCR_VISIBLE_DEVICES", "1,15")
-            .arg(&node.programs.linked)
-            .arg("phases"),
-    );
-    assert_phases(&node.scratch.report(&[]), [140.0, 210.0]);
+    assert_phases_on_mi300x("DPX", "1,15", [140.0, 210.0]);
 }
 
 #[test]
@@ -132,9 +127,12 @@ fn the_programs_own_tracer_gets_its_kernels_and_the_report_says_so() {
     assert_eq!((theirs.as_str(), &report["gpu"]), ("20\n", &Value::Null));
     report.assert_warns("not_measured", &["yielded HIP", "from the start"]);
 
-    let (theirs, report) = node.measure(&[], "profile-later");
+    let mut run = node.case(&["--quiet"], "profile-later");
+    let has_ours = has_visits("tiny(Plant)", 10);
+    let (output, report) = continue_when(&node.scratch, run.stdout(Stdio::piped()), has_ours);
+    assert!(output.status.success());
     assert_eq!(
-        (theirs.as_str(), report.visits("tiny(Plant)")),
+        (&*text(&output.stdout), report.visits("tiny(Plant)")),
         ("20\n", 10)
     );
     report.assert_warns(

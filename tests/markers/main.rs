@@ -35,8 +35,12 @@ fn both() -> impl Iterator<Item = Scratch> {
     [Api::Nvtx, Api::Roctx].into_iter().filter_map(build)
 }
 
-fn own_seconds(report: &Report, names: [&str; 2]) -> f64 {
-    names.map(|name| report.seconds(name)).iter().sum()
+/// Checks that a range lasted from its `regions`' time to `most_s`, as far as the clocks agree.
+#[track_caller]
+fn assert_spans(report: &Report, range: &str, regions: [&str; 2], most_s: f64) {
+    let least_s: f64 = regions.map(|name| report.seconds(name)).iter().sum();
+    let (bounds, seconds) = (0.999 * least_s..1.001 * most_s, report.seconds(range));
+    assert!(bounds.contains(&seconds), "{seconds} is not in {bounds:?}");
 }
 
 #[test]
@@ -58,7 +62,9 @@ fn pushed_ranges_nest_with_annotations_on_every_thread() {
 fn started_ranges_overlap_and_cross_threads_in_both_modes() {
     for scratch in both() {
         for mode in ["trace", "profile"] {
-            let report = scratch.measure(&["--mode", mode], "./marked", &["overlapping"]);
+            let mut run = scratch.run(&["--mode", mode]);
+            let printed = text(&succeed(run.args(["./marked", "overlapping"])).stdout);
+            let report = scratch.report(&[]);
             report.assert_clean();
             assert_eq!(report.paths(), ["a", "b", "brief", "c", "first", "second"]);
             assert_eq!(report.region("first")["kind"], "user");
@@ -66,16 +72,9 @@ fn started_ranges_overlap_and_cross_threads_in_both_modes() {
                 (report.visits("first"), report.visits("brief")),
                 (1, 100_000)
             );
-            assert_near(
-                report.seconds("first"),
-                own_seconds(&report, ["a", "b"]),
-                5.0,
-            );
-            assert_near(
-                report.seconds("second"),
-                own_seconds(&report, ["b", "c"]),
-                10.0,
-            );
+            let (first_s, second_s) = printed.split_once(' ').unwrap();
+            assert_spans(&report, "first", ["a", "b"], first_s.parse().unwrap());
+            assert_spans(&report, "second", ["b", "c"], second_s.parse().unwrap());
             assert!(report["gpu"].is_null());
         }
     }

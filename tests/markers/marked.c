@@ -44,14 +44,25 @@ static void nested(void) {
 
 static uint64_t handed_over;
 static void *stops(void *unused) { return STOP(handed_over), unused; }
+
+static double now_s(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* Prints how long each of the two long ranges can have been at most. */
 static void overlapping(void) {
+    double first_s = -now_s();
     uint64_t first = START("first");
     timed_sleep("a", 600);
+    double second_s = -now_s();
     handed_over = START("second");
     timed_sleep("b", 600);
-    STOP(first);
+    STOP(first), first_s += now_s();
     timed_sleep("c", 300);
     in_threads(1, stops);
+    printf("%f %f", first_s, second_s + now_s());
     for (int i = 0; i < 100000; i++) STOP(START("brief"));
 }
 

@@ -115,7 +115,7 @@ def generators():
     steps = generator(log)
     assert next(steps) == 1
     with region("consumer"):
-        time.sleep(0.3)
+        pass
     assert steps.send("sent") == 2
     assert weakref.ref(steps.throw(ValueError()))() is None
     try:

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
@@ -26,6 +27,13 @@ fn shell(scratch: &Scratch, script: &str) {
 fn planted(report: &Report) -> Option<&Value> {
     let lines = report["source"]["lines"].as_array()?;
     lines.iter().find(|line| line["function"] == "divide")
+}
+
+/// Succeeds once the run, which may be going on, gives the planted line its text.
+fn has_text(scratch: &Scratch) -> Option<()> {
+    let output = scratch.ergscope().args(["report", RUN, "--json"]).output();
+    let report = Report(serde_json::from_slice(&output.ok()?.stdout).ok()?);
+    planted(&report)?["text"].is_string().then_some(())
 }
 
 #[test]
@@ -56,11 +64,7 @@ fn a_run_that_is_not_closed_is_resolved_as_it_is_read() {
         .process_group(0)
         .spawn()
         .unwrap();
-    let has_text = || {
-        let output = scratch.ergscope().args(["report", RUN, "--json"]).output();
-        let report = Report(serde_json::from_slice(&output.ok()?.stdout).ok()?);
-        planted(&report)?["text"].is_string().then_some(())
-    };
+    let has_text = || has_text(&scratch);
     let live = std::panic::catch_unwind(|| eventually("the planted line", has_text));
     kill_process_group(Pid::from_child(&run), Signal::KILL).unwrap();
     run.wait().unwrap();
@@ -72,17 +76,25 @@ fn a_run_that_is_not_closed_is_resolved_as_it_is_read() {
 fn a_binary_that_is_rebuilt_during_the_run_is_read_only_from_a_copy() {
     let scratch = built();
     shell(&scratch, "mkdir kept; cp hot kept");
-    let job = "cp kept/hot hot; ./hot; sleep 1; rm hot; cc -O0 -g -Dspin=other hot.c -o hot";
-    let report = scratch.measure(OFTEN, "sh", &["-ec", job]);
+    // `cat` holds the rebuild back until the run has noted which binary it was.
+    let job = "cp kept/hot hot; ./hot; cat; rm hot; cc -O0 -g -Dspin=other hot.c -o hot";
+    let measure = |run: &mut Command| {
+        let run = run.args(["sh", "-ec", job]).stdin(Stdio::piped());
+        let mut run = run.spawn().unwrap();
+        eventually("the planted line", || has_text(&scratch));
+        assert!(run.wait().unwrap().success());
+        scratch.report(&[])
+    };
+    let report = measure(&mut scratch.run(OFTEN));
     report.assert_warns("no_symbols", &["/hot has changed", "ERGSCOPE_DEBUG_PATH"]);
     assert!(planted(&report).is_none());
     let is_nameless = |line: &Value| line["function"] == "(unknown in hot)";
     assert!(lines(&report).iter().any(is_nameless));
 
+    fs::remove_dir_all(scratch.path(RUN)).unwrap();
     let mut run = scratch.run(OFTEN);
-    run.env("ERGSCOPE_DEBUG_PATH", scratch.path("kept"));
-    succeed(run.args(["sh", "-ec", job]));
-    assert_eq!(planted(&scratch.report(&[])).unwrap()["line"], 7);
+    let report = measure(run.env("ERGSCOPE_DEBUG_PATH", scratch.path("kept")));
+    assert_eq!(planted(&report).unwrap()["line"], 7);
 }
 
 #[test]

@@ -33,7 +33,8 @@ export function write(name, lines) {
 
 async function ergscope(...args) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("ERGSCOPE"));
-  const env = { ...Object.fromEntries(inherited), XDG_CACHE_HOME: scratch };
+  // Open MPI's jobs race to make and remove the folder that they share in TMPDIR.
+  const env = { ...Object.fromEntries(inherited), XDG_CACHE_HOME: scratch, TMPDIR: scratch };
   const limits = { maxBuffer: 1 << 28, timeout: PATIENCE_MS };
   return (await execute(ERGSCOPE, args, { env, ...limits })).stdout;
 }

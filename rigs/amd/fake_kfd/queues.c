@@ -110,6 +110,8 @@ static int barrier_open(const uint64_t *packet, int type) {
 static void *serve_compute(void *argument) {
     struct queue *q = argument;
     prctl(PR_SET_TIMERSLACK, 1000);
+    /* A GPU does not wait for a busy host. Without the privilege, kernels and their joules come late. */
+    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1});
     for (uint64_t index = LOAD(q->read);; index++) {
         uint64_t *slot = (uint64_t *)(q->ring + index * 64 % q->size), packet[8];
         unsigned rounds = 0;

@@ -1,45 +1,17 @@
 //! The AMD energy set-up, on AMD's real runtime over the stand-in driver and sensors of `rigs/amd`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-
 use super::{assert_has, entries, report, site, values};
+use crate::amd_sensors::Sensors;
 use crate::oracles::Oracles;
 use crate::site::Site;
 use crate::support::{number, repository};
-
-/// Keeps the energy counters moving.
-struct Sensors(Child);
-
-impl Drop for Sensors {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 /// A node of this kind, with `./gemm` built by `scorep-hipcc`, and `node.sh` to source.
 fn node(kind: &str, gpu: &str) -> Option<(Site, Sensors)> {
     let rig = crate::support::rig("amd")?;
     Oracles::find()?;
     let site = site();
-    let mut command = site.command("python3");
-    command.arg(repository("rigs/amd/fake_sysfs.py"));
-    command.args([
-        "tree",
-        "--node",
-        kind,
-        "--advance",
-        "120",
-        "--period-ms",
-        "2",
-    ]);
-    let mut sensors = Sensors(command.stdout(Stdio::piped()).spawn().unwrap());
-    let mut line = String::new();
-    BufReader::new(sensors.0.stdout.take().unwrap())
-        .read_line(&mut line)
-        .unwrap();
-    assert_eq!(line, "ready\n");
+    let sensors = Sensors::start(&site.scratch, kind);
 
     // The rig has HIP's runtime and no hipcc, which is Clang with flags like these.
     let (rig, include) = (rig.display(), repository("tests/hip/include"));

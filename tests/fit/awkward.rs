@@ -74,7 +74,7 @@ fn a_clock_that_is_early_or_late_is_found_and_named() {
 }
 
 #[test]
-fn a_clock_that_is_too_far_off_is_a_poor_fit() {
+fn a_clock_that_is_too_far_off_is_a_poor_fit_which_gives_no_interval() {
     let verdict = with(Gauge {
         lag_s: 0.8,
         period_s: 0.02,
@@ -85,8 +85,16 @@ fn a_clock_that_is_too_far_off_is_a_poor_fit() {
         lag_s: -4.0,
         ..COUNTER
     }]);
-    Report::of(&mut wandering(&[late], 1, Options::default()).command())
-        .assert_warns("poor_fit", &["clock"]);
+    // The log ends early too.
+    let case = wandering(&[late], 1, Options::default());
+    let report = Report::of(case.command().arg("--until=15s"));
+    report.assert_warns("poor_fit", &["share by time", "clock"]);
+    let kernel = report.region("gemm");
+    assert!(
+        kernel["energy_method"] == "estimated" && kernel["energy_low_j"].is_null(),
+        "{kernel:#}"
+    );
+    assert_eq!(report.warnings("below_resolution"), [""; 0]);
 }
 
 #[test]
@@ -123,12 +131,10 @@ fn a_coarse_counter_is_neither_precise_nor_frozen() {
         .figures
     });
     assert_covered(&figures.collect::<Vec<_>>());
-    assert!(
-        with(counter(50.0))
-            .report
-            .warnings("sensor_frozen")
-            .is_empty()
-    );
+    let report = with(counter(50.0)).report;
+    for code in ["sensor_frozen", "poor_fit"] {
+        assert_eq!(report.warnings(code), [""; 0]);
+    }
 }
 
 #[test]

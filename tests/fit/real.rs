@@ -83,3 +83,21 @@ fn hpl_has_its_long_kernels_resolved_and_its_short_ones_left_open() {
     let shortest = kernels.iter().rfind(|kernel| !kernel["energy_j"].is_null());
     assert!(width(shortest.unwrap()) > 0.5, "{shortest:#?}");
 }
+
+/// `heavy_kernel` idles for its first 1.4 s, which a clock that is late by as much would mimic.
+#[test]
+fn a_long_kernel_with_phases_has_what_its_counter_rose_by() {
+    /// The log counts 15.3 µJ where the hardware counts 2⁻¹⁶ J.
+    const UNIT: f64 = 15.3e-6 * 65536.0;
+    let Some(recordings) = Recordings::find() else {
+        return;
+    };
+    let report = recordings.mi300();
+    for (name, rise_j) in [("heavy", 1837.5 * UNIT), ("light", 1116.3 * UNIT)] {
+        let kernel = report.region(&format!("{name}_kernel(float*, float const*)"));
+        let interval = number(&kernel["energy_low_j"])..number(&kernel["energy_high_j"]);
+        assert!(interval.contains(&rise_j), "{kernel:#}");
+        assert_eq!(kernel["energy_method"], "integrated");
+    }
+    report.assert_warns("poor_fit", &["gpu-0", "measured while it ran"]);
+}

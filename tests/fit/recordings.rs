@@ -57,6 +57,10 @@ impl Recordings {
             .report
     }
 
+    pub fn mi300(&self) -> Report {
+        self.report("amd/mi300-two-kernels", &["kernels.csv"], &["sensors.csv"])
+    }
+
     pub fn frontier_hpl(&self) -> Report {
         let inputs = ["kernels.csv.gz", "kernel_names.csv.gz"];
         self.report("amd/frontier-hpl", &inputs, &["gpu_energy.csv.gz"])

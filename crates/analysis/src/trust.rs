@@ -201,7 +201,8 @@ impl Doubts {
             row.energy
                 .is_some_and(|energy| energy.method == Method::Estimated)
         };
-        if regions.iter().any(|row| is_estimate(&row)) {
+        let is_explained = self.warnings.iter().any(|it| it.code == code::POOR_FIT);
+        if !is_explained && regions.iter().any(|row| is_estimate(&row)) {
             self.warn(
                 code::BELOW_RESOLUTION,
                 "the sensor ticked too few times for a fit, so what lasts under 10 of its periods \

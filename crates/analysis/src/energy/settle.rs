@@ -76,9 +76,9 @@ impl Outcome {
     pub fn warning(&self, name: &str) -> Option<Warning> {
         if self.is_poor {
             let message = format!(
-                "the kernels explain little of what {name}'s power did, so their joules \
-                 are doubtful; check that no other program used it, and that a log's clock is \
-                 within 3 s of the run's"
+                "{name}'s kernels did not draw steady watts, so a long one has the joules measured \
+                 while it ran, and a short one only a share by time; unless they have phases, \
+                 check that no other program used it, and that a log's clock is right"
             );
             return Some(Warning::new(code::POOR_FIT, message));
         }
@@ -114,7 +114,10 @@ impl Node<'_> {
             on_device,
             pools: self.pools,
         };
-        let fit = Fit::of(&problem, pool.sensors);
+        let mut fit = Fit::of(&problem, pool.sensors);
+        // A poor fit's watts and lag are chance, and would spoil even what can be integrated.
+        // A host's is kept: threads spend much of their time outside regions, unexplained.
+        let is_poor = fit.take_if(|fit| on_device && fit.is_poor()).is_some();
         let prices = Prices::new(pool.supply, fit.as_ref(), pool.load, &self.measured);
         let own_watts = |track| fit.as_ref().map_or(0.0, |fit| fit.own_watts(track));
         let bills: Vec<_> = (tracks.iter().enumerate())
@@ -180,8 +183,7 @@ impl Node<'_> {
             rest_j,
             idle_watts,
             offset_s: fit.as_ref().and_then(|fit| fit.offset_s),
-            // Threads spend much of their time outside regions, where nothing explains the power.
-            is_poor: on_device && fit.as_ref().is_some_and(Fit::is_poor),
+            is_poor,
             response: fit.and_then(|fit| fit.response),
         }
     }

@@ -31,6 +31,24 @@ impl Bins {
             _ => (self.count, 0.0),
         }
     }
+
+    /// For a span that is not empty.
+    #[inline]
+    pub fn stretch(self, span_s: Range<f64>) -> Stretch {
+        Stretch {
+            start: self.locate(span_s.start),
+            end: self.locate(span_s.end),
+            length_s: span_s.end - span_s.start,
+        }
+    }
+}
+
+/// A span whose ends are located, for the means of any number of levels.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    start: (usize, f64),
+    end: (usize, f64),
+    length_s: f64,
 }
 
 /// A sum of even spreads. Adding one takes constant time, however long it is.
@@ -80,7 +98,6 @@ impl Spread {
 
 /// A level's integral up to any time.
 pub struct Integral {
-    bins: Bins,
     /// Before each bin, and after the last.
     before: Vec<f64>,
 }
@@ -98,21 +115,19 @@ impl Integral {
             // What the filter holds has not come out yet.
             *after = sum - smoothing_s * state;
         }
-        Self { bins, before }
+        Self { before }
     }
 
     #[inline]
-    fn until(&self, time_s: f64) -> f64 {
-        let (bin, into) = self.bins.locate(time_s);
+    fn until(&self, (bin, into): (usize, f64)) -> f64 {
         let before = self.before[bin];
         let after = self.before.get(bin + 1);
         after.map_or(before, |after| before + into * (after - before))
     }
 
-    /// The mean level over a span that is not empty.
     #[inline]
-    pub fn mean(&self, span_s: Range<f64>) -> f64 {
-        (self.until(span_s.end) - self.until(span_s.start)) / (span_s.end - span_s.start)
+    pub fn mean(&self, stretch: Stretch) -> f64 {
+        (self.until(stretch.end) - self.until(stretch.start)) / stretch.length_s
     }
 }
 
@@ -129,8 +144,8 @@ mod tests {
         let mut spread = Spread::new(bins);
         spread.add(0.1..0.3, 2.0);
         let seen = Integral::smoothed(bins, &spread.levels(), 0.02);
-        let after_one_constant = seen.mean(0.1195..0.1205);
+        let after_one_constant = seen.mean(bins.stretch(0.1195..0.1205));
         assert!((after_one_constant - 2.0 * (1.0 - (-1.0_f64).exp())).abs() < 1e-3);
-        assert!((seen.mean(0.0..1.0) - 0.4).abs() < 1e-9);
+        assert!((seen.mean(bins.stretch(0.0..1.0)) - 0.4).abs() < 1e-9);
     }
 }

@@ -171,7 +171,8 @@ impl Design {
         for Sensor { series, response } in &self.sensors {
             let response = change(*response, series.period_s);
             let filtered = response.filter(bins, levels);
-            seen.extend(series.rows.iter().map(|row| filtered.in_row(row, response)));
+            let stretches = series.rows.iter().map(|row| response.stretch(bins, row));
+            seen.extend(stretches.map(|stretch| filtered.mean(stretch)));
         }
         seen.into()
     }
@@ -180,7 +181,7 @@ impl Design {
     pub fn follow(&mut self, bins: Bins, watts: &[f64]) {
         for (term, heating_s) in HEATING_S.into_iter().enumerate() {
             let heat = Integral::smoothed(bins, watts, heating_s);
-            let at = |row: &Row| heat.mean(row.from_s - bins.step_s..row.to_s);
+            let at = |row: &Row| heat.mean(bins.stretch(row.from_s - bins.step_s..row.to_s));
             let heat: Array1<_> = self.rows.iter().map(at).collect();
             self.others.row_mut(1 + term).assign(&heat);
         }
@@ -242,9 +243,7 @@ impl Design {
     ) {
         let mut foreseen = vec![0.0; self.unknowns()];
         self.in_chunks(0..self.rows.len(), |rows, mut chunk| {
-            for (values, foreseen) in chunk.rows_mut().into_iter().zip(&mut foreseen) {
-                weights.apply(rows.clone(), values, foreseen);
-            }
+            weights.apply(rows.clone(), chunk.view_mut(), &mut foreseen);
             each(rows, chunk);
         });
     }

@@ -23,6 +23,8 @@ const STEADINESS_S: f64 = 0.1;
 const REPEATABILITY: f64 = 0.015;
 /// A misfit of this share of the mean power is more than any sensor's noise.
 const POOR: f64 = 0.1;
+/// Below this correlation, neighbouring misses cancel: they are a counter's coarse steps.
+const CANCELLING: f64 = -0.15;
 /// The gain in log-likelihood that one more parameter reaches by chance once in twenty times.
 const SIGNIFICANT: f64 = 1.92;
 
@@ -207,8 +209,9 @@ impl Misses {
         // Some offset of the clock explains a part of anything by chance, so one must explain more.
         let first = &design.sensors[0];
         let is_moved = first.response.is_offset(first.series.period_s);
+        let is_unexplained = squares > explained.sum() && correlation(&blocks) > CANCELLING;
         Unsteadiness {
-            is_poor: misfit > POOR && (is_moved || squares > explained.sum()),
+            is_poor: misfit > POOR && (is_moved || is_unexplained),
             drift,
             scatter: (scatter.powi(2) - drift.powi(2)).max(0.0).sqrt(),
         }
@@ -216,10 +219,13 @@ impl Misses {
 
     /// The correlation of each of these rows' residuals with the next one's.
     pub fn correlation(&self, rows: Range<usize>) -> f64 {
-        let misses = &self.by_row[rows];
-        let products = misses
-            .windows(2)
-            .map(|pair| pair[0].residual * pair[1].residual);
-        products.sum::<f64>() / misses.iter().map(|miss| miss.residual.powi(2)).sum::<f64>()
+        correlation(&self.by_row[rows])
     }
+}
+
+fn correlation(misses: &[Miss]) -> f64 {
+    let products = misses
+        .windows(2)
+        .map(|pair| pair[0].residual * pair[1].residual);
+    products.sum::<f64>() / misses.iter().map(|miss| miss.residual.powi(2)).sum::<f64>()
 }

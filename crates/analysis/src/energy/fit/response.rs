@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2};
 
 use super::algebra;
 use super::series::{Row, Series};
-use crate::energy::signal::{Bins, Integral};
+use crate::energy::signal::{Bins, Integral, Stretch};
 
 /// No sensor that is worth fitting trails by more than this, or by more than two periods.
 const LONGEST_LAG_S: f64 = 0.3;
@@ -58,29 +58,16 @@ impl Response {
         }
     }
 
-    pub fn filter(self, bins: Bins, levels: &[f64]) -> Seen {
-        Seen {
-            integral: Integral::smoothed(bins, levels, self.smoothing_s),
-            sample_s: bins.step_s,
-        }
+    pub fn filter(self, bins: Bins, levels: &[f64]) -> Integral {
+        Integral::smoothed(bins, levels, self.smoothing_s)
     }
-}
 
-/// A level after a sensor's filter.
-pub struct Seen {
-    integral: Integral,
-    /// What the bins make of an instant.
-    sample_s: f64,
-}
-
-impl Seen {
-    /// What a row shows of it. `response` must have the filter that made it.
+    /// The part of a filtered level whose mean a row shows. An instant is widened to a bin.
     #[inline]
-    pub fn in_row(&self, row: &Row, response: Response) -> f64 {
-        let widening_s = (self.sample_s - (row.to_s - row.from_s)).max(0.0) / 2.0;
-        let from_s = row.from_s - widening_s - response.window_s - response.lag_s;
-        self.integral
-            .mean(from_s..row.to_s + widening_s - response.lag_s)
+    pub fn stretch(self, bins: Bins, row: &Row) -> Stretch {
+        let widening_s = (bins.step_s - (row.to_s - row.from_s)).max(0.0) / 2.0;
+        let from_s = row.from_s - widening_s - self.window_s - self.lag_s;
+        bins.stretch(from_s..row.to_s + widening_s - self.lag_s)
     }
 }
 
@@ -102,7 +89,11 @@ pub struct Search<'a> {
     bins: Bins,
     levels: &'a [Vec<f64>],
     /// The levels under the last time constant tried.
-    seen: (f64, Vec<Seen>),
+    seen: (f64, Vec<Integral>),
+    /// By level and row: what the row shows of it. The last level is always 1.
+    shown: Array2<f64>,
+    /// By row.
+    watts: Array1<f64>,
 }
 
 impl<'a> Search<'a> {
@@ -112,9 +103,12 @@ impl<'a> Search<'a> {
             let is_earlier = |row: &Row| row.to_s < time_s - series.period_s / 2.0;
             series.rows.get(series.rows.partition_point(is_earlier))
         };
+        let rows: Vec<_> = times_s.iter().filter_map(row_at).copied().collect();
         Self {
             series,
-            rows: times_s.iter().filter_map(row_at).copied().collect(),
+            shown: Array2::ones((levels.len() + 1, rows.len())),
+            watts: rows.iter().map(|row| row.watts).collect(),
+            rows,
             times: times_s.len(),
             earliest_s: -series.period_s,
             bins,
@@ -144,24 +138,35 @@ impl<'a> Search<'a> {
         self.series.calibrated.unwrap_or_default()
     }
 
-    /// The negative logarithm of the likelihood, with a pull toward the start: a periodic
-    /// program fits as well a whole cycle later, and a steady one at any lag.
-    fn cost(&mut self, response: Response) -> f64 {
+    /// The mean watts by which the rows miss the levels at their best watts.
+    fn misfit(&mut self, response: Response) -> Option<f64> {
         if self.seen.0 != response.smoothing_s {
             let filtered = self.levels.iter().map(|it| response.filter(self.bins, it));
             self.seen = (response.smoothing_s, filtered.collect());
         }
-        let design = Array2::from_shape_fn((self.rows.len(), self.levels.len() + 1), |(row, n)| {
-            let seen = self.seen.1.get(n);
-            seen.map_or(1.0, |seen| seen.in_row(&self.rows[row], response))
-        });
-        let watts: Array1<_> = self.rows.iter().map(|row| row.watts).collect();
-        let Some(fitted) = algebra::least_squares(&design, &watts) else {
+        let stretches = self.rows.iter().map(|row| response.stretch(self.bins, row));
+        let stretches: Vec<_> = stretches.collect();
+        for (mut shown, level) in self.shown.rows_mut().into_iter().zip(&self.seen.1) {
+            for (shown, &stretch) in shown.as_slice_mut()?.iter_mut().zip(&stretches) {
+                *shown = level.mean(stretch);
+            }
+        }
+        let fitted = algebra::least_squares(&self.shown, &self.watts)?;
+        let mut misses = self.watts.clone();
+        for (shown, watts) in self.shown.rows().into_iter().zip(fitted) {
+            misses.scaled_add(-watts, &shown);
+        }
+        // Absolute errors, since a few rows are far off. Sensors do not resolve a ten-thousandth.
+        misses.zip_mut_with(&self.watts, |miss, watts| *miss = miss.abs() + 1e-4 * watts);
+        Some(misses.mean().unwrap_or(0.0))
+    }
+
+    /// The negative logarithm of the likelihood, with a pull toward the start: a periodic
+    /// program fits as well a whole cycle later, and a steady one at any lag.
+    fn cost(&mut self, response: Response) -> f64 {
+        let Some(misfit) = self.misfit(response) else {
             return f64::INFINITY;
         };
-        // Absolute errors, since a few rows are far off. Sensors do not resolve a ten-thousandth.
-        let misfit = ((design.dot(&fitted) - &watts).mapv(f64::abs) + 1e-4 * &watts).mean();
-        let misfit = misfit.unwrap_or(0.0);
         let trust = if self.series.calibrated.is_some() {
             4.0
         } else {

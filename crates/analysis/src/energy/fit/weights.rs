@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, ArrayViewMut1};
+use ndarray::{Array1, ArrayViewMut2, Axis};
 
 use super::design::Design;
 use super::noise::RowVariance;
@@ -28,6 +28,16 @@ struct Step {
     gain: f64,
     /// One over the standard deviation of what is not foreseen.
     scale: f64,
+}
+
+impl Step {
+    #[inline]
+    fn weigh(&self, value: &mut f64, foreseen: &mut f64) {
+        // The offset keeps a long decay from ending in slow subnormal numbers.
+        let state = *foreseen * self.kept + 1e-100;
+        let news = *value * self.inverse - state;
+        (*foreseen, *value) = (state + self.gain * news, news * self.scale);
+    }
 }
 
 pub struct Weights(Vec<Step>);
@@ -129,25 +139,29 @@ impl Weights {
 
     /// Weighs a quantity's values in all rows.
     pub fn of(&self, mut values: Array1<f64>) -> Array1<f64> {
-        self.apply(0..self.0.len(), values.view_mut(), &mut 0.0);
+        let mut foreseen = 0.0;
+        for (value, step) in values.iter_mut().zip(&self.0) {
+            step.weigh(value, &mut foreseen);
+        }
         values
     }
 
-    /// Weighs one quantity's `values` in some rows. `foreseen` carries over from the rows before.
+    /// Weighs `values`, by quantity and row. `foreseen` carries each over from the rows before.
     pub fn apply(
         &self,
         rows: Range<usize>,
-        mut values: ArrayViewMut1<'_, f64>,
-        foreseen: &mut f64,
+        mut values: ArrayViewMut2<'_, f64>,
+        foreseen: &mut [f64],
     ) {
-        let mut state = *foreseen;
-        for (value, step) in values.iter_mut().zip(&self.0[rows]) {
-            // The offset keeps a long decay from ending in slow subnormal numbers.
-            state = state * step.kept + 1e-100;
-            let news = *value * step.inverse - state;
-            state += step.gain * news;
-            *value = news * step.scale;
+        /// Each row waits for the one before, so this many quantities go side by side.
+        const ABREAST: usize = 6;
+        let bands = values.axis_chunks_iter_mut(Axis(0), ABREAST);
+        for (mut band, foreseen) in bands.zip(foreseen.chunks_mut(ABREAST)) {
+            for (row, step) in self.0[rows.clone()].iter().enumerate() {
+                for (quantity, foreseen) in foreseen.iter_mut().enumerate() {
+                    step.weigh(&mut band[[quantity, row]], foreseen);
+                }
+            }
         }
-        *foreseen = state;
     }
 }

@@ -76,13 +76,16 @@ impl Gatherer {
     pub fn finish(mut self, period_ns: Option<u64>, response: Option<Response>) -> Ticks {
         self.list.retain(|tick| tick.to_ns > tick.from_ns);
         let are_single = self.joined <= self.list.len() / 100;
-        let mut lengths: Vec<_> = self.list.iter().map(|t| t.to_ns - t.from_ns).collect();
-        lengths.sort_unstable();
-        let median_ns = lengths.get(lengths.len() / 2).copied();
+        let median_ns = || {
+            let mut lengths: Vec<_> = self.list.iter().map(|t| t.to_ns - t.from_ns).collect();
+            lengths.sort_unstable();
+            lengths.get(lengths.len() / 2).copied()
+        };
+        let period_ns = period_ns.filter(|_| are_single).or_else(median_ns);
         Ticks {
             list: self.list,
             are_samples: self.is_power && are_single,
-            period_ns: period_ns.filter(|_| are_single).or(median_ns).unwrap_or(1),
+            period_ns: period_ns.unwrap_or(1),
             response,
         }
     }

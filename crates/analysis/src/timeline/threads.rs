@@ -8,6 +8,7 @@ use ergscope_model::{Cursor, Event, EventSink, Gate, NameId, Pace, Schedule, Sti
 use rustc_hash::FxHashMap;
 
 use super::{Follower, Frame, Outlet, Shortfall, Tapes, widen};
+use crate::NodeClock;
 use crate::facts::add_to;
 use crate::tape::{Store, Writer};
 
@@ -32,11 +33,12 @@ struct Track {
     exchanges: Writer,
     /// Of its steps.
     span_ns: Option<Range<u64>>,
-    /// All the open regions, and how many of them lie outside the selected one.
-    open: Vec<NameId>,
+    /// How many regions are open, and how many of them lie outside the selected one.
+    depth: usize,
     hidden: usize,
-    /// Where its last stint ended.
+    /// Where its last stint ended, and the regions that were open there.
     end_ticks: Option<u64>,
+    left_open: Vec<NameId>,
     last_launch: [u64; 3],
     last_exchange: [u64; 4],
 }
@@ -71,16 +73,16 @@ impl Track {
 
     #[inline(always)]
     fn leave(&mut self, time_ns: u64, outlet: &mut Outlet<'_, impl Follower>) {
-        self.open.pop();
-        if self.open.len() < self.hidden {
-            self.hidden = self.open.len();
+        self.depth -= 1;
+        if self.depth < self.hidden {
+            self.hidden = self.depth;
         } else {
             self.put(time_ns, (code::LEAVE, NameId(0), 0), outlet);
         }
     }
 
     fn leave_to(&mut self, depth: usize, time_ns: u64, outlet: &mut Outlet<'_, impl Follower>) {
-        while self.open.len() > depth {
+        while self.depth > depth {
             self.leave(time_ns, outlet);
         }
     }
@@ -93,13 +95,32 @@ struct Writing<'a, 'b, F> {
     outlet: &'a mut Outlet<'b, F>,
     shortfall: &'a mut Shortfall,
     pace: Pace,
+    shift: Shift,
+}
+
+/// What takes a boot time before `until_ns` to the common clock, with none of the checks.
+struct Shift {
+    by_ns: u64,
+    until_ns: u64,
+}
+
+impl Shift {
+    /// It holds nowhere for a clock that messages have set, or that is damaged.
+    fn of(frame: &Frame<'_>) -> Self {
+        const FAR_NS: u64 = 1 << 61;
+        let by_ns = frame.common_ns(0);
+        let is_steady = frame.clock.is_none_or(NodeClock::is_unaligned)
+            && frame.common_ns(FAR_NS) == by_ns + FAR_NS;
+        let until_ns = if is_steady { FAR_NS } else { 0 };
+        Self { by_ns, until_ns }
+    }
 }
 
 impl<F: Follower> Writing<'_, '_, F> {
     #[inline(always)]
     fn enter(&mut self, time_ns: u64, name: NameId, visits: u64) {
         let (track, id) = (&mut *self.track, self.frame.name(name));
-        if track.open.len() == track.hidden && !self.frame.selects(name) {
+        if track.depth == track.hidden && !self.frame.selects(name) {
             track.hidden += 1;
         } else if visits == 1 {
             track.put(time_ns, (code::ENTER, id, 1), self.outlet);
@@ -108,7 +129,7 @@ impl<F: Follower> Writing<'_, '_, F> {
             self.shortfall.reopened += u64::from(visits == 0);
             add_to(&mut self.shortfall.untimed, visits.saturating_sub(1));
         }
-        track.open.push(name);
+        track.depth += 1;
     }
 
     #[cold]
@@ -122,7 +143,7 @@ impl<F: Follower> EventSink for Writing<'_, '_, F> {
     fn begin(&mut self, _: Thread, ticks: u64, open: &[NameId]) {
         let mut kept = 0;
         if let Some(end_ticks) = self.track.end_ticks {
-            let pairs = self.track.open.iter().zip(open);
+            let pairs = self.track.left_open.iter().zip(open).take(self.track.depth);
             kept = pairs
                 .take_while(|(a, b)| a == b && ticks <= end_ticks)
                 .count();
@@ -138,7 +159,10 @@ impl<F: Follower> EventSink for Writing<'_, '_, F> {
         let boot_ns = self.pace.boot_ns(ticks);
         let boot_ns = boot_ns.unwrap_or_else(|| self.change_pace(ticks));
         let (track, frame) = (&mut *self.track, self.frame);
-        let time_ns = frame.common_ns(boot_ns);
+        let time_ns = match boot_ns < self.shift.until_ns {
+            true => boot_ns + self.shift.by_ns,
+            false => frame.common_ns(boot_ns),
+        };
         let point = match event {
             Event::Enter(name) => return self.enter(time_ns, name, 1),
             Event::Reopen(name) => return self.enter(time_ns, name, 0),
@@ -147,7 +171,7 @@ impl<F: Follower> EventSink for Writing<'_, '_, F> {
             Event::Mark(name) => (code::MARK, frame.name(name), 0),
             Event::Metric(name, value) => (code::METRIC, frame.name(name), value.to_bits()),
         };
-        if track.open.len() > track.hidden || frame.selection.region.is_none() {
+        if track.depth > track.hidden || frame.selection.region.is_none() {
             track.put(time_ns, point, self.outlet);
         }
     }
@@ -216,6 +240,7 @@ impl Threads {
             outlet,
             shortfall,
             pace: Pace::default(),
+            shift: Shift::of(frame),
         };
         let cursor = Cursor {
             thread,
@@ -233,7 +258,8 @@ impl Threads {
             has_events = true;
         }
         gate.advance(stint.end_ticks);
-        gate.close(false);
+        let left_open = gate.close(false).open;
+        self.tracks[index].left_open = left_open;
         shortfall.has_events |= has_events;
         let end_ticks = self.tracks[index].end_ticks;
         self.ends_ns[index] = end_ticks.map_or(0, |ticks| frame.of_ticks(ticks));

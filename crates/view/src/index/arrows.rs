@@ -39,7 +39,7 @@ impl Load for Far {
         self.has_more = true;
     }
 
-    fn write(piece: &Piece<Self>, out: &mut Vec<u8>) {
+    fn write(piece: &Piece<Self>, out: &mut impl Put) {
         out.put(u64::from(piece.load.end) << 1 | u64::from(piece.load.has_more));
         out.put_difference(piece.load.time_ns, piece.start_ns);
     }

@@ -35,8 +35,8 @@ impl Load for Energy {
         self.high_w = self.high_w.max(later.high_w);
     }
 
-    fn write(piece: &Piece<Self>, out: &mut Vec<u8>) {
-        out.extend(piece.load.joules.to_le_bytes());
+    fn write(piece: &Piece<Self>, out: &mut impl Put) {
+        out.put(piece.load.joules.to_bits());
         out.put(piece.length_ns() - piece.load.known_ns);
         out.put(piece.load.low_w.to_bits().into());
         out.put(piece.load.high_w.to_bits().into());
@@ -44,7 +44,7 @@ impl Load for Energy {
 
     fn read(_: u64, length_ns: u64, bytes: &mut Take<'_>) -> Option<Self> {
         Some(Self {
-            joules: bytes.float()?,
+            joules: f64::from_bits(bytes.number()?),
             known_ns: length_ns.checked_sub(bytes.number()?)?,
             low_w: f32::from_bits(bytes.small()?),
             high_w: f32::from_bits(bytes.small()?),

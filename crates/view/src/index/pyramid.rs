@@ -5,11 +5,12 @@
 //! purpose. They do not overlap, so its cost follows the pixels and not the pieces.
 
 mod builder;
+mod page;
 
 use std::io;
 use std::ops::Range;
 
-use ergscope_store::varint::Take;
+use ergscope_store::varint::{Put, Take};
 
 pub use builder::Builder;
 
@@ -22,7 +23,8 @@ const PAGE: usize = 64;
 /// What a piece holds besides its times.
 pub trait Load: Copy + Default {
     fn absorb(&mut self, later: &Self);
-    fn write(piece: &Piece<Self>, out: &mut Vec<u8>);
+    /// At most five numbers.
+    fn write(piece: &Piece<Self>, out: &mut impl Put);
     fn read(start_ns: u64, length_ns: u64, bytes: &mut Take<'_>) -> Option<Self>;
 }
 

@@ -56,7 +56,7 @@ impl Load for Visits {
     }
 
     #[inline(always)]
-    fn write(piece: &Piece<Self>, out: &mut Vec<u8>) {
+    fn write(piece: &Piece<Self>, out: &mut impl Put) {
         let load = &piece.load;
         let is_plain =
             load.count == 1 && load.names == bit(load.name) && load.lead_ns == piece.length_ns();

@@ -5,6 +5,7 @@
 
 use ergscope_store::varint::Put;
 
+use super::page::Page;
 use super::{FAN, Load, PAGE, Piece, Pyramid};
 use crate::index::disk::{Disk, Extent};
 
@@ -29,7 +30,7 @@ struct Level<T> {
     covered: usize,
     pages: Vec<Extent>,
     /// The page in hand, and the end of its last piece.
-    bytes: Vec<u8>,
+    page: Page,
     end_ns: u64,
     /// The last pieces, which have not gone up yet.
     group: Group,
@@ -42,16 +43,18 @@ impl<T: Load> Level<T> {
     /// The lowest level has nothing `below`.
     #[inline(always)]
     fn add(&mut self, piece: &Piece<T>, below: Option<Group>, disk: &mut Disk) {
+        let mut pen = self.page.pen();
         if let Some(below) = below {
-            if self.bytes.is_empty() {
-                self.bytes.put(self.covered as u64);
+            if self.count.is_multiple_of(PAGE) {
+                pen.put(self.covered as u64);
             }
-            (self.bytes).put((below.members as u64) << 1 | u64::from(below.is_exact));
+            pen.put((below.members as u64) << 1 | u64::from(below.is_exact));
             self.covered += below.members;
         }
-        self.bytes.put(piece.start_ns.wrapping_sub(self.end_ns));
-        self.bytes.put(piece.length_ns());
-        T::write(piece, &mut self.bytes);
+        pen.put(piece.start_ns.wrapping_sub(self.end_ns));
+        pen.put(piece.length_ns());
+        T::write(piece, &mut pen);
+        pen.lift();
         self.end_ns = piece.end_ns;
         match self.group.members {
             0 => (self.joined, self.group.is_exact) = (*piece, below.is_none_or(|it| it.is_exact)),
@@ -66,8 +69,8 @@ impl<T: Load> Level<T> {
 
     #[inline(never)]
     fn store_page(&mut self, disk: &mut Disk) {
-        self.pages.push(disk.append(&self.bytes));
-        self.bytes.clear();
+        self.pages.push(disk.append(self.page.bytes()));
+        self.page.clear();
         self.end_ns = 0;
     }
 }
@@ -134,7 +137,7 @@ impl<T: Load> Builder<T> {
         let (mut counts, mut pages) = (Vec::new(), Vec::new());
         for height in 0.. {
             let level = self.level(height);
-            if !level.bytes.is_empty() {
+            if !level.count.is_multiple_of(PAGE) {
                 level.store_page(disk);
             }
             counts.push(level.count);

@@ -145,8 +145,14 @@ impl<'a, V: Visitor> Cells<'a, V> {
         }];
         for (_, parent, name) in paths.iter() {
             let (kind, name, is_region) = *self.names.entry(name).or_insert_with(|| {
-                let lost = format!("(lost name {})", name.0);
-                let (kind, text) = self.facts.name(name).unwrap_or((Kind::User, &lost));
+                let lost;
+                let (kind, text) = match self.facts.name(name) {
+                    Some(known) => known,
+                    None => {
+                        lost = format!("(lost name {})", name.0);
+                        (Kind::User, &*lost)
+                    }
+                };
                 let draws_as = if kind == Kind::Repeat {
                     Kind::Kernel
                 } else {

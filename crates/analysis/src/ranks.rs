@@ -41,17 +41,28 @@ impl RankTimes {
     #[inline]
     pub fn add(&mut self, rank: u32, path: PathId, ns: f64) {
         if self.open.get(self.last).is_none_or(|open| open.0 != rank) {
-            self.last = *self.places.entry(rank).or_insert_with(|| {
-                self.open.push((rank, Times::default()));
-                self.open.len() - 1
-            });
+            self.turn_to(rank);
         }
         self.open[self.last].1.add(path.index(), ns);
     }
 
+    fn turn_to(&mut self, rank: u32) {
+        self.last = *self.places.entry(rank).or_insert_with(|| {
+            self.open.push((rank, Times::default()));
+            self.open.len() - 1
+        });
+    }
+
     /// Takes a node's times, which are all open.
     pub fn merge(&mut self, node: Self, ids: &Renumbering) {
+        // Like nodes number their paths alike, and a new rank's times can then stay as they are.
+        let is_alike = (0..).map(PathId).zip(&ids.paths).all(|(a, &b)| a == b);
         for (rank, times) in node.open {
+            if is_alike && times.lie_within(ids.paths.len()) && !self.places.contains_key(&rank) {
+                self.turn_to(rank);
+                self.open[self.last].1 = times;
+                continue;
+            }
             for (path, ns) in times.entries() {
                 if let Some(&path) = ids.paths.get(path) {
                     self.add(rank, path, ns);

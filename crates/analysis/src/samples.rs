@@ -10,6 +10,7 @@ use std::ops::Range;
 use ergscope_model::{Kind, PathId, Paths, Place, Reach, Sample, Samples, Source};
 use rustc_hash::FxHashMap;
 
+pub use functions::stand_in;
 pub use results::{Function, RegionSamples, Sampled, Share, StackRow, Step};
 pub use sums::SampleSums;
 

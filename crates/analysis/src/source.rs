@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use results::{HotCode, HotInstruction, HotLine, HotSpots, SourceLine, Weight};
 
 use crate::facts::{NodeFacts, add_to};
-use crate::{Row, Selection};
+use crate::{Row, Selection, samples};
 
 const UNKNOWN_KERNEL: &str = "(unknown kernel)";
 
@@ -51,7 +51,7 @@ impl SourceSums {
         let location = self.locate(code, place, None);
         let function = match location.frames.last() {
             Some(real) => Arc::clone(&real.function),
-            None => code.unknown(place).into(),
+            None => samples::stand_in(code, place),
         };
         let instructions = self.functions.entry(function).or_default();
         instructions.entry(location).or_default().add(&Weight {

@@ -133,8 +133,8 @@ impl Totals {
         names
     }
 
-    pub fn intern(&mut self, kind: Kind, text: &str) -> NameId {
-        let text: Rc<str> = text.into();
+    pub fn intern(&mut self, kind: Kind, text: impl Into<Rc<str>>) -> NameId {
+        let text = text.into();
         *self
             .name_ids
             .entry((kind, Rc::clone(&text)))

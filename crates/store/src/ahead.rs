@@ -3,8 +3,10 @@
 //! That takes the waiting for the file system, the decompressing and the summing off the thread
 //! that analyses.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use ergscope_model::mpi::Traffic;
 use ergscope_model::{Activities, Details, Event, Fact, Profile, Reading, Sink, Source, Stint};
@@ -16,6 +18,7 @@ const FEW_NODES: usize = 64;
 const MAX_THREADS: usize = 3;
 /// Nodes are handed over so many at a time.
 const BATCH_NODES: usize = 8;
+const BATCHES_AHEAD: usize = 12;
 /// A larger file is not read ahead.
 const MAX_BYTES: u64 = 8 << 20;
 /// Nor is one that comes to more facts, or to more readings, cells and other records.
@@ -133,31 +136,63 @@ impl Ahead {
     }
 }
 
+/// Files to read ahead, and where their content is awaited.
+struct Order<'a>(&'a [PathBuf], SyncSender<Batch>);
+
+type Batch = Vec<Option<(Ahead, u64)>>;
+
+impl Order<'_> {
+    fn fill(self) {
+        let batch = self.0.iter().map(|file| Ahead::read(file));
+        // Nobody awaits it once the analysis has failed.
+        drop(self.1.send(batch.collect()));
+    }
+}
+
+/// Reading takes longer than analysing, so this thread fills orders too rather than wait.
+fn receive(batch: &Receiver<Batch>, orders: &Mutex<Receiver<Order<'_>>>) -> Option<Batch> {
+    // A thread that holds the lock is about to take the first order, if there is one.
+    let take = || orders.try_lock().ok()?.try_recv().ok();
+    loop {
+        if let Ok(batch) = batch.try_recv() {
+            return Some(batch);
+        }
+        match take() {
+            Some(order) => order.fill(),
+            None => return batch.recv().ok(),
+        }
+    }
+}
+
 /// Gives `each` a reader of every file, in order, until it fails.
 pub fn read_nodes<'a, E: From<Error>>(
     files: &[PathBuf],
     mut each: impl FnMut(Reader<'a>) -> Result<(), E>,
 ) -> Result<(), E> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = (cores - 1).min(MAX_THREADS) * usize::from(files.len() > FEW_NODES);
-    std::thread::scope(|scope| {
-        let start = |thread| {
-            let (sender, batches) = mpsc::sync_channel(2);
-            let own = files.chunks(BATCH_NODES).skip(thread).step_by(threads);
-            let read = move || {
-                let batch =
-                    |files: &[PathBuf]| Vec::from_iter(files.iter().map(|it| Ahead::read(it)));
-                own.map(batch).try_for_each(|batch| sender.send(batch)).ok()
-            };
-            // If it cannot start, its nodes are read in turn.
-            drop(std::thread::Builder::new().spawn_scoped(scope, read));
-            batches
-        };
-        let queues: Vec<_> = (0..threads).map(start).collect();
-        let mut queues = queues.iter().cycle();
-        for files in files.chunks(BATCH_NODES) {
-            let batch = queues.next().and_then(|queue| queue.recv().ok());
-            let mut batch = batch.into_iter().flatten();
+    let threads = (cores - 1).min(MAX_THREADS);
+    if threads == 0 || files.len() <= FEW_NODES {
+        return files.iter().try_for_each(|it| each(Reader::open(it)?));
+    }
+    let (desk, orders) = mpsc::channel();
+    let orders = &Mutex::new(orders);
+    // The threads end when `desk` is dropped.
+    std::thread::scope(move |scope| {
+        let take = || orders.lock().ok()?.recv().ok();
+        for _ in 0..threads {
+            let work = move || std::iter::from_fn(take).for_each(Order::fill);
+            // If it cannot start, the others have more to do.
+            drop(std::thread::Builder::new().spawn_scoped(scope, work));
+        }
+        let mut placed = files.chunks(BATCH_NODES).map(move |files| {
+            let (sender, batch) = mpsc::sync_channel(1);
+            drop(desk.send(Order(files, sender)));
+            (files, batch)
+        });
+        let mut awaited: VecDeque<_> = placed.by_ref().take(BATCHES_AHEAD).collect();
+        while let Some((files, batch)) = awaited.pop_front() {
+            let mut batch = receive(&batch, orders).into_iter().flatten();
+            awaited.extend(placed.next());
             for file in files {
                 let mut reader = Reader::open(file)?;
                 if let Some((ahead, bytes)) = batch.next().flatten() {

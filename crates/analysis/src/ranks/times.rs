@@ -20,6 +20,8 @@ impl Times {
     pub fn add(&mut self, path: usize, ns: f64) {
         if let Some(sum) = self.table.get_mut(path) {
             *sum += ns;
+        } else if self.scattered.is_empty() && path == self.table.len() {
+            self.table.push(ns);
         } else if self.scattered.is_empty() && path < self.table.len() + SPREAD {
             self.table.resize(path + 1, 0.0);
             self.table[path] = ns;
@@ -37,6 +39,11 @@ impl Times {
                 self.table[path] = ns;
             }
         }
+    }
+
+    /// Whether they are a plain table of so many paths at most.
+    pub fn lie_within(&self, paths: usize) -> bool {
+        self.scattered.is_empty() && self.table.len() <= paths
     }
 
     /// By rising path.

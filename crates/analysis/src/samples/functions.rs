@@ -11,6 +11,15 @@ use super::Function;
 /// A function's name and module. Python has one module, so there its file counts too.
 type Key = (Arc<str>, Option<Arc<str>>, Option<Arc<str>>);
 
+/// What to call a place that has no function.
+pub fn stand_in(code: &CodeMap, place: Place) -> Arc<str> {
+    match place {
+        Samples::LEFT_OUT => "(frames left out)".into(),
+        Samples::OWN => "(ergscope)".into(),
+        _ => code.unknown(place).into(),
+    }
+}
+
 /// A function on a stack.
 #[derive(Clone, Copy)]
 pub struct Call {
@@ -33,11 +42,7 @@ impl Functions {
             .map(Arc::<str>::from);
         let frames = code.location(place).map_or(&[][..], |it| &it.frames);
         if frames.is_empty() {
-            let name = match place {
-                Samples::LEFT_OUT => "(frames left out)".to_owned(),
-                _ => code.unknown(place),
-            };
-            return vec![self.call((name.into(), module, None), None, false)];
+            return vec![self.call((stand_in(code, place), module, None), None, false)];
         }
         let is_python = module.as_deref() == Some(Samples::PYTHON);
         let calls = frames.iter().enumerate().map(|(depth, frame)| {

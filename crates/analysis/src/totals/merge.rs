@@ -41,7 +41,7 @@ impl Own {
 impl Totals {
     /// Takes in a node's names and call paths alone.
     pub fn renumber(&mut self, node: &Self) -> Renumbering {
-        let names = node.names.iter().map(|it| self.intern(it.kind, &it.text));
+        let names = (node.names.iter()).map(|it| self.intern(it.kind, it.text.clone()));
         let mut ids = Renumbering {
             names: names.collect(),
             paths: vec![PathId::ROOT],

@@ -4,7 +4,7 @@ set -eu
 case ${CARGO_PKG_NAME:-}/${CARGO_CRATE_NAME:-} in
 */build_script_*) exec "$@" ;;
 # Comparisons show the way through a parser, but would only slow the arithmetic down.
-ergscope-analysis/* | ergscope-model/* | ergscope-report/* | ergscope-symbols/*) options=() ;;
+ergscope-analysis/* | ergscope-model/* | ergscope-report/* | ergscope-symbols/* | ergscope-view/*) options=() ;;
 ergscope-*) options=(trace-compares) ;;
 *) exec "$@" ;;
 esac

@@ -16,7 +16,8 @@ cp Cargo.lock fuzz/
 RUSTC_WRAPPER=$PWD/fuzz/instrument.sh cargo build --manifest-path fuzz/Cargo.toml --target-dir "$work"
 
 python3 tests/formats/rocprofv3.py "$scratch/rocprofv3/host" 7 1 main
-sources=(fuzz/seeds tests/fixtures "$scratch/rocprofv3")
+fuzz/compile.sh "$scratch/code"
+sources=(fuzz/seeds tests/fixtures "$scratch/rocprofv3" "$scratch/code")
 [ ! -d ../shared/corpus ] || sources+=(../shared/corpus)
 FUZZ_TARGET=seed FUZZ_CORPUS=$work/corpus "$fuzzer" "${sources[@]}"
 

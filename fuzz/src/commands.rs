@@ -23,7 +23,7 @@ pub fn read(bundle: &Bundle<'_>) {
     let _ = try_read(bundle);
 }
 
-pub fn try_read(bundle: &Bundle<'_>) -> Result<()> {
+pub fn open(bundle: &Bundle<'_>) -> Result<Run> {
     let paths = packing::write(bundle);
     let named = |start: &str| {
         let is_named = |it: &&PathBuf| {
@@ -34,8 +34,11 @@ pub fn try_read(bundle: &Bundle<'_>) -> Result<()> {
     };
     let mut inputs = named("table");
     inputs.extend(inputs.is_empty().then(|| FOLDER.into()));
-    let mut run = Run::open(&inputs, &named("log"))?;
+    Run::open(&inputs, &named("log"))
+}
 
+fn try_read(bundle: &Bundle<'_>) -> Result<()> {
+    let mut run = open(bundle)?;
     let (way, output) = (
         bundle.command % SELECTIONS,
         usize::from(bundle.command / SELECTIONS),
@@ -69,7 +72,7 @@ pub fn try_read(bundle: &Bundle<'_>) -> Result<()> {
     Ok(())
 }
 
-fn selection(way: u8) -> Selection {
+pub fn selection(way: u8) -> Selection {
     let mut selection = Selection::default();
     match way {
         3 => selection.since = Some(Duration::from_micros(50)),

@@ -3,6 +3,7 @@
 //! An input is a [`bundle::Bundle`] of files without their checksums and compression, which are
 //! added before they are read. `run.sh` builds the binary, seeds it and runs each target.
 
+mod binaries;
 mod bundle;
 mod commands;
 mod extremes;
@@ -10,6 +11,7 @@ mod finds;
 mod languages;
 mod packing;
 mod seeds;
+mod viewer;
 
 /// The binary has no library, so its modules that read inputs are compiled here too.
 #[allow(dead_code, unused_imports, reason = "only the reading is used")]
@@ -61,6 +63,9 @@ const TARGETS: &[(&str, Target)] = &[
     ("rocprofv3-json", commands::read),
     ("rocpd", commands::read),
     ("tables", commands::read),
+    ("view", viewer::view),
+    ("cpu-code", binaries::cpu),
+    ("gpu-code", binaries::gpu),
     ("filter", languages::filter),
     ("settings", languages::settings),
     ("cali-config", languages::cali_config),

@@ -10,6 +10,7 @@ use ergscope_analysis::Selection;
 use ergscope_formats::export::WRITERS;
 use ergscope_formats::{InputFile, Reader};
 
+use crate::binaries::MODULE;
 use crate::bundle::Bundle;
 use crate::commands::{self, SELECTIONS};
 use crate::input::Run;
@@ -27,6 +28,9 @@ const COMMANDS: [u8; 5] = [
     24 * SELECTIONS,
     27 * SELECTIONS,
 ];
+
+/// The targets whose seeds the viewer gets too: it sees any other format as one of these.
+const VIEWED: [&str; 4] = ["run", "otf2", "chrome", "tables"];
 
 struct Corpus<'a> {
     folder: &'a Path,
@@ -129,6 +133,8 @@ impl Corpus<'_> {
         let has = |end: &str| (entries.iter()).any(|it| it.is_file() && name(it).ends_with(end));
         if has(".ergs") {
             self.add("run", &files(&["json", "ergs"]));
+        } else if has(MODULE) {
+            self.add("cpu-code", &files(&["elf", "debug", "dwo", "dwp"]));
         } else if has(".ergshard") {
             self.add("shards", &files(&["ergshard"]));
         } else if has(".otf2") {
@@ -150,6 +156,8 @@ impl Corpus<'_> {
     fn add_file(&mut self, path: &Path) {
         if path.extension().is_some_and(|it| it == "seeds") {
             return self.add_written(path);
+        } else if (path.extension()).is_some_and(|it| it == "cubin" || it == "hsaco") {
+            return self.add("gpu-code", &[(MODULE.into(), fs::read(path).unwrap())]);
         }
         let Ok(Some(reader)) = Reader::recognise(&mut InputFile::new(path)) else {
             return;
@@ -183,6 +191,8 @@ impl Corpus<'_> {
     fn add(&mut self, target: &str, files: &[(String, Vec<u8>)]) {
         if files.iter().map(|it| it.1.len()).sum::<usize>() > MAX_BYTES {
             return;
+        } else if VIEWED.contains(&target) {
+            self.add("view", files);
         }
         let folder = self.folder.join(target);
         fs::create_dir_all(&folder).unwrap();

@@ -8,9 +8,10 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
+T = TypeVar("T")
 
 
 class Cost(NamedTuple):
@@ -47,7 +48,7 @@ def report_of(ergscope: str | Path, run: str | Path) -> Any:
     return json.loads(output(ergscope, "report", run, "--json"))
 
 
-def in_turn(rounds: int, trials: dict[str, Callable[[], float]]) -> dict[str, tuple[float, ...]]:
+def in_turn(rounds: int, trials: dict[str, Callable[[], T]]) -> dict[str, tuple[T, ...]]:
     """Takes the trials in turn, so that a change of load hits them all."""
     results = [[trial() for trial in trials.values()] for _ in range(rounds)]
     return dict(zip(trials, zip(*results, strict=True), strict=True))

@@ -3,21 +3,22 @@
 import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measure import output
+from measure import in_turn, output
 
 Command = Sequence[str | Path]
 
 
-def interleaved(variants: Mapping[str, Command], repeats: int) -> dict[str, list[list[float]]]:
-    """The numbers that each variant prints, from runs in turn so that drift hits all alike."""
-    results: dict[str, list[list[float]]] = {name: [] for name in variants}
-    for _ in range(repeats):
-        for name, command in variants.items():
-            results[name].append([float(word) for word in output(*command).split()])
-    return results
+def numbers(command: Command) -> list[float]:
+    return [float(word) for word in output(*command).split()]
+
+
+def interleaved(variants: Mapping[str, Command], rounds: int) -> dict[str, tuple[list[float], ...]]:
+    """The numbers that each variant prints, from runs in turn."""
+    return in_turn(rounds, {name: partial(numbers, command) for name, command in variants.items()})
 
 
 def device() -> str:

@@ -4,8 +4,8 @@ It fails if either grows faster than the input. It needs 1 GB in the temporary f
 """
 
 import itertools
+import json
 import runpy
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +20,7 @@ CALI, CHROME, EXPORT, TABLES = (
 # Ten, and room for sorting and for caches that a larger input outgrows.
 MOST_TIME, MOST_MEMORY = 16, 11
 RANKS = 8
+END = ["__rec=globals,ref=30"]
 
 Inputs = Iterator[tuple[str, Path]]
 
@@ -30,25 +31,30 @@ def save(path: Path, *texts: Iterable[str]) -> Path:
     return path
 
 
-def ring(rank: int, steps: int) -> Iterator[str]:
+def ring(rank: int, ranks: int, steps: int) -> Iterator[str]:
     """A .cali trace in which each rank works, sends to the next, and waits for the one before."""
     yield from CALI["tree"](1)
     keys = ["mpi.function", "mpi.msg.dst", "mpi.msg.src"]
     for key, name, properties in zip((40, 41, 42), keys, (12, 13, 13), strict=True):
         yield f"__rec=node,id={key},attr=8,data={name},parent={properties}"
     main, begin, end, offset = CALI["node"](0), CALI["BEGIN"], CALI["END"], CALI["OFFSET"]
+    late = 300 * (rank % RANKS)
     calls = [
-        (50, "MPI_Send", 41, (rank + 1) % RANKS, 5000 + 300 * rank, 100),
-        (51, "MPI_Recv", 42, (rank - 1) % RANKS, 5200 + 300 * rank, 3500 - 300 * rank),
+        (50, "MPI_Send", 41, (rank + 1) % ranks, 5000 + late, 100),
+        (51, "MPI_Recv", 42, (rank - 1) % ranks, 5200 + late, 3500 - late),
     ]
     for node, name, *_ in calls:
         yield f"__rec=node,id={node},attr=40,data={name},parent={main}"
+    yield f"__rec=node,id=60,attr={CALI['RANK']},data={rank}"
     for step, (node, name, key, peer, start, length) in itertools.product(range(steps), calls):
         start += 10_000 * step
-        yield f"__rec=ctx,ref={main},attr={begin}={offset},data={name}={start}"
-        yield f"__rec=ctx,ref={node},attr={key}={offset},data={peer}={start + length}"
-        yield f"__rec=ctx,ref={node},attr={end}={offset},data={name}={start + length}"
-    yield f"__rec=globals,ref=30,attr={CALI['RANK']},data={rank}"
+        for path, attribute, value, time in [
+            (main, begin, name, start),
+            (node, key, peer, start + length),
+            (node, end, name, start + length),
+        ]:
+            yield f"__rec=ctx,ref={path}=60,attr={attribute}={offset},data={value}={time}"
+    yield from END
 
 
 def convert(ergscope: Path, source: Path, to: str) -> Path:
@@ -67,7 +73,7 @@ def messages(ergscope: Path, folder: Path, scale: int) -> Inputs:
     ranks, shards = folder / "ranks", folder / "shards"
     ranks.mkdir()
     for rank in range(RANKS):
-        save(ranks / f"{rank}.cali", ring(rank, 4000 * scale))
+        save(ranks / f"{rank}.cali", ring(rank, RANKS, 4000 * scale))
     yield "`.cali` traces, 32,000 messages", ranks
     yield "OTF2, the same messages", convert(ergscope, ranks, "otf2")
     for shard in ("0/2", "1/2"):
@@ -77,8 +83,7 @@ def messages(ergscope: Path, folder: Path, scale: int) -> Inputs:
 
 def profiles(ergscope: Path, folder: Path, scale: int) -> Inputs:
     for what, paths, ranks in [("5,000 paths", 5000 * scale, 4), ("100 ranks", 500, 100 * scale)]:
-        end = ["__rec=globals,ref=30"]
-        profile = save(folder / f"{ranks}.cali", CALI["profile"](paths, ranks), end)
+        profile = save(folder / f"{ranks}.cali", CALI["profile"](paths, ranks), END)
         yield f"`.cali` profile, {what}", profile
         yield f"json-split, {what}", convert(ergscope, profile, "json-split")
         yield f"Cube, {what}", convert(ergscope, profile, "cubex")
@@ -95,6 +100,28 @@ def traces(_ergscope: Path, folder: Path, scale: int) -> Inputs:
     yield "rocprofv3's CSV, 2,000 steps", host
 
 
+def hosts(count: int) -> Iterator[dict[str, object]]:
+    """The events of a trace in which each host has a rank, and 20 regions of its own."""
+    for host in range(count):
+        lane = {"pid": host + 1, "tid": host + 1}
+        about = {"name": f"rank {host}", "labels": f"host n{host}"}
+        yield {"ph": "M", "name": "process_name", "args": about, **lane}
+        for step in range(20):
+            yield {"ph": "X", "name": f"part {host}.{step}", "ts": 10 * step, "dur": 5, **lane}
+
+
+def crowds(_ergscope: Path, folder: Path, scale: int) -> Inputs:
+    """Inputs in which two numbers grow whose product could be the cost."""
+    events = (f"{json.dumps(it)}," for it in hosts(200 * scale))
+    trace = save(folder / "hosts.json", "[", events, "]")
+    yield "Chrome's JSON, 200 hosts with their own names", trace
+    copies = (it.replace("=region,", "=gpu.copy,") for it in CALI["profile"](2000 * scale, 1))
+    yield "`.cali` profile, 2,000 names of copies", save(folder / "copies.cali", copies, END)
+    count = 500 * scale
+    lines = (line for rank in range(count) for line in ring(rank, count, 2))
+    yield "`.cali` trace, 500 ranks on one node", save(folder / "ranks.cali", lines)
+
+
 def tables(_ergscope: Path, folder: Path, scale: int) -> Inputs:
     for name, lines in [("Table of kernels", "kernels"), ("Energy log", "counter")]:
         rows = itertools.islice(TABLES[lines](), 200_000 * scale + 1)
@@ -102,31 +129,28 @@ def tables(_ergscope: Path, folder: Path, scale: int) -> Inputs:
 
 
 def costs(
-    ergscope: Path, inputs: Callable[[Path, Path, int], Inputs], folder: Path, scale: int
-) -> dict[str, Cost]:
-    """By input, the one of three reports that took the least CPU time."""
-    folder.mkdir()
-    found = {
-        name: min((cost(ergscope, "report", path) for _ in range(3)), key=lambda it: it.cpu_s)
-        for name, path in inputs(ergscope, folder, scale)
-    }
-    shutil.rmtree(folder)
-    return found
+    ergscope: Path, inputs: Callable[[Path, Path, int], Inputs]
+) -> Iterator[tuple[str, Cost, Cost]]:
+    """Each input's least CPU time at both sizes, taken in turn so that a load hits both alike."""
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        sizes = inputs(ergscope, Path(first), 1), inputs(ergscope, Path(second), 10)
+        for (name, usual), (_, large) in zip(*sizes, strict=True):
+            rounds = [[cost(ergscope, "report", it) for it in (usual, large)] for _ in range(5)]
+            least = [min(it, key=lambda it: it.cpu_s) for it in zip(*rounds, strict=True)]
+            yield name, least[0], least[1]
 
 
 def main() -> None:
     ergscope, too_steep = arguments(__doc__).parse_args().ergscope, []
     print("| Input at its usual size | CPU time | At ten times | Memory | At ten times |")
     print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as temporary:
-        for inputs in (recorded, messages, profiles, traces, tables):
-            usual, large = (costs(ergscope, inputs, Path(temporary, "in"), it) for it in (1, 10))
-            for name, (_, seconds, megabytes) in usual.items():
-                time, memory = large[name].cpu_s / seconds, large[name].peak_mb / megabytes
-                cells = [f"{seconds * 1e3:,.0f} ms", f"{time:.1f}×", f"{megabytes:.0f} MB"]
-                print(f"| {name} | {' | '.join(cells)} | {memory:.1f}× |", flush=True)
-                if time > MOST_TIME or memory > MOST_MEMORY:
-                    too_steep.append(name)
+    for inputs in (recorded, messages, profiles, traces, crowds, tables):
+        for name, usual, large in costs(ergscope, inputs):
+            time, memory = large.cpu_s / usual.cpu_s, large.peak_mb / usual.peak_mb
+            cells = [f"{usual.cpu_s * 1e3:,.0f} ms", f"{time:.1f}×", f"{usual.peak_mb:.0f} MB"]
+            print(f"| {name} | {' | '.join(cells)} | {memory:.1f}× |", flush=True)
+            if time > MOST_TIME or memory > MOST_MEMORY:
+                too_steep.append(name)
     if too_steep:
         sys.exit(f"these grow faster than their input: {'; '.join(too_steep)}")
 

@@ -181,6 +181,7 @@ pub fn levels(series: [Series; 2], sums: [&Sums; 2], is_energy: bool) -> [Option
 struct Bytes<'a> {
     analysis: &'a Analysis,
     by_region: HashMap<&'a str, u64>,
+    by_direction: HashMap<&'a str, u64>,
 }
 
 impl<'a> Bytes<'a> {
@@ -193,19 +194,18 @@ impl<'a> Bytes<'a> {
                 copies.fold(0, |sum: u64, it| sum.saturating_add(it.bytes)),
             )
         });
+        let copies = analysis.gpu.iter().flat_map(|gpu| &gpu.copies);
         Self {
             analysis,
             by_region: by_region.collect(),
+            by_direction: copies.map(|it| (&*it.direction, it.bytes)).collect(),
         }
     }
 
     fn of_row(&self, row: &analysis::Row) -> Option<u64> {
         let (lacks, gpu) = (self.analysis.run.lacks, self.analysis.gpu.as_ref());
         match row.kind {
-            Kind::Copy => {
-                let copies = gpu?.copies.iter().find(|it| it.direction == row.name)?;
-                lacks.copied(copies.bytes)
-            }
+            Kind::Copy => lacks.copied(*self.by_direction.get(&*row.name)?),
             Kind::Mpi => {
                 let mpi = self.analysis.mpi.as_ref().filter(|_| !lacks.messages)?;
                 let moved = mpi.functions.get(&row.name).copied().unwrap_or_default();

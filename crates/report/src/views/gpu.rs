@@ -4,6 +4,7 @@ mod export;
 mod launches;
 mod usage;
 
+use std::collections::HashMap;
 use std::io;
 
 use ergscope_analysis::{Analysis, CallTime, Copies, Gpu, Joules, Row};
@@ -62,10 +63,11 @@ fn of_kind(analysis: &Analysis, kind: Kind) -> Vec<&Row> {
         .collect()
 }
 
-fn energy_of(copies: &Copies, analysis: &Analysis) -> Option<Joules> {
-    let mut rows = analysis.regions.iter();
-    rows.find(|row| row.kind == Kind::Copy && row.name == copies.direction)?
-        .energy
+/// Finds the joules of each direction's copies.
+fn copy_energies(analysis: &Analysis) -> impl Fn(&Copies) -> Option<Joules> {
+    let rows = of_kind(analysis, Kind::Copy).into_iter();
+    let energies: HashMap<_, _> = rows.map(|row| (&*row.name, row.energy)).collect();
+    move |copies| *energies.get(&*copies.direction)?
 }
 
 /// Calls, GPU time, size and rate.
@@ -86,10 +88,11 @@ fn copy_columns<'a, R: 'a>(copies: fn(&R) -> &Copies, lacks: Lacks) -> [Column<'
 }
 
 fn copies(analysis: &Analysis, gpu: &Gpu, page: &mut Page) -> io::Result<()> {
+    let energy_of = copy_energies(analysis);
     let mut columns = Vec::from(copy_columns(|copies| copies, analysis.run.lacks));
     columns.extend([
-        Column::new("Energy", |copies| energy_cell(energy_of(copies, analysis))),
-        figures::margin(|copies| energy_of(copies, analysis)),
+        Column::new("Energy", |copies| energy_cell(energy_of(copies))),
+        figures::margin(&energy_of),
     ]);
     let table = Table {
         title: "Copy",

@@ -5,7 +5,7 @@ use std::io;
 use ergscope_analysis::{Analysis, CallTime, Copies, GpuCalls, Joules, Usage};
 use ergscope_model::{Kind, Lacks};
 
-use super::{energy_of, of_kind};
+use super::{copy_energies, of_kind};
 use crate::names::Names;
 use crate::sheet::{ENERGY_TITLES, Sheet, energy_cells};
 use crate::spelling::Spelling;
@@ -86,8 +86,9 @@ pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
         };
         line.write(sheet)?;
     }
+    let energy_of = copy_energies(analysis);
     for copies in &gpu.copies {
-        let energy = energy_of(copies, analysis);
+        let energy = energy_of(copies);
         let line = Line { energy, ..blank };
         line.of_copies(Kind::Copy.spelling(), copies).write(sheet)?;
     }

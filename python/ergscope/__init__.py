@@ -12,8 +12,9 @@ Outside ``ergscope run`` the annotations record nothing.
 """
 
 from ._calls import begin, end, is_measured, mark, metadata, metric, pause, resume
+from ._command import LoadError
 from ._dask import dask_frame
-from ._load import LoadError, Report, load
+from ._load import Report, load
 from ._regions import Region, region
 
 __all__ = [

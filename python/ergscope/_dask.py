@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ._load import LoadError, Path, narrowing, run
+from ._command import LoadError, Options, Path, flags, run
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame
+    from typing_extensions import Unpack
 
 _TABLES = ("events", "profile", "messages", "marks", "power", "gauges", "nodes", "metadata")
 
@@ -21,12 +21,8 @@ def dask_frame(
     table: str = "events",
     parquet: Path | None = None,
     shards: int | None = None,
-    sensors: Path | Iterable[Path] = (),
-    since: str | float | None = None,
-    until: str | float | None = None,
-    region: str | None = None,
-    ranks: str | int | None = None,
     executable: Path = "ergscope",
+    **options: Unpack[Options],
 ) -> DataFrame:
     """One table of a Parquet export, or of whatever ``ergscope export`` reads.
 
@@ -46,16 +42,15 @@ def dask_frame(
     if shards is not None and shards < 1:
         raise LoadError("shards must be at least 1")
 
+    words = flags(options)
     # Workers may have another working directory.
-    logs = [sensors] if isinstance(sensors, (str, os.PathLike)) else sensors
-    options = narrowing(map(os.path.abspath, logs), since, until, region, ranks)
     inputs = [os.path.abspath(it) for it in (path, *more)]
     _ensure_finished(path)
     if not all(os.path.isdir(os.path.join(path, it)) for it in ("nodes", table)):
         folder = os.path.abspath(parquet or _temporary_folder())
-        for note in _export(executable, [f"--output={folder}", *options, "--", *inputs], shards):
+        for note in _export(executable, [f"--output={folder}", *words, "--", *inputs], shards):
             warnings.warn(note, stacklevel=2)
-    elif more or options or parquet or shards:
+    elif more or words or parquet or shards:
         raise LoadError(f"{os.fspath(path)} is exported already; give it alone, with table=")
     else:
         folder = inputs[0]

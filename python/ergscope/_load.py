@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any
+
+from ._command import LoadError, Options, Path, flags, run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Path = Union[str, "os.PathLike[str]"]
+    from typing_extensions import Unpack
 
 _UNITS = ("_s", "_j", "_w", "_js")
 _TIMES = "visits inclusive_s exclusive_s energy_j"
-
-
-class LoadError(Exception):
-    """The input could not be read. The message gives the cause."""
 
 
 def _frame(rows: list[dict[str, Any]] | None, columns: str) -> DataFrame:
@@ -57,74 +52,19 @@ class Report:
         return f"<ergscope.Report with rows in {sizes}>"
 
 
-def narrowing(
-    sensors: Path | Iterable[Path],
-    since: str | float | None,
-    until: str | float | None,
-    region: str | None,
-    ranks: str | int | None,
-) -> list[str]:
-    """The options of the reading commands."""
-    logs = [sensors] if isinstance(sensors, (str, os.PathLike)) else sensors
-    options = [f"--sensor={os.fspath(log)}" for log in logs]
-    for flag, time in [("since", since), ("until", until)]:
-        if time is not None:
-            options.append(f"--{flag}={time}" if isinstance(time, str) else f"--{flag}={time:f}s")
-    for flag, value in [("region", region), ("ranks", ranks)]:
-        if value is not None:
-            options.append(f"--{flag}={value}")
-    return options
-
-
-def _command(executable: Path) -> Path:
-    """Falls back on the wheel's binary: a notebook's kernel often lacks its folder on ``PATH``."""
-    import shutil
-    from importlib import metadata
-
-    if executable != "ergscope" or shutil.which("ergscope"):
-        return executable
-    installed = metadata.distributions(name="ergscope")
-    files = (file for package in installed for file in package.files or ())
-    return next((str(it.locate()) for it in files if it.match("bin/ergscope")), executable)
-
-
-def run(executable: Path, arguments: list[Path]) -> tuple[bytes, str]:
-    """What the command prints, and what it says on standard error."""
-    import subprocess
-
-    try:
-        done = subprocess.run([_command(executable), *arguments], capture_output=True, check=False)
-    except OSError as error:
-        raise LoadError(
-            f"cannot run {os.fspath(executable)} ({error.strerror}); put the ergscope command "
-            "on PATH, or give its path as executable="
-        ) from None
-    said = done.stderr.decode(errors="replace").strip()
-    if done.returncode != 0:
-        raise LoadError(said or f"ergscope {arguments[0]} ended with status {done.returncode}")
-    return done.stdout, said
-
-
 def load(
-    path: Path,
-    *more: Path,
-    sensors: Path | Iterable[Path] = (),
-    since: str | float | None = None,
-    until: str | float | None = None,
-    region: str | None = None,
-    ranks: str | int | None = None,
-    executable: Path = "ergscope",
+    path: Path, *more: Path, executable: Path = "ergscope", **options: Unpack[Options]
 ) -> Report:
-    """Reads whatever ``ergscope report`` does; the keywords are its options.
+    """Reads whatever ``ergscope report`` does.
 
-    A number for ``since`` or ``until`` is in seconds. ``executable`` is looked for on ``PATH``,
-    then in the wheel that this package came in.
+    ``sensors``, ``since``, ``until``, ``region`` and ``ranks`` are its options; a time given as a
+    number is in seconds. ``executable`` is looked for on ``PATH``, then in the wheel that this
+    package came in.
     """
     import json
     from importlib.util import find_spec
 
     if not find_spec("pandas"):
         raise LoadError("ergscope.load needs pandas; run `pip install pandas`")
-    options = narrowing(sensors, since, until, region, ranks)
-    printed, _ = run(executable, ["report", "--json", *options, "--", path, *more])
+    printed, _ = run(executable, ["report", "--json", *flags(options), "--", path, *more])
     return Report(json.loads(printed))

@@ -71,7 +71,7 @@ check_wheel() {
         venv/bin/python -I -c 'import ergscope
 for _ in range(3):
     with ergscope.region("step"): pass'
-    env -i PATH="$scratch" venv/bin/python -c 'from ergscope._load import run
+    env -i PATH="$scratch" venv/bin/python -c 'from ergscope._command import run
 print(run("ergscope", ["report", "python.erg", "--view=flat", "--csv"])[0].decode())' >python.csv
     expect_steps python.csv
     pass "the wheel works"

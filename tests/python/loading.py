@@ -25,3 +25,9 @@ for path, command, words in [("-absent", executable, "-absent"), (run, "absent",
         raise AssertionError
     except ergscope.LoadError as error:
         assert words in str(error), error
+
+try:
+    ergscope.load(run, sensor="log.csv", executable=executable)
+    raise AssertionError
+except TypeError as error:
+    assert "'sensor'; take sensors, since" in str(error), error

@@ -46,8 +46,8 @@ pub struct Choice {
 }
 
 impl Choice {
-    fn survey(&self) -> Result<Survey> {
-        let mut survey = ergscope_sensors::survey(&self.inspection.settings()?.sysfs);
+    fn survey(&self, settings: &Settings) -> Result<Survey> {
+        let mut survey = ergscope_sensors::survey(&settings.sysfs);
         let complaints = survey.keep_only(&self.names);
         ensure!(complaints.is_empty(), "{}", complaints.join("\n"));
         Ok(survey)

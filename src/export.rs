@@ -122,6 +122,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         written.with_context(|| format!("cannot export to {output:?}"))
     };
     let (notes, left_out) = order.carry_out(&mut run, |_| {}, write)?;
+    // Its progress bar goes before the notes come.
+    drop(run);
     notes.tell(writer, left_out);
     Ok(())
 }

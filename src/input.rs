@@ -227,6 +227,7 @@ impl Run {
             _ => self.each_node(|mut node| Ok(analyser.add(&mut node)?))?,
         }
         let mut analysis = analyser.finish_with(on_message)?;
+        self.progress.clear();
         if let Some(format) = &self.format {
             mark_foreign(&mut analysis, format);
         }

@@ -25,9 +25,11 @@ mod terminal;
 mod view;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, ValueHint};
 
 /// The status of `run` when ergscope itself fails; lower ones are the program's.
@@ -122,6 +124,13 @@ fn main() -> ExitCode {
             terminal::note(&format!("{error:#}"));
             failure
         }
+        Err(usage) if lacks_command(&usage) => {
+            terminal::note(
+                "give a command first: `ergscope run -- PROGRAM` measures a program, and \
+                 `ergscope report RUN` reads a run",
+            );
+            failure
+        }
         Err(usage) => {
             // If this fails, the status still tells of the mistake.
             let _ = usage.print();
@@ -132,6 +141,12 @@ fn main() -> ExitCode {
             }
         }
     }
+}
+
+/// Whether a file stands in its place, as in `ergscope ./app`.
+fn lacks_command(usage: &clap::Error) -> bool {
+    let first = std::env::args_os().nth(1);
+    usage.kind() == ErrorKind::InvalidSubcommand && first.is_some_and(|it| Path::new(&it).exists())
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {

@@ -1,9 +1,9 @@
 //! `ergscope report`: prints a view of stored runs.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueHint;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ergscope_analysis::Selection;
@@ -42,15 +42,7 @@ pub struct Arguments {
     #[arg(long, value_name = "I/N", help_heading = SCALE)]
     shard: Option<Shard>,
     /// Store the shard in this folder and print nothing; `ergscope report DIR` merges the shards
-    #[arg(
-        short,
-        long,
-        value_name = "DIR",
-        value_hint = ValueHint::DirPath,
-        requires = "shard",
-        conflicts_with_all = ["view", "json", "csv"],
-        help_heading = SCALE
-    )]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = SCALE)]
     output: Option<PathBuf>,
     /// Store each rank's totals in place of wait states, for `ergscope export DIR` to a profile
     #[arg(long, requires = "output", help_heading = SCALE)]
@@ -80,6 +72,17 @@ pub fn run(arguments: Arguments) -> Result<()> {
         for_export,
         mut by,
     } = arguments;
+    ensure!(
+        output.is_none() || shard.is_some() && view == View::Summary && !json && !csv,
+        "-o stores a --shard, and takes no --view, --json or --csv; save a report with `> FILE`"
+    );
+    let is_meant = |view: &View| {
+        let name = Path::new(view.name());
+        inputs.iter().any(|it| it == name && !it.exists())
+    };
+    if let Some(name) = View::ALL.into_iter().find(is_meant).map(View::name) {
+        bail!("there is no input {name:?}; for that view, give --view {name}");
+    }
     let selection = Selection {
         by_rank: for_export,
         without_waits: !(json

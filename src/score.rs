@@ -6,13 +6,15 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
-use ergscope_analysis::{FunctionCost, Selection, function_costs};
+use ergscope_analysis::{FunctionCost, function_costs};
 use ergscope_collector::filter::Filter;
 use ergscope_report::Terminal;
 use serde::Serialize;
 
+use crate::input::Run;
+use crate::narrowing::{Narrowing, say_what_is_kept};
 use crate::settings::{self, BareNumber};
-use crate::{commands, filter_file, input, terminal};
+use crate::{commands, filter_file, terminal};
 
 /// Rows shown without `--all`.
 const SHOWN: usize = 30;
@@ -44,6 +46,11 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// A power or energy log to join with the input, as for `report`
+    #[arg(long = "sensor", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    sensors: Vec<PathBuf>,
+    #[command(flatten)]
+    narrowing: Narrowing,
 }
 
 #[derive(Serialize)]
@@ -69,10 +76,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .as_deref()
         .map(filter_file::read)
         .transpose()?;
-    let analysis = input::analyse(
-        std::slice::from_ref(&arguments.input),
-        &Selection::default(),
-    )?;
+    let selection = arguments.narrowing.selection()?;
+    let analysis = Run::open(&[arguments.input], &arguments.sensors)?.analyse(&selection)?;
     let is_left_out = |FunctionCost {
                            row,
                            untimed_visits,
@@ -107,14 +112,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         });
     }
     let most = if arguments.all { usize::MAX } else { SHOWN };
-    ergscope_report::score(
-        &analysis,
-        &functions,
-        most,
-        Terminal::stdout(),
-        &mut io::stdout(),
-    )
-    .context("cannot write to stdout")?;
+    let out = &mut io::stdout();
+    say_what_is_kept(&selection, out)
+        .and_then(|()| ergscope_report::score(&analysis, &functions, most, Terminal::stdout(), out))
+        .context("cannot write to stdout")?;
     match &arguments.output {
         Some(path) => terminal::note(&format!(
             "the filter is in {}; give it to `ergscope run --filter`",

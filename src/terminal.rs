@@ -1,8 +1,12 @@
 //! Plain text for people: notes on stderr and aligned tables.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
+use ergscope_report::{Terminal, visible, wrap};
 use ergscope_symbols::columns::width;
+
+/// In less room, a column is harder to read wrapped than running over the terminal's edge.
+const MIN_WRAPPED_WIDTH: usize = 24;
 
 /// Prints `ergscope: MESSAGE` on stderr, in one write so that ranks do not interleave.
 pub fn note(message: &str) {
@@ -11,24 +15,10 @@ pub fn note(message: &str) {
 
 /// [`note`], for a command of another name.
 pub fn note_as(command: &str, message: &str) {
-    let lines: Vec<_> = message.lines().map(printable).collect();
-    let text = format!("{}: {}\n", printable(command), lines.join("\n"));
+    let lines: Vec<_> = message.lines().map(visible).collect();
+    let text = format!("{}: {}\n", visible(command), lines.join("\n"));
     // With stderr gone there is nobody left to tell.
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// Escapes what a terminal would obey and not show.
-pub fn printable(text: &str) -> String {
-    let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut shown = String::new();
-    for character in text.chars() {
-        if character.is_control() || reorders_text(character) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }
 
 /// As one word of a shell's command.
@@ -40,26 +30,26 @@ pub fn quoted(word: &str) -> String {
     }
 }
 
-/// Lays rows out in left-aligned columns.
+/// Lays rows out in left-aligned columns. For a terminal, the last one is wrapped.
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
-    let rows: Vec<_> = rows
-        .into_iter()
-        .map(|row| row.map(|cell| printable(&cell)))
-        .collect();
+    let shown = |row: [String; COLUMNS]| row.map(|cell| visible(&cell).into_owned());
+    let rows = Vec::from_iter(rows.into_iter().map(shown));
     let widest = |column: usize| rows.iter().map(|row| width(&row[column])).max();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    let widths = Vec::from_iter((0..COLUMNS - 1).map(|column| widest(column).unwrap_or(0) + 2));
+    let indent = widths.iter().sum();
+    let room = Some(Terminal::stdout().width.saturating_sub(indent))
+        .filter(|&room| room >= MIN_WRAPPED_WIDTH && io::stdout().is_terminal());
     let mut text = String::new();
     for row in &rows {
-        let padded = |(cell, columns): (&String, usize)| {
-            format!("{cell}{}", " ".repeat(columns - width(cell) + 2))
-        };
-        text += row
-            .iter()
-            .zip(widths)
-            .map(padded)
-            .collect::<String>()
-            .trim_end();
-        text.push('\n');
+        let padded =
+            |(cell, columns): (&String, &usize)| cell.clone() + &" ".repeat(columns - width(cell));
+        let mut margin = String::from_iter(row.iter().zip(&widths).map(padded));
+        let last = &row[COLUMNS - 1];
+        for line in room.map_or_else(|| vec![last.clone()], |it| wrap(last, it, usize::MAX)) {
+            text += (margin + &line).trim_end();
+            text.push('\n');
+            margin = " ".repeat(indent);
+        }
     }
     text
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueHint;
 use ergscope_analysis::{Analysis, NodeClock, Selection};
 use ergscope_view::{Bundle, Index, Indexer, Messages, Page, Server, Unlinked, single_file};
@@ -51,6 +51,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         sensors,
         narrowing,
     } = arguments;
+    let is_page = |it: &&PathBuf| it.extension() == Some("html".as_ref()) && !it.exists();
+    if let Some(page) = inputs.iter().find(is_page) {
+        bail!("there is no input {page:?}; to write that file, put -o before it");
+    }
     let selection = narrowing.selection()?;
     // SAFETY: no handler is involved. Past `ulimit -f`, the index then fails as on a full disk.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };

@@ -63,7 +63,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.forget {
         return forget(&path);
     }
-    let survey = arguments.choice.survey()?;
+    let settings = arguments.choice.inspection.settings()?;
+    let survey = arguments.choice.survey(&settings)?;
     ensure!(
         !survey.sensors().is_empty(),
         "no energy sensor was found; `ergscope doctor` says why"

@@ -6,12 +6,12 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use ergscope_report::visible;
 
 use crate::prefix::home::Home;
 use crate::prefix::lock::{self, Claim};
 use crate::prefix::{CURRENT, is_prefix_name};
 use crate::scratch::{Scratch, leftovers};
-use crate::terminal::printable;
 
 /// What has changed since may belong to a process that is still at work.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
@@ -38,7 +38,7 @@ pub fn run() -> Result<()> {
 
     let mut text = String::new();
     for (path, outcome) in &found {
-        let path = printable(&path.to_string_lossy());
+        let path = visible(&path.to_string_lossy()).into_owned();
         text += &match outcome {
             Outcome::Removed | Outcome::Swept => format!("removed {path}\n"),
             Outcome::InUse => format!("kept {path}: a running ergscope uses it\n"),

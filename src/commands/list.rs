@@ -39,7 +39,8 @@ struct Listing<'a> {
 
 /// Prints the sensors and, unless some are named, the counters.
 pub fn run(arguments: Choice) -> Result<()> {
-    let mut survey = arguments.survey()?;
+    let settings = arguments.inspection.settings()?;
+    let mut survey = arguments.survey(&settings)?;
     if let Err(trouble) = survey.use_calibration() {
         terminal::note(&trouble);
     }
@@ -48,7 +49,6 @@ pub fn run(arguments: Choice) -> Result<()> {
     let sensors: Vec<_> = sensors
         .map(|(sensor, papi)| row(sensor, papi, &domains))
         .collect();
-    let settings = arguments.inspection.settings()?;
     let (counters, gpu_counters) = &match arguments.names.is_empty() {
         true => (
             cpu_counters::available(&settings.sysfs),

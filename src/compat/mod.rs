@@ -19,12 +19,7 @@ use crate::terminal;
 pub use delivery::{Delivery, Part};
 
 /// The tools whose adapters can have a program measured, and outputs written.
-pub const TOOLS: &[Tool] = &[
-    caliper::TOOL,
-    caliper::PROCESS_TOOL,
-    scorep::TOOL,
-    // TOOLS
-];
+pub const TOOLS: &[Tool] = &[caliper::TOOL, caliper::PROCESS_TOOL, scorep::TOOL];
 
 /// The names in the prefix's `bin` folder, which all lead to this binary.
 pub const COMMANDS: &[StandIn] = &[
@@ -84,7 +79,6 @@ pub const COMMANDS: &[StandIn] = &[
         name: "papi_version",
         main: papi::version,
     },
-    // COMMANDS
 ];
 
 /// Both functions run in a helper that has the program's variables, folder, stdout and stderr.

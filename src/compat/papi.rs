@@ -11,9 +11,9 @@ use ergscope_adapter_common::Missing;
 use ergscope_adapter_papi::components::{self, Component};
 use ergscope_adapter_papi::machine::Machine;
 use ergscope_adapter_papi::{Counting, Event, Failure, Value, find, presets, version_text};
+use ergscope_report::visible;
 
 use crate::commands::print;
-use crate::terminal::printable;
 
 const RULE: &str =
     "--------------------------------------------------------------------------------";
@@ -23,7 +23,7 @@ fn parse<T: Parser>(name: &str, arguments: Vec<OsString>) -> T {
 }
 
 fn finish(text: &str) -> Result<ExitCode> {
-    let lines: Vec<_> = text.lines().map(printable).collect();
+    let lines: Vec<_> = text.lines().map(visible).collect();
     print(lines.join("\n") + "\n").map(|()| ExitCode::SUCCESS)
 }
 

@@ -44,6 +44,14 @@ impl Progress {
             .inc_length(file.metadata().map_or(0, |file| file.len()));
     }
 
+    /// Takes the bar off the terminal, where other text may follow. A later read starts it anew.
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        self.bar.reset();
+        self.bar.set_length(0);
+    }
+
     pub fn advance(&self, bytes: u64) {
         if self.bar.is_hidden() && self.started.is_some_and(|it| it.elapsed() > QUIET) {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());

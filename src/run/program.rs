@@ -25,7 +25,8 @@ pub struct Program {
 
 /// Why a program cannot be started.
 pub struct Unstartable {
-    name: OsString,
+    /// The name as typed, then the arguments.
+    words: Vec<OsString>,
     cause: io::Error,
 }
 
@@ -42,18 +43,21 @@ impl Unstartable {
 
 impl fmt::Display for Unstartable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = Path::new(&self.name);
-        let holds = |byte| self.name.as_encoded_bytes().contains(&byte);
+        let typed = &self.words[0];
+        let (name, holds) = (Path::new(typed), |byte| typed.as_bytes().contains(&byte));
         let cure = match self.cause.kind() {
-            io::ErrorKind::NotFound if name.exists() && is_bare(&self.name) => {
+            io::ErrorKind::NotFound if name.is_file() && is_bare(typed) => {
                 "write ./ before its name"
             }
-            io::ErrorKind::NotFound if name.exists() => "check the interpreter that it names",
+            io::ErrorKind::NotFound if name.is_file() => "check the interpreter that it names",
+            io::ErrorKind::NotFound if self.words.get(1).is_some_and(|it| it == "--") => {
+                "if it is the value of the option before it, join the two with ="
+            }
             io::ErrorKind::NotFound if holds(b' ') => {
                 "give the program and its arguments as separate words, or a whole line to `sh -c`"
             }
             io::ErrorKind::NotFound if holds(b'=') => "set variables before `ergscope run`",
-            io::ErrorKind::NotFound if is_bare(&self.name) => "check its name and PATH",
+            io::ErrorKind::NotFound if is_bare(typed) => "check its name and PATH",
             io::ErrorKind::NotFound => "check its name and the current folder",
             _ => "check that it is a program for this machine and that you may run it",
         };
@@ -95,12 +99,11 @@ fn search(name: &OsStr) -> io::Result<PathBuf> {
 }
 
 impl Program {
-    /// Looks for it as a shell would, before anything is written or replaced.
+    /// Looks for the first word as a shell would, before anything is written or replaced.
     pub fn find(words: Vec<OsString>) -> Result<Self, Unstartable> {
-        let name = words.first().cloned().unwrap_or_default();
-        match search(&name) {
+        match search(&words[0]) {
             Ok(path) => Ok(Self { path, words }),
-            Err(cause) => Err(Unstartable { name, cause }),
+            Err(cause) => Err(Unstartable { words, cause }),
         }
     }
 
@@ -145,7 +148,7 @@ impl Program {
             .envs(variables);
         relay.restore_in(&mut command);
         command.spawn().map_err(|cause| Unstartable {
-            name: self.words[0].clone(),
+            words: self.words.clone(),
             cause,
         })
     }

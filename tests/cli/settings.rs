@@ -235,13 +235,17 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn only_a_nearly_right_variable_draws_a_warning() {
-    let (_, stderr) = vars(&Sandbox::new())
-        .envs([("ERGSCOPE_TRACE_LIMT", "1g"), ("ERGSCOPE_MY_SCRIPT", "1")])
-        .ends_with(0);
-    assert_eq!(
-        stderr,
-        "ergscope: ignoring ERGSCOPE_TRACE_LIMT; did you mean ERGSCOPE_TRACE_LIMIT?\n"
-    );
+    let sandbox = Sandbox::new();
+    let list = sandbox.ergscope(&["list", "--sysfs", "../sys"]);
+    for mut command in [vars(&sandbox), list] {
+        let (_, stderr) = command
+            .envs([("ERGSCOPE_TRACE_LIMT", "1g"), ("ERGSCOPE_MY_SCRIPT", "1")])
+            .ends_with(0);
+        assert_eq!(
+            stderr,
+            "ergscope: ignoring ERGSCOPE_TRACE_LIMT; did you mean ERGSCOPE_TRACE_LIMIT?\n"
+        );
+    }
 }
 
 #[test]
@@ -249,7 +253,7 @@ fn a_value_cannot_command_the_terminal() {
     let table = vars(&Sandbox::new())
         .args(["-o", "a\x1b[2J\nb"])
         .stdout_text();
-    assert_eq!(row(&table, "output")[0], r"a\u{1b}[2J\nb");
+    assert_eq!(row(&table, "output")[0], r"a\x1b[2J\nb");
 }
 
 #[test]

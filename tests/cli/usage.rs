@@ -24,6 +24,23 @@ fn bad_usage_of_run_is_125_and_of_the_rest_2() {
 }
 
 #[test]
+fn a_word_in_the_wrong_place_is_told_where_it_goes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/app", "");
+    for (line, status, cure) in [
+        ("./app", 2, "ergscope run -- PROGRAM"),
+        ("report app energy", 2, "--view energy"),
+        ("report app --json -o out.json", 2, "> FILE"),
+        ("report app --shard 0/2 --csv -o out", 2, "takes no --view"),
+        ("view app out.html", 2, "put -o before it"),
+        ("run --pc-sampling host-trap -- true", 127, "two with ="),
+    ] {
+        let mut command = sandbox.ergscope(&Vec::from_iter(line.split(' ')));
+        assert_mentions(&command.ends_with(status).1, &[cure]);
+    }
+}
+
+#[test]
 fn help_and_version_go_to_stdout() {
     let sandbox = Sandbox::new();
     let version = sandbox.ergscope(&["--version"]).stdout_text();

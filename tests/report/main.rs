@@ -167,6 +167,33 @@ fn the_summary_of_thousands_of_regions_fits_one_screen() {
 }
 
 #[test]
+fn doctor_fits_a_narrow_terminal_and_leaves_nothing_out() {
+    let scratch = Scratch::new();
+    let narrow = text(&succeed(on_terminal(&scratch, 60).arg("doctor")).stdout);
+    let piped = text(&succeed(scratch.ergscope().arg("doctor")).stdout);
+
+    assert!(
+        widest_line(&narrow) <= 60 && widest_line(&piped) > 60,
+        "{narrow}"
+    );
+    let letters = |text: &str| String::from_iter(text.split_whitespace());
+    assert_eq!(letters(&narrow), letters(&piped));
+}
+
+#[test]
+fn the_progress_bar_is_gone_before_other_text_comes() {
+    let scratch = Scratch::new();
+    // The input ends only after the bar is due.
+    let script = r#"(echo name,start_ns,end_ns; echo a,0,5; sleep 0.7; echo b,5,9) |
+        "$0" export /dev/stdin --to folded -o a.folded"#;
+    let mut command = scratch.command("python3");
+    command.arg(repository("tests/report/on_terminal.py"));
+    command.args(["80", "sh", "-c", script, ERGSCOPE]);
+    let screen = text(&succeed(command.env("TERM", "xterm")).stdout);
+    assert!(screen.starts_with("ergscope: left out"), "{screen}");
+}
+
+#[test]
 fn colour_needs_a_terminal_that_wants_it() {
     let scratch = recorded(&["phases"]);
     let is_coloured = |command: &mut Command| text(&succeed(command).stdout).contains("\x1b[1m");
@@ -253,6 +280,10 @@ fn selections_narrow_the_report() {
     assert_eq!(scratch.report(&["--ranks", "0,2-5"]).paths(), all);
     let narrowed = printed(&scratch, &["--region", "solve", "--ranks", "0,2-5"]);
     assert!(narrowed.starts_with("Only region \"solve\" on ranks 0,2-5 of:\n./subject"));
+
+    let score = ["score", RUN, "--region", "solve", "--until", "9h"];
+    let scored = text(&succeed(scratch.ergscope().args(score)).stdout);
+    assert!(scored.starts_with("Only region \"solve\" of:"), "{scored}");
 
     // Setup sleeps through at least the first 100 ms.
     let early = scratch.report(&["--until", "90ms"]);

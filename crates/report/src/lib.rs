@@ -38,6 +38,7 @@ pub use diff::{Comparison, Diff, FlameOf, Limits, Outcome, Side};
 pub use study::{StudiedRun, Study};
 pub use terminal::{Terminal, print_csv};
 pub use text::escape::visible;
+pub use text::wrap;
 pub use views::score::score;
 
 /// What a report shows.

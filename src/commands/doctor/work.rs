@@ -63,7 +63,7 @@ fn work(runtime: &Runtime, device: c_int) -> Result<Seen> {
     let rounds = loop {
         // The quickest of several, because a busy host can only make one seem longer.
         let took = timed(rounds, 1)?.min(timed(rounds, 1)?);
-        if took >= LONG_KERNEL / 8 || rounds >= 1 << 28 {
+        if took >= LONG_KERNEL / 2 || rounds >= 1 << 28 {
             break (f64::from(rounds) * LONG_KERNEL.div_duration_f64(took)) as u32;
         }
         rounds *= 4;

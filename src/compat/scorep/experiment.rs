@@ -12,6 +12,7 @@ use ergscope_analysis::{Analysis, Selection};
 use ergscope_formats::export::{Job, MACHINE, Needs, Output, WRITERS, Writer};
 use ergscope_model::timeline::Series;
 use ergscope_model::{Sensor, Warning, code};
+use ergscope_report::visible;
 
 use super::directory::Directory;
 use super::planning::SOURCE;
@@ -162,7 +163,7 @@ impl Experiment {
         let mut text = format!(
             "# An experiment, written by ergscope {} in Score-P's place\n\n    {}\n\n",
             env!("CARGO_PKG_VERSION"),
-            terminal::printable(&command.join(" "))
+            visible(&command.join(" "))
         );
         // Writing to a string cannot fail.
         let _ = match self.total_j {
@@ -173,17 +174,13 @@ impl Experiment {
             ),
         };
         for (name, holds) in &self.files {
-            let _ = writeln!(text, "- `{}`: {holds}", terminal::printable(name));
+            let _ = writeln!(text, "- `{}`: {holds}", visible(name));
         }
         if !self.warnings.is_empty() {
             text += "\n## Warnings\n\n";
         }
         for Warning { code, message } in &self.warnings {
-            let _ = writeln!(
-                text,
-                "    {}",
-                terminal::printable(&format!("{code}: {message}"))
-            );
+            let _ = writeln!(text, "    {}", visible(&format!("{code}: {message}")));
         }
         text
     }

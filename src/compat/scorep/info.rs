@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use ergscope_report::visible;
 use ergscope_unsupported::nearest;
 
 use super::variables::{PREFIX, Use, VARIABLES, assignment, text};
@@ -137,7 +138,7 @@ fn variables(is_full: bool, as_set: bool) -> String {
             Use::Unneeded => "Accepted, and not needed",
             Use::Missing => "Not supported",
         };
-        let set = terminal::printable(&assignment(name, &text(name)));
+        let set = visible(&assignment(name, &text(name))).into_owned();
         match (as_set, is_full) {
             (true, false) => set + "\n",
             (true, true) => format!("# {purpose}\n{set}\n"),

@@ -140,7 +140,7 @@ impl<'a> Page<'a> {
 }
 
 /// Breaks at blanks where there are some. The last line allowed ends in `…` if text remains.
-fn wrap(mut text: &str, room: usize, max_lines: usize) -> Vec<String> {
+pub fn wrap(mut text: &str, room: usize, max_lines: usize) -> Vec<String> {
     let mut lines = Vec::new();
     while lines.len() + 1 < max_lines && !columns::fits(text, room) {
         let end = last_break(columns::head(text, room + 1));

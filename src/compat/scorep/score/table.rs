@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use ergscope_report::visible;
+
 use super::{Arguments, Entry};
-use crate::terminal;
 
 const HEADER: [&str; 6] = [
     "type",
@@ -120,7 +121,7 @@ pub fn text(regions: &[Entry], arguments: &Arguments, visit_bytes: u64) -> Strin
         format!(
             "{mark:^3} {}  {}\n",
             Vec::from_iter(cells).join(" "),
-            terminal::printable(name)
+            visible(name)
         )
     };
     text += &line("flt", HEADER.map(String::from), "region");

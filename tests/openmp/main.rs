@@ -234,6 +234,36 @@ fn a_constructor_may_wait_for_another_threads_team() {
 }
 
 #[test]
+fn a_dlclose_at_the_exit_does_not_start_the_runtime_again() {
+    let scratch = Scratch::new();
+    let library = ["-shared", "-fPIC", "-DCLOSER"];
+    compile(&scratch, "gcc", "unloading.c", "closer.so", &library);
+    let program = ["-fopenmp", "-Wl,--no-as-needed", "-lgomp", "./closer.so"];
+    compile(&scratch, "gcc", "unloading.c", "app", &program);
+    let output = succeed(scratch.run(&[]).arg("./app").env("OMP_DISPLAY_ENV", "true"));
+    let said = text(&output.stderr);
+    assert_eq!(said.matches("ENVIRONMENT BEGIN").count(), 1, "{said}");
+}
+
+#[test]
+fn a_library_in_an_unloaded_runtimes_place_is_unloaded_too() {
+    let scratch = Scratch::new();
+    compile(&scratch, "gcc", "unloading.c", "app", &[]);
+    let build = |output: &str, flags: &[&str]| {
+        let flags = [&["-shared", "-fPIC"], flags].concat();
+        compile(&scratch, "gcc", "unloading.c", output, &flags);
+    };
+    build("late.so", &["-fopenmp", "-DLATE"]);
+    // One of these sizes fills the gap that libgomp leaves.
+    for kilobytes in (280..400).step_by(20) {
+        build("next.so", &[&format!("-DROOM={kilobytes}000")]);
+        let output = succeed(scratch.run(&[]).args(["./app", "./late.so", "./next.so"]));
+        let printed = text(&output.stdout);
+        assert!(printed.ends_with("unloaded\n./next.so\n"), "{printed}");
+    }
+}
+
+#[test]
 fn a_users_own_tool_keeps_working_however_it_is_loaded() {
     for scratch in builds("constructs.c", &[CLANG]) {
         compile(&scratch, CLANG, "tool.c", "tool.so", &["-shared", "-fPIC"]);

@@ -31,13 +31,26 @@ static NEWEST: AtomicPtr<Binding> = AtomicPtr::new(null_mut());
 /// How often a library may have gone, and left its addresses to another.
 static CLOSED: AtomicU64 = AtomicU64::new(0);
 
+/// To open a runtime that has been finalised would run its constructors again.
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_EXIT: extern "C" fn() = {
+    extern "C" fn on_exit() {
+        IS_EXITING.store(true, Relaxed);
+    }
+    on_exit
+};
+
 /// Counts the calls. Asking the loader for its own count would take its lock at every fork.
 #[unsafe(no_mangle)]
 extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // The loader has bound the modules to us, so it does not know that they need their runtimes.
     for binding in known().filter(|it| !it.is_runtime_kept.load(Acquire)) {
-        look_up(|| binding.scope.keep_loaded());
-        binding.is_runtime_kept.store(true, Release);
+        if !IS_EXITING.load(Relaxed) && look_up(|| binding.scope.keep_loaded()) {
+            binding.is_runtime_kept.store(true, Release);
+        }
     }
     let result = close(handle);
     CLOSED.fetch_add(1, Relaxed);

@@ -170,10 +170,11 @@ impl Scope {
         home(c"__kmpc_fork_call") == home(c"GOMP_barrier")
     }
 
-    /// Keeps its runtime from being unloaded. It takes the loader's lock.
-    pub fn keep_loaded(self) {
-        if let Self::Runtime(Runtime(start)) = self {
-            open(start);
+    /// Keeps its runtime from being unloaded, unless that is gone. It takes the loader's lock.
+    pub fn keep_loaded(self) -> bool {
+        match self {
+            Self::Runtime(it) => Runtime::at(it.0) == Some(it) && open(it.0).is_some(),
+            Self::Next => true,
         }
     }
 }

@@ -73,7 +73,7 @@ fn each_program_reports_itself_alone_with_and_without_run() {
     Report(site.report("run.erg")).assert_clean();
 
     let workers = site.shell(&format!("{REPORT} ./app workers")).stderr;
-    assert!(workers.contains("of forked children (2)"), "{workers}");
+    assert!(workers.contains("of forked children (3)"), "{workers}");
     let forked = site.shell("CALI_CONFIG=spot,output=s.cali ./app fork");
     assert!(!forked.stderr.contains("children"), "{}", forked.stderr);
     let child = forked.stdout;

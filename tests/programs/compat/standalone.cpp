@@ -107,7 +107,8 @@ int main(int argc, char **argv) {
             if (fork() == 0) visit("lost", visits), _exit(0);
             wait(nullptr);
         }
-        return 0;
+        if (fork() == 0) cali_begin_string_byname("function", "lost"), _exit(0);
+        return wait(nullptr) < 0;
     } else if (mode == "getenv") {
         start_beside_getenv();
     } else if (mode == "parent") {

@@ -14,7 +14,7 @@ use ergscope_caliper_config::ATTRIBUTE_KEY;
 use crate::attribute::{Attribute, REGION, property};
 use crate::lock::Shared;
 use crate::value::{Value, kind};
-use crate::{log, profile, regions, settings};
+use crate::{children, log, profile, regions, settings};
 
 /// A program that never ends its values must not fill the memory.
 const MAX_ENTRIES: usize = 1 << 16;
@@ -235,6 +235,9 @@ fn enter(attribute: &'static Attribute, value: Value, will_end: bool) {
         None if will_end && !is_quiet => Recorded::Range(new_range()),
         _ => Recorded::Nothing,
     };
+    if !matches!(recorded, Recorded::Nothing) {
+        children::region_begins();
+    }
     open(attribute, &value, recorded);
     push(attribute, value, recorded, false);
 }

@@ -94,6 +94,7 @@ fn the_recorder_is_one_function_and_an_adapter_is_nobodys_caller() {
             outline(&report)
         );
         let own_s = seconds(&report, "(ergscope)");
+        assert_eq!(function(&report, "(ergscope)")["self_s"], own_s);
         let others_s = number(&report["sampling"]["cpu_s"]) - seconds(&report, "in_team");
         assert!(own_s <= others_s + 1e-6, "{}", outline(&report));
     }

@@ -5,11 +5,14 @@
 
 BURNER(in_team)
 
+/* The recorder has libc compare a name of this length. */
+#define NAME "a visit whose name is longer than 32 bytes"
+
 static KEEP void team(void) {
 #pragma omp parallel num_threads(2)
     in_team(100);
     for (double end = cpu_ms() + 300; cpu_ms() < end;)
-        for (int i = 0; i < 10000; i++) ergscope_begin("visit"), ergscope_end("visit");
+        for (int i = 0; i < 10000; i++) ergscope_begin(NAME), ergscope_end(NAME);
 }
 
 MAIN(SCENARIO(team))

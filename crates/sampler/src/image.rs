@@ -17,6 +17,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, ReadCache, ReadRef};
 use rustc_hash::FxHashMap;
 
+use crate::origin::Origin;
 use crate::rules::{Section, Tables};
 
 /// Tables that no process uses are kept up to this size, for the next process.
@@ -24,16 +25,6 @@ const MAX_IDLE_BYTES: usize = 64 << 20;
 
 /// The loader's first instructions have no unwind tables, and no caller.
 const ENTRY_BYTES: u64 = 128;
-
-/// Whose code an image holds.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
-    Program,
-    /// What it calls works for it.
-    Recorder,
-    /// It passes the program's calls on.
-    Adapter,
-}
 
 pub struct Image {
     pub module: ModuleId,
@@ -151,11 +142,7 @@ impl Images {
         Rc::clone(self.known.entry(key).or_insert_with(|| {
             let (image, module) = load();
             let id = module.id();
-            let origin = match module.name() {
-                "libergscope.so" => Origin::Recorder,
-                name if name.starts_with("libergscope_") => Origin::Adapter,
-                _ => Origin::Program,
-            };
+            let origin = Origin::of(&module);
             self.unstated.insert(id, module);
             let image = image.unwrap_or_else(|| Image::without_tables(id));
             Rc::new(Image { origin, ..image })

@@ -8,6 +8,7 @@ mod container;
 mod image;
 mod memory;
 mod method;
+mod origin;
 mod perf;
 mod python;
 mod rules;

@@ -3,8 +3,9 @@
 use ergscope_model::{Place, Reach, Samples};
 use ergscope_wire::stacks::STACK_POINTER;
 
-use crate::image::{Images, Origin};
+use crate::image::Images;
 use crate::memory::Memory;
+use crate::origin::Origin;
 use crate::rules::{Caller, Registers};
 use crate::search::{self, Calls};
 use crate::space::Space;
@@ -98,12 +99,17 @@ pub fn unwind(
 
 /// Makes one frame of those that work for ergscope, and leaves out those that only pass a call on.
 fn fold_own(frames: &mut Vec<Frame>) {
+    let in_libc = frames.iter().take_while(|it| it.origin == Origin::Libc);
+    let in_libc = in_libc.count();
+    if (frames.get(in_libc)).is_some_and(|caller| caller.origin == Origin::Own) {
+        frames.drain(..in_libc);
+    }
     let mut is_running = true;
     frames.retain_mut(|frame| {
-        if frame.origin != Origin::Program {
+        if matches!(frame.origin, Origin::Own | Origin::Relay) {
             frame.place = Samples::OWN;
         }
-        std::mem::take(&mut is_running) || frame.origin != Origin::Adapter
+        std::mem::take(&mut is_running) || frame.origin != Origin::Relay
     });
     frames.dedup_by(|outer, inner| [outer.place, inner.place] == [Samples::OWN; 2]);
 }

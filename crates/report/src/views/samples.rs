@@ -140,7 +140,8 @@ fn origin(function: &Function) -> String {
         .file
         .as_deref()
         .and_then(|it| it.rsplit('/').next());
-    Label::plain(file.or(function.module.as_deref()).unwrap_or_default())
+    let origin = file.or(function.module.as_deref());
+    origin.map(Label::plain).unwrap_or_default()
 }
 
 fn line<'a>(label: Label<'a>, share: &Share) -> Line<'a> {

@@ -184,7 +184,8 @@ fn a_trace_gives_waits_peers_in_the_world_and_joules() {
     .unwrap();
     let read = report(&scratch, &["0.cali", "1.cali", "--sensor", "log.csv"]);
     assert_near(number(&read["energy"]["total_j"]), 10.0, 0.1);
-    assert_near(number(&read.region("MPI_Recv")["energy_j"]), 9.0, 2.0);
+    // Rank 0, which is late, has the other half.
+    assert_near(number(&read.region("MPI_Recv")["energy_j"]), 4.5, 2.0);
 
     report(&scratch, &["1.cali"]).assert_warns("not_measured", &["1 of the run's 2 ranks"]);
     fs::copy(scratch.path("1.cali"), scratch.path("copy.cali")).unwrap();

@@ -65,12 +65,18 @@ static void late_sender(void) { plant(1, blocking); }
 static void late_neighbour(void) { plant(1, both_ways); }
 static void late_receiver(void) { plant(1, synchronous); }
 static void collective(void) { plant(3, sum); }
+static void unannotated(void) {
+    ergscope_end("main");
+    if (rank == 1) nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
+    blocking();
+    ergscope_begin("main");
+}
 static void on_nodes(void) { late_ms = 300, collective(); }
 
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(late_sender), SCENARIO(late_neighbour), SCENARIO(late_receiver),
-        SCENARIO(collective), SCENARIO(on_nodes),
+        SCENARIO(collective), SCENARIO(on_nodes), SCENARIO(unannotated),
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::installed::each_mpi;
-use crate::support::{RUN, Report, assert_near, number, succeed, text};
+use crate::support::{RUN, Report, assert_near, number, sensor, succeed, text};
 
 /// The waiting of one kind inside the region `exchange`.
 #[track_caller]
@@ -13,6 +13,29 @@ fn in_exchange<'a>(report: &'a Report, kind: &str) -> &'a Value {
     let places = wait.and_then(|wait| wait["places"].as_array());
     let place = places.and_then(|all| all.iter().find(|place| place["path"][1] == "exchange"));
     place.unwrap_or_else(|| panic!("no {kind} in {:#}", report["mpi"]["waits"]))
+}
+
+#[test]
+fn a_waiting_rank_does_not_get_the_joules_of_one_outside_regions() {
+    each_mpi(|mpi, scratch| {
+        let program = mpi.compile(scratch, "waits.c", &[]);
+        let _sensor = sensor::plant(&scratch.path("sys"));
+        let mut run = mpi.run(scratch, &["--sysfs", "sys"], 2);
+        succeed(run.arg(&program).arg("unannotated"));
+        for narrowing in [&[][..], &["--ranks", "0"]] {
+            let report = scratch.report(narrowing);
+            let (call, seconds) = (report.region("MPI_Recv"), report.seconds("MPI_Recv"));
+            let (share_j, high_j) = (
+                seconds * sensor::WATTS / 2.0,
+                number(&call["energy_high_j"]),
+            );
+            assert!(
+                (number(&call["energy_low_j"])..high_j).contains(&share_j),
+                "{call:#}"
+            );
+            assert!(number(&call["energy_j"]) < 1.4 * share_j, "{call:#}");
+        }
+    });
 }
 
 #[test]

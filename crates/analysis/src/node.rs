@@ -110,7 +110,7 @@ pub fn read<S: Source>(
     if windows.is_empty() && has_clock {
         warnings = vec![nothing_measured(start.paused)];
     }
-    let mut shared = times.usage.share(&meters, &windows, &held, totals);
+    let mut shared = times.usage.share(facts, &meters, &windows, &held, totals);
     if has_clock && facts.has_kind(Kind::Range) {
         let ranges = Ranges::new(&meters, &held, grid);
         let mut cells = Cells::new(facts, selection, step_ns, &holds, totals, ranges);

@@ -105,8 +105,13 @@ impl Amount {
             (Method::Integrated, Some((-margin, margin)))
         } else if !matters(draw.unfitted_joules) {
             let (below, above) = doubt.errors();
-            let errors = (below - draw.unfitted_joules, above + draw.unfitted_joules);
-            (Method::Fitted, Some(errors))
+            // Only what is brief can have drawn more than the sensor ever showed.
+            let most = draw.known_s * draw.peak_watts + self.edges_joules + self.brief_joules;
+            let above = match is_brief || most < value {
+                true => above + draw.unfitted_joules,
+                false => (above + draw.unfitted_joules).min(most - value),
+            };
+            (Method::Fitted, Some((below - draw.unfitted_joules, above)))
         } else if is_brief {
             (Method::Estimated, None)
         } else {

@@ -11,6 +11,7 @@ mod fit;
 mod gross;
 mod inseparable;
 pub mod meter;
+mod outside;
 mod pools;
 mod prices;
 mod sets;

@@ -6,12 +6,14 @@ use ergscope_model::{Domain, Scope, Warning};
 
 use super::fit::Series;
 use super::meter::{Grid, Meter, is_in_total};
+use super::outside::Lives;
 use super::pools::{HOST, Pools};
 use super::settle::{Added, Node, Pool};
 use super::signal::{Bins, Spread};
 use super::supply::Supply;
 use super::tracks::{Key, Owner, Tracks};
 use crate::cells::Placed;
+use crate::facts::NodeFacts;
 use crate::totals::Totals;
 use crate::{Behaviour, DomainEnergy};
 
@@ -93,7 +95,8 @@ impl Usage {
     /// Charges the meters' joules in the measured `windows` to the call paths. `held` has the
     /// fraction of each bin for which `--separate` held the program.
     pub fn share(
-        self,
+        mut self,
+        facts: &NodeFacts,
         meters: &[Meter],
         windows: &[Range<u64>],
         held: &[f64],
@@ -108,15 +111,19 @@ impl Usage {
         for window_s in &windows_s {
             measured.add(window_s.clone(), 1.0);
         }
-        let node = Node {
-            tracks: &self.tracks,
-            pools: self.loads.iter().filter(|load| !load.is_empty()).count(),
-            windows_s,
-            measured: measured.levels(),
-        };
+        let measured = measured.levels();
         let mut loads: Vec<_> = (self.loads.into_iter())
             .map(|load| (!load.is_empty()).then(|| load.levels()))
             .collect();
+        if let Some(load) = &mut loads[HOST] {
+            Lives::of(facts).add_outside(grid, &measured, load, &mut self.tracks);
+        }
+        let node = Node {
+            tracks: &self.tracks,
+            pools: loads.iter().flatten().count(),
+            windows_s,
+            measured,
+        };
         let threads = loads[HOST].take();
         let held_threads = (self.held_threads.levels().into_iter())
             .zip(threads.iter().flatten())

@@ -31,6 +31,12 @@ pub struct Inspection {
 
 impl Inspection {
     fn settings(&self) -> Result<Settings> {
+        if let Some(folder) = &self.sysfs {
+            ensure!(
+                folder.is_dir(),
+                "there is no folder {folder:?}; check --sysfs"
+            );
+        }
         Flags::only_sysfs(self.sysfs.clone()).resolve()
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use ergscope_collector::filter::Filter;
 
 use crate::settings;
@@ -15,7 +15,8 @@ const MAX_FILTER_BYTES: u64 = 16 << 20;
 pub fn read(path: &Path) -> Result<Filter> {
     let read = || {
         let mut bytes = Vec::new();
-        File::open(path)?
+        File::open(path)
+            .map_err(|cause| anyhow!("{cause}; check its name and the current folder"))?
             .take(MAX_FILTER_BYTES + 1)
             .read_to_end(&mut bytes)?;
         ensure!(

@@ -157,9 +157,13 @@ impl Destination {
             },
             _ => true,
         };
+        let why = match place == self.path {
+            true => String::new(),
+            false => format!(", and {:?} needs that name too", self.path),
+        };
         ensure!(
             is_replaceable,
-            "{place:?} is or holds other files than an export to {format}; give -o a new name"
+            "{place:?} is or holds other files than an export to {format}{why}; give -o a new name"
         );
         if !self.force {
             bail!("{place:?} exists; give -o another name, or replace it with --force");

@@ -1,6 +1,6 @@
 //! Says what an export left out, and passes on the run's warnings, which no format holds.
 
-use ergscope_analysis::{Analysis, Shortfall};
+use ergscope_analysis::{Analysis, Method, Shortfall};
 use ergscope_formats::export::{Content, Needs, Writer};
 use ergscope_model::{Warning, code};
 
@@ -64,6 +64,7 @@ const OF_THE_FIT: [&str; 4] = [
 pub struct Notes {
     present: Vec<Content>,
     has_intervals: bool,
+    has_estimates: bool,
     has_shapes: bool,
     warnings: Vec<Warning>,
     more_warnings: u64,
@@ -77,8 +78,10 @@ impl Notes {
                 self.present.push(*content);
             }
         }
-        let mut energies = analysis.regions.iter().filter_map(|row| row.energy);
-        self.has_intervals |= energies.any(|joules| joules.interval.is_some());
+        for joules in analysis.regions.iter().filter_map(|row| row.energy) {
+            self.has_intervals |= joules.interval.is_some();
+            self.has_estimates |= matches!(joules.method, Method::Estimated | Method::Shared);
+        }
         self.has_shapes |= analysis.gpu.iter().any(|gpu| !gpu.shapes.is_empty());
         for warning in &analysis.trust.warnings {
             if warning.code == code::NO_SENSOR || self.warnings.contains(warning) {
@@ -115,6 +118,9 @@ impl Notes {
         let mut lost: Vec<_> = lost.map(|it| it.1.to_owned()).collect();
         if has_joules && self.has_intervals {
             lost.push("the joules' 95% intervals".into());
+        }
+        if has_joules && self.has_estimates {
+            lost.push("which joules are only a share by time".into());
         }
         if self.has_shapes && writer.needs != Needs::Timelines {
             lost.push("kernels' launch shapes".into());

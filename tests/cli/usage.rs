@@ -24,10 +24,16 @@ fn bad_usage_of_run_is_125_and_of_the_rest_2() {
 }
 
 #[test]
-fn a_word_in_the_wrong_place_is_told_where_it_goes() {
+fn a_wrong_or_misplaced_word_is_told_its_cure() {
     let sandbox = Sandbox::new();
     sandbox.write("work/app", "");
+    sandbox.write("work/app.folded", "main;solve 5\n");
+    sandbox.write("work/a.csv", "name,start_ns,end_ns\na,0,5\n");
     for (line, status, cure) in [
+        ("report app.folded", 2, "written, but not read"),
+        ("export a.csv --to otf2 -o app.otf2", 2, "needs that name"),
+        ("run --filter absent -- true", 125, "check its name"),
+        ("doctor --sysfs absent", 2, "check --sysfs"),
         ("./app", 2, "ergscope run -- PROGRAM"),
         ("report app energy", 2, "--view energy"),
         ("report app --json -o out.json", 2, "> FILE"),

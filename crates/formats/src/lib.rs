@@ -47,6 +47,9 @@ pub enum Input {
     SensorLog(Table),
 }
 
+/// The extensions of exports that have no reader.
+const WRITTEN_ONLY: [&str; 3] = ["pftrace", "perfetto-trace", "folded"];
+
 impl Input {
     /// Opens a file or a pipe, gzipped or not. Either is read only once.
     pub fn open(path: &Path) -> Result<Self, Error> {
@@ -65,6 +68,14 @@ impl Input {
                 "add time_ns or time_s, or timestamp to nvidia-smi's --query-gpu, or --watch to \
                  amd-smi",
             ),
+            _ if (table.path().extension())
+                .is_some_and(|it| WRITTEN_ONLY.iter().any(|end| it == *end)) =>
+            {
+                return Err(table.error(
+                    "this format is written, but not read; give the run itself, or export it to \
+                     otf2 or chrome",
+                ));
+            }
             titles if titles.iter().any(table::Title::is_data) => (
                 "it has no header",
                 "add one such as name,start_ns,end_ns or time_ns,power_w, or take noheader out \

@@ -31,6 +31,8 @@ pub(crate) struct MpiFunction<'a> {
     /// Without the program's callbacks, so that the functions add up.
     pub(crate) total_s: f64,
     pub(crate) energy_j: Option<f64>,
+    #[serde(skip)]
+    pub(crate) energy: Option<analysis::Joules>,
     pub(crate) sent_bytes: Option<u64>,
     pub(crate) received_bytes: Option<u64>,
 }
@@ -82,6 +84,7 @@ pub(crate) fn mpi_functions<'a>(
             calls: analysis.run.lacks.count(row.visits),
             total_s: row.exclusive_s,
             energy_j: row.exclusive_energy.map(|energy| energy.value),
+            energy: row.exclusive_energy,
             sent_bytes: moved(analysis, sent),
             received_bytes: moved(analysis, received),
         }

@@ -4,7 +4,7 @@ use std::io;
 
 use ergscope_analysis::{Analysis, Mpi, Pair, RankMatrix, SizeClass, Talk, Transfers};
 
-use super::{notes, warnings};
+use super::{figures, notes, warnings};
 use crate::json::{MpiFunction, mpi_functions, mpi_seconds};
 use crate::sheet::{Cell, Sheet};
 use crate::text::{Column, Label, Page, Style, Table, units};
@@ -81,7 +81,7 @@ fn by_function(analysis: &Analysis, mpi: &Mpi, page: &mut Page) -> io::Result<()
         let calls = row.calls.filter(|&calls| calls > 0)?;
         Some(seconds(row.total_s / calls as f64))
     };
-    let joules = |row: &MpiFunction| Some(format!("{:#}", units::joules(row.energy_j?)));
+    let joules = |row: &MpiFunction| figures::energy_cell(row.energy);
     let table = Table {
         title: "Function",
         rows: &functions,
@@ -95,6 +95,7 @@ fn by_function(analysis: &Analysis, mpi: &Mpi, page: &mut Page) -> io::Result<()
             .optional(2),
             Column::new("A call", each).optional(1),
             Column::new("Energy", joules).optional(3),
+            figures::margin(|row: &MpiFunction| row.energy).optional(3),
             Column::new("Sent", |row: &MpiFunction| bytes(row.sent_bytes?)),
             Column::new("Received", |row: &MpiFunction| bytes(row.received_bytes?)),
         ],

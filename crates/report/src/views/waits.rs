@@ -31,7 +31,10 @@ pub(super) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
         page.paragraph(Style::Plain, &kernels)?;
     }
     let Some(waits) = &analysis.waits else {
-        let text = "Wait states need a trace of MPI's calls; run with --mode trace.";
+        let text = match analysis.run.metadata.contains_key("ergscope.input") {
+            true => "Wait states need a trace with MPI's messages, which this input lacks.",
+            false => "Wait states need a trace of MPI's calls; run with --mode trace.",
+        };
         return page.paragraph(Style::Plain, text);
     };
     let names = Names::of(&analysis.regions);
@@ -45,7 +48,8 @@ pub(super) fn text(analysis: &Analysis, page: &mut Page) -> io::Result<()> {
     }
     by_place(waits, &names, page)?;
     if waits.kinds.iter().any(|wait| wait.cost.joules.is_some()) {
-        let text = "Energy is the waiting ranks' share of what their nodes drew meanwhile.";
+        let text = "Energy is the waiting ranks' share of what their nodes drew meanwhile. With \
+                    any GPUs, which a call's own joules leave out, it can exceed those.";
         page.paragraph(Style::Faint, text)?;
     }
     if let Some(path) = &waits.critical_path {

@@ -32,10 +32,15 @@ def stripped_name(file: str, offset: int) -> str:
     return f"{Path(file).name}+{starts[index - 1]:#x}" if index else "(unknown)"
 
 
+def public_name(symbol: str) -> str:
+    """Of a function's several names, perf takes glibc's inner one."""
+    return symbol.split("@@")[0].removeprefix("__libc_")
+
+
 def samples(data: Path, process_name: str) -> Counter[str]:
     fields = ["-F", "comm,ip,sym,dso", "--max-stack", "1", "--no-inline", "--comms", process_name]
     script = output_of("perf", "script", "-i", str(data), *fields)
     return Counter(
-        stripped_name(file, int(offset, 16)) if symbol == "[unknown]" else symbol.split("@@")[0]
+        stripped_name(file, int(offset, 16)) if symbol == "[unknown]" else public_name(symbol)
         for offset, symbol, file in re.findall(r"^\t *(\w+) (.*) \((.*)\)$", script, re.MULTILINE)
     )

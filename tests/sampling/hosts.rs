@@ -1,6 +1,6 @@
 //! Programs that were not written for these tests, and Python.
 
-use crate::support::{Scratch, number, repository, skip, succeed};
+use crate::support::{Scratch, number, repository, skip, succeed, text};
 use crate::{
     assert_called_by, assert_seconds, assert_stacks_are_whole, function, functions, outline,
     samplers, seconds,
@@ -54,7 +54,10 @@ fn xz_and_sqlite_give_their_own_output_and_whole_stacks() {
 fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     let scratch = Scratch::new();
     let script = repository("tests/sampling/script.py");
-    let report = scratch.measure(&[], "python3", &[script.to_str().unwrap()]);
+    // `python3` may be a script that starts dozens of processes first.
+    let mut ask = scratch.command("python3");
+    let python = succeed(ask.args(["-c", "import sys; print(sys.executable)"])).stdout;
+    let report = scratch.measure(&[], text(&python).trim(), &[script.to_str().unwrap()]);
     if !report["sampling"]["method"]
         .as_str()
         .is_some_and(|it| it.contains("timers"))

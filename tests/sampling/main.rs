@@ -105,7 +105,7 @@ fn assert_called_by(report: &Report, name: &str, caller: &str) {
     );
 }
 
-/// A process that is starting or ending may have no stack at all.
+/// A process may have no stack at all as it starts, and again as it ends.
 #[track_caller]
 fn assert_stacks_are_whole(report: &Report) {
     let count = |key: &str| number(&report["sampling"][key]);
@@ -114,7 +114,7 @@ fn assert_stacks_are_whole(report: &Report) {
         count("cut_stacks") + count("searched_stacks"),
     );
     assert!(
-        all > 0.0 && unsure <= 1.0 + 0.01 * all,
+        all > 0.0 && unsure <= 2.0 + 0.01 * all,
         "{unsure} of {all} in {}",
         outline(report)
     );

@@ -327,8 +327,12 @@ impl Report {
     #[track_caller]
     pub fn assert_clean(&self) {
         let all = self["trust"]["warnings"].as_array().unwrap().iter();
-        let grave = all.filter(|warning| {
-            warning["code"] != "no_sensor" && warning["code"] != "below_resolution"
+        // Whether a short live run gets a fit, and so has groups, depends on the machine's load.
+        let is_live = self["run"]["metadata"]["ergscope.mode"].is_string();
+        let grave = all.filter(|warning| match warning["code"].as_str() {
+            Some("no_sensor" | "below_resolution") => false,
+            Some("inseparable") => !is_live,
+            _ => true,
         });
         assert_eq!(grave.count(), 0, "{:#}", self["trust"]);
         assert_eq!(self["trust"]["dropped_events"], 0);

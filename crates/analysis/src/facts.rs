@@ -309,6 +309,23 @@ impl NodeFacts {
             .max(self.start().time_ns)
     }
 
+    /// The life of each process that is a rank, in the order of ranks and starts.
+    pub fn rank_lives(&self) -> Vec<(u32, Range<u64>)> {
+        // A launcher's daemon can have a rank from the batch system, but never starts MPI.
+        let started = self.mpi.iter().filter_map(|fact| match fact {
+            MpiFact::Started { process, .. } => self.processes.get(process),
+            _ => None,
+        });
+        let mut members: Vec<_> = started.collect();
+        if members.is_empty() {
+            members.extend(self.processes.values());
+        }
+        let lives = (members.iter()).filter_map(|it| Some((it.rank?, it.alive_ns.clone())));
+        let mut lives = Vec::from_iter(lives);
+        lives.sort_unstable_by_key(|(rank, life)| (*rank, life.start));
+        lives
+    }
+
     pub fn status(&self) -> Option<Status> {
         self.ended?.1
     }

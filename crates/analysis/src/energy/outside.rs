@@ -28,12 +28,11 @@ pub struct Lives(Vec<(u32, Range<u64>)>);
 
 impl Lives {
     pub fn of(facts: &NodeFacts) -> Self {
-        let (processes, end_ns) = (facts.processes.values(), facts.end_ns());
-        let mut lives: Vec<_> = processes
-            .filter_map(|it| Some((it.rank?, it.alive_ns.start..it.alive_ns.end.min(end_ns))))
-            .filter(|(_, life)| !life.is_empty())
-            .collect();
-        lives.sort_unstable_by_key(|(rank, life)| (*rank, life.start));
+        let (mut lives, end_ns) = (facts.rank_lives(), facts.end_ns());
+        lives.retain_mut(|(_, life)| {
+            life.end = life.end.min(end_ns);
+            !Range::is_empty(life)
+        });
         lives.dedup_by(|(rank, next), (same, kept)| {
             let overlaps = rank == same && next.start <= kept.end;
             if overlaps {

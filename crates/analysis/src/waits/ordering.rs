@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use ergscope_model::mpi::{Act, Collective, Exchange, Message, MpiFact, Pattern, Request};
+use ergscope_model::mpi::{Act, Collective, Exchange, Message, Pattern, Request};
 use ergscope_model::{Clock, PathId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -47,22 +47,10 @@ pub struct Tariffs<'a> {
 
 impl<'a> Tariffs<'a> {
     pub fn new(facts: &'a NodeFacts, grid: Grid) -> Self {
-        // A launcher's daemon can have a rank from the batch system, but never starts MPI.
-        let started = facts.mpi.iter().filter_map(|fact| match fact {
-            MpiFact::Started { process, .. } => facts.processes.get(process),
-            _ => None,
-        });
-        let mut members: Vec<_> = started.collect();
-        if members.is_empty() {
-            members.extend(facts.processes.values());
-        }
-        let members = (members.iter()).filter_map(|it| Some((it.rank?, it.alive_ns.clone())));
-        let mut members = Vec::from_iter(members);
-        members.sort_unstable_by_key(|it| it.0);
         Self {
             facts,
             grid,
-            members,
+            members: facts.rank_lives(),
             counted: FxHashMap::default(),
         }
     }

@@ -98,6 +98,41 @@ fn a_meter_that_is_read_once_a_minute_leaves_no_gap() {
 }
 
 #[test]
+fn a_gap_between_readings_widens_only_the_intervals_that_it_can_have_moved() {
+    let spans_ms = [
+        ("steady", 100, 900, 100),
+        ("before", 1000, 2000, 100),
+        ("after", 2000, 3000, 500),
+        ("far", 3500, 4500, 100),
+        ("burst", 5100, 5150, 500),
+    ];
+    let watts_at =
+        |ms| (spans_ms.iter().find(|it| (it.1..it.2).contains(&ms))).map_or(100, |it| it.3);
+    let is_unread = |ms| {
+        [400, 1850, 5000]
+            .iter()
+            .any(|at| (at + 1..at + 300).contains(&ms))
+    };
+    let (mut log, mut millijoules) = (String::from("time_ms,energy_mj\n"), 0);
+    for ms in 0..6000 {
+        if !is_unread(ms) {
+            log += &format!("{ms},{millijoules}\n");
+        }
+        millijoules += watts_at(ms);
+    }
+    let rows = spans_ms.map(|(name, start, end, _)| format!("{name},{start},{end}\n"));
+    let table = format!("name,start_ms,end_ms\n{}", rows.concat());
+    let report = Files::new(table).with(log).report();
+    for (name, start, end, watts) in spans_ms {
+        let (row, truth) = (report.region(name), f64::from(watts * (end - start)) / 1e3);
+        let [low, high] = ["energy_low_j", "energy_high_j"].map(|key| number(&row[key]));
+        assert!((low..=high).contains(&truth), "{row:#}");
+        let is_narrow = high - low < 0.05 * truth;
+        assert_eq!(is_narrow, matches!(name, "steady" | "far"), "{row:#}");
+    }
+}
+
+#[test]
 fn a_log_may_go_on_in_another_file() {
     let log = power_log();
     let (early, late) = log.split_at(log.find("\n40,").unwrap());

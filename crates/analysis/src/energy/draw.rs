@@ -6,7 +6,7 @@ use super::Doubt;
 use crate::{Joules, Method};
 
 /// A stretch must last this many sensor periods for integration to be right.
-const LONG: f64 = 10.0;
+pub(super) const LONG: f64 = 10.0;
 
 /// Up to this share of a figure may be unknown, estimated or shared; it widens the interval.
 const TOLERATED: f64 = 0.05;
@@ -21,6 +21,8 @@ pub struct Draw {
     pub unfitted_joules: f64,
     /// The part of `joules` from pools whose idle draw is known, and how much of it is above that.
     pub over_idle_joules: (f64, f64),
+    /// The most that gaps between readings misplace.
+    pub gap_joules: f64,
     /// Time on hardware that has a sensor.
     pub busy_s: f64,
     /// The part of `busy_s` for which the sensor worked.
@@ -36,6 +38,7 @@ impl Draw {
         self.unfitted_joules += other.unfitted_joules;
         self.over_idle_joules.0 += other.over_idle_joules.0;
         self.over_idle_joules.1 += other.over_idle_joules.1;
+        self.gap_joules += other.gap_joules;
         self.busy_s += other.busy_s;
         self.known_s += other.known_s;
         self.blur_s = self.blur_s.max(other.blur_s);
@@ -50,6 +53,7 @@ impl Draw {
             shared_joules: self.shared_joules * energy,
             unfitted_joules: self.unfitted_joules * energy,
             over_idle_joules: (over_idle * energy, above_idle * energy),
+            gap_joules: self.gap_joules * energy,
             busy_s: self.busy_s * time,
             known_s: self.known_s * time,
             ..*self
@@ -65,7 +69,7 @@ impl Draw {
         Amount {
             draw: *self,
             brief_joules: if long { 0.0 } else { self.joules },
-            edges_joules: edges_s * self.peak_watts,
+            edges_joules: edges_s * self.peak_watts + self.gap_joules,
             unknown_joules: (self.busy_s - self.known_s).max(0.0) * self.peak_watts,
         }
     }

@@ -47,6 +47,7 @@ impl Running {
 pub struct Gross {
     joules: Running,
     known_s: Running,
+    gap_joules: Running,
     blur_s: f64,
     peak_watts: f64,
 }
@@ -73,6 +74,7 @@ impl Gross {
         Some(Self {
             joules: unheld(&whole.joules, 1.0),
             known_s: unheld(&whole.known, bins.step_s),
+            gap_joules: unheld(&Vec::from_iter(whole.gap_watts()), bins.step_s),
             blur_s: whole.blur_s,
             peak_watts: whole.peak_watts(),
         })
@@ -84,6 +86,7 @@ impl Gross {
         Draw {
             joules,
             unfitted_joules: joules,
+            gap_joules: self.gap_joules.rate(span_s) * whole_s,
             busy_s,
             known_s: self.known_s.rate(span_s) * whole_s,
             blur_s: self.blur_s,

@@ -29,8 +29,10 @@ mod rate {
     pub const KNOWN: usize = 4;
     /// The part of its own watts that the power cap took away.
     pub const CAPPED: usize = 5;
+    /// The watts by which its share may be off, in a gap between readings.
+    pub const GAP: usize = 6;
 }
-type Rates = [f64; 6];
+type Rates = [f64; 7];
 
 pub struct Prices {
     bins: Bins,
@@ -59,7 +61,7 @@ impl Prices {
         let scales = fit.map(|fit| (fit.base_watts, fit.scales(bins)));
         let mut before = vec![Rates::default(); bins.count + 1];
         let mut rest_j = vec![0.0; bins.count];
-        for (bin, &known) in supply.known.iter().enumerate() {
+        for (bin, (&known, gap_watts)) in supply.known.iter().zip(supply.gap_watts()).enumerate() {
             let mut sums = before[bin];
             if known > 0.0 {
                 let (valid, load) = (known / measured[bin], load[bin] / measured[bin]);
@@ -77,6 +79,7 @@ impl Prices {
                 sums[rate::CROWDED] += f64::from(load > OVERLAP);
                 sums[rate::KNOWN] += valid;
                 sums[rate::CAPPED] += valid * capped;
+                sums[rate::GAP] += share * gap_watts;
                 rest_j[bin] = base_watts * (1.0 - load).max(0.0) * known * bins.step_s;
             }
             before[bin + 1] = sums;
@@ -121,6 +124,7 @@ impl Prices {
             let joules = busy_s * (own_watts * rates[rate::OWN] + rates[rate::BASE]).max(0.0);
             draw.joules += joules;
             draw.shared_joules += joules * rates[rate::CROWDED];
+            draw.gap_joules += busy_s * rates[rate::GAP];
             draw.known_s += busy_s * rates[rate::KNOWN];
             share_s += busy_s * rates[rate::SHARE];
             capped_j += busy_s * own_watts * rates[rate::CAPPED];

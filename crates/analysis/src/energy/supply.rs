@@ -1,5 +1,8 @@
 //! A pool's joules in measured time.
 
+use std::ops::Range;
+
+use super::draw::LONG;
 use super::meter::Meter;
 use super::signal::Bins;
 
@@ -16,6 +19,8 @@ pub struct Supply {
     pub joules: Vec<f64>,
     /// The fraction of each bin that is measured and has known energy.
     pub known: Vec<f64>,
+    /// By bin: whether any of its sensors went unread there.
+    pub in_gap: Vec<bool>,
     /// The time between two changes of its slowest sensor.
     pub period_s: f64,
     /// How far a change of power can be misplaced in time.
@@ -42,6 +47,7 @@ impl Supply {
             bins,
             joules,
             known,
+            in_gap: curve.in_gap.clone(),
             period_s,
             blur_s: period_s.max(if meter.from_power { POWER_BLUR_S } else { 0.0 }),
         })
@@ -71,6 +77,7 @@ impl Supply {
         for (bin, (joules, known)) in self.joules.iter_mut().zip(&mut self.known).enumerate() {
             *joules = (*joules + sign * other.joules[bin]).max(0.0);
             *known = known.min(other.known[bin]);
+            self.in_gap[bin] |= other.in_gap[bin];
         }
         self.period_s = self.period_s.max(other.period_s);
         self.blur_s = self.blur_s.max(other.blur_s);
@@ -101,11 +108,45 @@ impl Supply {
         self.watts_by(bins).collect()
     }
 
-    /// The greatest mean power over several sensor periods; over one, it is mostly jitter.
+    /// Several sensor periods; the power over one is mostly jitter.
+    fn calm_bins(&self) -> usize {
+        (8.0 * self.blur_s / self.bins.step_s).ceil() as usize
+    }
+
+    fn watts_in(&self, bins: Range<usize>) -> Option<f64> {
+        let bins = bins.start..bins.end.min(self.bins.count);
+        let known_s = self.known[bins.clone()].iter().sum::<f64>() * self.bins.step_s;
+        (known_s > 0.0).then(|| self.joules[bins].iter().sum::<f64>() / known_s)
+    }
+
+    /// By bin: how far the true power may lie from the even one that a gap between readings got.
+    pub fn gap_watts(&self) -> impl Iterator<Item = f64> {
+        let (peak_watts, calm, mut end) = (self.peak_watts(), self.calm_bins(), 0);
+        self.in_gap.chunk_by(bool::eq).flat_map(move |stretch| {
+            let start = end;
+            end += stretch.len();
+            let even = stretch[0].then(|| self.watts_in(start..end)).flatten();
+            let doubt = even.map_or(0.0, |even| {
+                let sides = [
+                    start.saturating_sub(calm)..start,
+                    end..end.saturating_add(calm),
+                ];
+                let [a, b] = sides.map(|side| even - self.watts_in(side).unwrap_or(even));
+                // What it drew above its sides may all belong to one short region.
+                let regions = stretch.len() as f64 * self.bins.step_s / (LONG * self.blur_s);
+                let burst = (a.max(b) * regions).min(peak_watts - even);
+                a.abs().max(b.abs()).max(burst)
+            });
+            std::iter::repeat_n(doubt, stretch.len())
+        })
+    }
+
+    /// The greatest mean power over several sensor periods.
     pub fn peak_watts(&self) -> f64 {
-        let bins = (8.0 * self.blur_s / self.bins.step_s).ceil() as usize;
         let mean_watts = self.total_j() / self.known_s().max(self.bins.step_s);
-        self.watts_by(bins).flatten().fold(mean_watts, f64::max)
+        self.watts_by(self.calm_bins())
+            .flatten()
+            .fold(mean_watts, f64::max)
     }
 
     /// The mean watts, if the power hardly moved, as that of hardware that nobody uses.

@@ -122,6 +122,7 @@ mod tests {
             bins: Bins::of(GRID),
             joules: (0..GRID.bins).map(|ms| watts(ms) / 1e3).collect(),
             known: vec![1.0; GRID.bins],
+            in_gap: vec![false; GRID.bins],
             period_s: 0.001,
             blur_s: 0.001,
         };

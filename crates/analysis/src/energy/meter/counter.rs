@@ -14,6 +14,8 @@ const ORDINARY_SURGE: f64 = 10.0;
 /// A counter has stalled if it rests for this long, and for `STALL_PERIODS` of its periods.
 const STALL_NS: u64 = 500 * MS;
 const STALL_PERIODS: f64 = 10.0;
+/// A step of power between readings this far apart is misplaced by more than a margin allows for.
+const GAP_PERIODS: f64 = 4.0;
 /// What a domain is taken to draw before anything is known of it.
 const GUESSED_WATTS: f64 = 100.0;
 
@@ -132,6 +134,10 @@ impl Counter {
             ledger.flag(from, to, fault);
         }
         ledger.add(from, to, joules);
+        let is_unread = !change.was_watched && self.lasts(from, to, GAP_PERIODS);
+        if is_unread || self.is_long(from, to) {
+            ledger.mark_gap(from, to);
+        }
         self.recent.add(joules, seconds(to.time_ns - from.time_ns));
     }
 
@@ -183,9 +189,12 @@ impl Counter {
     }
 
     fn is_long(&self, from: Reading, to: Reading) -> bool {
-        let interval_ns = to.time_ns - from.time_ns;
-        let is_many = |period_s| seconds(interval_ns) > STALL_PERIODS * period_s;
-        interval_ns > STALL_NS && self.recent.period_s().is_some_and(is_many)
+        to.time_ns - from.time_ns > STALL_NS && self.lasts(from, to, STALL_PERIODS)
+    }
+
+    fn lasts(&self, from: Reading, to: Reading, periods: f64) -> bool {
+        let is_longer = |period_s| seconds(to.time_ns - from.time_ns) > periods * period_s;
+        self.recent.period_s().is_some_and(is_longer)
     }
 
     /// Whether the counter makes more sense without `odd` than with it.

@@ -45,6 +45,8 @@ pub struct Curve {
     pub joules: Vec<f64>,
     /// The fraction of the bin, from 0 to 1, whose energy is known.
     pub known: Vec<f32>,
+    /// Whether the bin lies in a gap between readings, over which the joules were spread evenly.
+    pub in_gap: Vec<bool>,
 }
 
 /// The joules of two curves over the time for which both are known.
@@ -60,6 +62,7 @@ impl Curve {
         Self {
             joules: vec![0.0; grid.bins],
             known: vec![0.0; grid.bins],
+            in_gap: vec![false; grid.bins],
         }
     }
 
@@ -78,6 +81,11 @@ impl Curve {
             self.joules[bin] += joules_per_ns * inside_ns;
             self.known[bin] += (inside_ns / grid.step_ns as f64) as f32;
         }
+    }
+
+    pub(super) fn mark_gap(&mut self, grid: Grid, from_ns: u64, to_ns: u64) {
+        let [from, to] = [from_ns, to_ns].map(|it| grid.bin_at(it).min(grid.bins));
+        self.in_gap[from..to.max(from)].fill(true);
     }
 
     /// The curve up to `end_ns`, if any of that is known.

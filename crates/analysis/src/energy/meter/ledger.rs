@@ -109,6 +109,13 @@ impl Ledger {
         self.ticks.add(from, to, joules);
     }
 
+    /// For an interval that was just added, and lasted many periods.
+    pub fn mark_gap(&mut self, from: Reading, to: Reading) {
+        if let Some(curve) = &mut self.curve {
+            curve.mark_gap(self.grid, from.time_ns, to.time_ns);
+        }
+    }
+
     /// Notes a fault, unless it lies outside the run.
     pub fn flag(&mut self, from: Reading, to: Reading, fault: Fault) {
         let (start_ns, end_ns) = (self.grid.start_ns, self.grid.end_ns());

@@ -1,6 +1,6 @@
 //! Says what an export left out, and passes on the run's warnings, which no format holds.
 
-use ergscope_analysis::{Analysis, Method, Shortfall};
+use ergscope_analysis::{Analysis, Shortfall};
 use ergscope_formats::export::{Content, Needs, Writer};
 use ergscope_model::{Warning, code};
 
@@ -80,7 +80,7 @@ impl Notes {
         }
         for joules in analysis.regions.iter().filter_map(|row| row.energy) {
             self.has_intervals |= joules.interval.is_some();
-            self.has_estimates |= matches!(joules.method, Method::Estimated | Method::Shared);
+            self.has_estimates |= joules.method.is_share();
         }
         self.has_shapes |= analysis.gpu.iter().any(|gpu| !gpu.shapes.is_empty());
         for warning in &analysis.trust.warnings {

@@ -59,8 +59,8 @@ fn every_way_to_send_and_receive_is_counted_once_in_both_modes() {
             assert!(view(&[]).contains(expected), "{}", view(&[]));
         }
         for line in [
-            "pair,,170,,,,,2980,,,1,2",
-            "message_size,,1,,,,,400,256,511,,",
+            "pair,,170,,,,,,,,2980,,,1,2",
+            "message_size,,1,,,,,,,,400,256,511,,",
         ] {
             assert!(view(&["--csv"]).lines().any(|it| it == line), "{line}");
         }

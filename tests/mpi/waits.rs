@@ -20,8 +20,10 @@ fn a_waiting_rank_does_not_get_the_joules_of_one_outside_regions() {
     each_mpi(|mpi, scratch| {
         let program = mpi.compile(scratch, "waits.c", &[]);
         let _sensor = sensor::plant(&scratch.path("sys"));
-        let mut run = mpi.run(scratch, &["--sysfs", "sys"], 2);
-        succeed(run.arg(&program).arg("unannotated"));
+        let mut run = scratch.run(&["--sysfs", "sys"]);
+        // As on a job's other nodes, the launcher is a task of the batch system, and no third rank.
+        run.args(["env", "SLURM_STEP_ID=0", "SLURM_PROCID=7"]);
+        succeed(mpi.launch(&mut run, 2).arg(&program).arg("unannotated"));
         for narrowing in [&[][..], &["--ranks", "0"]] {
             let report = scratch.report(narrowing);
             let (call, seconds) = (report.region("MPI_Recv"), report.seconds("MPI_Recv"));
@@ -33,7 +35,13 @@ fn a_waiting_rank_does_not_get_the_joules_of_one_outside_regions() {
                 (number(&call["energy_low_j"])..high_j).contains(&share_j),
                 "{call:#}"
             );
-            assert!(number(&call["energy_j"]) < 1.4 * share_j, "{call:#}");
+            let found = number(&call["energy_j"]) / share_j;
+            assert!((0.75..1.4).contains(&found), "{call:#}");
+            let mut functions = report["mpi"]["functions"].as_array().unwrap().iter();
+            let function = functions.find(|it| it["name"] == "MPI_Recv").unwrap();
+            for key in ["energy_j", "energy_low_j", "energy_high_j", "energy_method"] {
+                assert_eq!(function[key], call[key], "{key}");
+            }
         }
     });
 }

@@ -188,6 +188,13 @@ pub enum Method {
     Imported,
 }
 
+impl Method {
+    /// Whether the joules are only a share by time.
+    pub fn is_share(self) -> bool {
+        matches!(self, Self::Shared | Self::Estimated)
+    }
+}
+
 /// The sensors' totals.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Energy {

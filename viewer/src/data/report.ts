@@ -82,14 +82,13 @@ export interface Mpi {
   pair_count: Measured;
   pairs: { from: number; to: number; messages: number; bytes: number; one_sided_bytes: number }[];
   matrix: { ranks_per_block: number; bytes: number[][] };
-  functions: {
+  functions: (Energy & {
     name: string;
     calls: Measured;
     total_s: number;
-    energy_j: Measured;
     sent_bytes: Measured;
     received_bytes: Measured;
-  }[];
+  })[];
   waits: { kind: string; places: (Cost & { path: string[]; calls: number })[] }[] | null;
   imbalances: (Cost & { path: string[]; ranks: (Cost & { rank: number })[] })[] | null;
 }

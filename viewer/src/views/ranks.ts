@@ -7,7 +7,7 @@ import { visible } from "../names";
 import { Chart } from "../paint/chart";
 import { SECONDS, bytes, count, counted, joules, percent, seconds } from "../units";
 import { type Bars, drawBars } from "./bars";
-import { greatest } from "./cells";
+import { energyColumns, greatest } from "./cells";
 import { drawMatrix, matrixOf } from "./matrix";
 import { type Column, Table, numeric } from "./table";
 
@@ -133,7 +133,7 @@ function functions(context: Context, { functions }: Mpi): Child {
     numeric("sent", "Sent", (row) => row.sent_bytes, bytes),
     numeric("received", "Received", (row) => row.received_bytes, bytes),
     numeric("time", "Time", (row) => row.total_s, seconds),
-    numeric("energy", "Energy", (row) => row.energy_j, joules),
+    ...energyColumns(functions, () => undefined).slice(0, 2),
   ]);
   return functions.length > 0 && card("MPI functions", [], table);
 }

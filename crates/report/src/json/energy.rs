@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ergscope_analysis::{Analysis, DomainEnergy, Joules};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::groups::letter;
 use crate::names::Names;
@@ -18,6 +18,12 @@ pub(super) struct Figure {
     pub(super) energy_high_j: Option<f64>,
     pub(super) energy_method: Option<&'static str>,
     above_idle_j: Option<f64>,
+}
+
+impl Figure {
+    pub(super) fn write<S: Serializer>(energy: &Option<Joules>, to: S) -> Result<S::Ok, S::Error> {
+        Self::from(*energy).serialize(to)
+    }
 }
 
 impl From<Option<Joules>> for Figure {

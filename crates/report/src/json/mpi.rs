@@ -4,6 +4,7 @@ use ergscope_analysis::{self as analysis, Analysis, FunctionBytes, SizeClass};
 use ergscope_model::Kind;
 use serde::Serialize;
 
+use super::energy::Figure;
 use crate::names::Names;
 
 #[derive(Serialize)]
@@ -30,8 +31,7 @@ pub(crate) struct MpiFunction<'a> {
     pub(crate) calls: Option<u64>,
     /// Without the program's callbacks, so that the functions add up.
     pub(crate) total_s: f64,
-    pub(crate) energy_j: Option<f64>,
-    #[serde(skip)]
+    #[serde(flatten, serialize_with = "Figure::write")]
     pub(crate) energy: Option<analysis::Joules>,
     pub(crate) sent_bytes: Option<u64>,
     pub(crate) received_bytes: Option<u64>,
@@ -83,7 +83,6 @@ pub(crate) fn mpi_functions<'a>(
             name: &row.name,
             calls: analysis.run.lacks.count(row.visits),
             total_s: row.exclusive_s,
-            energy_j: row.exclusive_energy.map(|energy| energy.value),
             energy: row.exclusive_energy,
             sent_bytes: moved(analysis, sent),
             received_bytes: moved(analysis, received),

@@ -1,6 +1,6 @@
 //! The columns and tables that several views show.
 
-use ergscope_analysis::{Analysis, Joules, Method, Row};
+use ergscope_analysis::{Analysis, Joules, Row};
 use ergscope_model::Lacks;
 
 use crate::groups::{Groups, letter};
@@ -50,10 +50,7 @@ pub(super) fn watts_cell(watts: f64) -> Option<String> {
 }
 
 pub(super) fn energy_cell(energy: Option<Joules>) -> Option<String> {
-    let mark = match energy?.method {
-        Method::Integrated | Method::Fitted | Method::Imported => "",
-        Method::Shared | Method::Estimated => "~",
-    };
+    let mark = if energy?.method.is_share() { "~" } else { "" };
     Some(format!("{mark}{}", joules_cell(energy?.value)?))
 }
 

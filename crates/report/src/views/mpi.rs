@@ -6,7 +6,7 @@ use ergscope_analysis::{Analysis, Mpi, Pair, RankMatrix, SizeClass, Talk, Transf
 
 use super::{figures, notes, warnings};
 use crate::json::{MpiFunction, mpi_functions, mpi_seconds};
-use crate::sheet::{Cell, Sheet};
+use crate::sheet::{Cell, ENERGY_TITLES, Sheet, energy_cells};
 use crate::text::{Column, Label, Page, Style, Table, units};
 
 const FEW_FUNCTIONS: usize = 20;
@@ -215,12 +215,16 @@ impl Line<'_> {
             both(self.size),
         );
         let function = self.function;
+        let [joules, low, high, method] = energy_cells(function.and_then(|it| it.energy));
         sheet.row([
             self.kind.into(),
             self.name.into(),
             self.count.into(),
             function.map(|it| it.total_s).into(),
-            function.and_then(|it| it.energy_j).into(),
+            joules,
+            low,
+            high,
+            method,
             function.and_then(|it| it.sent_bytes).into(),
             function.and_then(|it| it.received_bytes).into(),
             self.bytes.into(),
@@ -234,7 +238,8 @@ impl Line<'_> {
 
 pub(crate) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
     sheet.header(&[
-        &["kind", "name", "count", "total_s", "energy_j"],
+        &["kind", "name", "count", "total_s"],
+        ENERGY_TITLES,
         &["sent_bytes", "received_bytes", "bytes"],
         &["min_bytes", "max_bytes", "from_rank", "to_rank"],
     ])?;

@@ -14,7 +14,7 @@ use crate::input;
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 
-/// The host's clock also sees the first launch and the return from the wait.
+/// The host's clock also sees each launch and each return from the wait.
 const TIME_TOLERANCE: f64 = 0.05;
 /// Less means that the sensor is another GPU's.
 const LEAST_RISE_W: f64 = 20.0;
@@ -128,6 +128,7 @@ fn of_device(seen: &Seen, analysis: &Analysis) -> Vec<Check> {
     let found_copied = || Some(copied(bytes("host_to_device")?, bytes("device_to_host")?));
     let allocated = || Some(format!("{} bytes", usage("copy")?.memory?.allocated_bytes));
     let kernel_s = usage("long").map(|usage| usage.kernel_s);
+    let allowed_s = seen.undelayed_s * (1.0 - TIME_TOLERANCE)..seen.long_s * (1.0 + TIME_TOLERANCE);
     let checks = [
         Check::equal(
             "kernels",
@@ -142,10 +143,11 @@ fn of_device(seen: &Seen, analysis: &Analysis) -> Vec<Check> {
         Check::equal("allocations", allocated(), format!("{BYTES} bytes")),
         Check::new(
             "time",
-            kernel_s.is_some_and(|it| (it / seen.long_s - 1.0).abs() <= TIME_TOLERANCE),
+            kernel_s.is_some_and(|it| allowed_s.contains(&it)),
             kernel_s.map(|seconds| format!("{seconds:.3} s")),
             format!(
-                "{:.3} s by the host's clock, ±{}%",
+                "{:.3} to {:.3} s by the host's clock, ±{}%",
+                seen.undelayed_s,
                 seen.long_s,
                 TIME_TOLERANCE * 100.0
             ),

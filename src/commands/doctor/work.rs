@@ -19,8 +19,10 @@ const REST: Duration = Duration::from_millis(1500);
 #[derive(Serialize, Deserialize)]
 pub struct Seen {
     pub device: c_int,
-    /// From before the first long kernel's launch until the last had finished.
+    /// The long kernels, each from before its launch until it had finished.
     pub long_s: f64,
+    /// The same, had each been as quick as the quickest. A busy host only makes them seem longer.
+    pub undelayed_s: f64,
 }
 
 /// The name of the region in which a device does one step.
@@ -69,10 +71,13 @@ fn work(runtime: &Runtime, device: c_int) -> Result<Seen> {
         rounds *= 4;
     };
     std::thread::sleep(REST);
-    let long = within(region("long", device), || timed(rounds, LONG_LAUNCHES))?;
+    let singly = || Result::<Vec<_>>::from_iter((0..LONG_LAUNCHES).map(|_| timed(rounds, 1)));
+    let long = within(region("long", device), singly)?;
+    let long_s = || long.iter().map(Duration::as_secs_f64);
     Ok(Seen {
         device,
-        long_s: long.as_secs_f64(),
+        long_s: long_s().sum(),
+        undelayed_s: long_s().fold(f64::INFINITY, f64::min) * LONG_LAUNCHES as f64,
     })
 }
 

@@ -19,7 +19,7 @@ use crate::sys::{self, Descriptor};
 const BUFFER_BYTES: usize = 32 << 10;
 
 /// How long an ending process waits for the collector to read its files.
-const PATIENCE_NS: u64 = 200_000_000;
+const PATIENCE_NS: u64 = 1_000_000_000;
 
 /// A stretch of a file that is mapped.
 struct Mapping {

@@ -11,6 +11,7 @@ use core::ffi::c_char;
 use core::iter::{empty, once};
 
 use ergscope_wire::adapter::NameKind;
+use ergscope_wire::lookup::slot_of;
 use ergscope_wire::record::{OVERFLOW_NAME, Op, UNDEFINED_NAME};
 
 use crate::lane::Lane;
@@ -24,8 +25,8 @@ use crate::thread::{quickly, with_lane};
 /// The pointer only picks where to look; the text is always compared.
 #[inline(always)]
 pub(crate) fn recent_name(lane: &Lane, text: impl Text) -> Option<&Cell<Option<Entry>>> {
-    lane.recent_names
-        .get(text.address().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)
+    let recent = &lane.recent_names;
+    recent.get(slot_of(text.address(), recent.len()))
 }
 
 pub(crate) fn define(session: &Session, kind: NameKind, text: impl Text) -> u32 {

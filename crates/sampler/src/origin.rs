@@ -27,8 +27,7 @@ impl Origin {
             {
                 Self::Own
             }
-            // Before glibc 2.34, the file is named for its release.
-            name if name == "libc.so.6" || name.starts_with("libc-2.") => Self::Libc,
+            name if ergscope_wire::lookup::is_libc(name.as_bytes()) => Self::Libc,
             "[vdso]" => Self::Libc,
             _ => Self::Program,
         }

@@ -16,6 +16,7 @@ pub mod functions;
 pub mod gpu;
 pub mod hello;
 pub mod launcher;
+pub mod lookup;
 pub mod mpi;
 pub mod names;
 pub mod pool;

@@ -5,6 +5,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use ergscope_wire::lookup::slot_of;
+
 use crate::value::{Text, keep};
 
 /// Each is filled once, so a program with endless names has only this many copied.
@@ -14,7 +16,7 @@ static SLOTS: [AtomicPtr<c_char>; 1 << 10] = [const { AtomicPtr::new(null_mut())
 #[inline(always)]
 fn slot(name: *const c_char) -> Option<&'static AtomicPtr<c_char>> {
     let address = Some(name.addr()).filter(|&address| address != 0)?;
-    SLOTS.get(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54)
+    SLOTS.get(slot_of(address, SLOTS.len()))
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU16};
 
 use ergscope_caliper_config::ITERATION;
+use ergscope_wire::lookup::slot_of;
 
 use crate::lock::Shared;
 use crate::log;
@@ -84,7 +85,7 @@ impl Attribute {
     pub fn iteration_of(name: &[u8]) -> Option<&'static Self> {
         /// Ids by the addresses of the loops' names, which spares each begin the table's lock.
         static RECENT: [AtomicU16; 256] = [const { AtomicU16::new(0) }; 256];
-        let recent = RECENT.get(name.as_ptr().addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56)?;
+        let recent = RECENT.get(slot_of(name.as_ptr().addr(), RECENT.len()))?;
         let is_it = |it: &&Self| it.is_iteration && it.name().get(ITERATION.len()..) == Some(name);
         (Self::by_id(recent.load(Relaxed).into()).filter(is_it)).or_else(|| {
             let name = [ITERATION.as_bytes(), name].concat();

@@ -24,6 +24,7 @@ mod ticker;
 pub use ergscope_unsupported::Missing;
 pub use ergscope_wire::adapter::{Activity, NameKind, Origin, Shape};
 pub use ergscope_wire::detail::Subject;
+pub use ergscope_wire::lookup::slot_of;
 pub use guest::{boot_ns, guarded, guarded_call, lock, process_age_s, with_signals_blocked};
 pub use orders::{Orders, PcSampling, gpu_orders};
 pub use recorder::{Direction, Recorder, held};

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ergscope_adapter_common::launches::Detail;
-use ergscope_adapter_common::{Activity, boot_ns, guarded, lock};
+use ergscope_adapter_common::{Activity, boot_ns, guarded, lock, slot_of};
 
 use crate::functions::SUCCESS;
 use crate::profile::{OWN_KERNEL, Profiler};
@@ -111,7 +111,7 @@ struct Named([Option<(usize, (u32, u32))>; 32]);
 impl Named {
     #[inline]
     fn get(&mut self, name: Name<'_>, look_up: impl FnOnce() -> (u32, u32)) -> (u32, u32) {
-        let slot = &mut self.0[name.address().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59];
+        let slot = &mut self.0[slot_of(name.address(), self.0.len())];
         match *slot {
             Some((address, known)) if address == name.address() => known,
             _ => slot.insert((name.address(), look_up())).1,

@@ -86,6 +86,11 @@ impl<'a> Object<'a> {
         path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
     }
 
+    /// Whether it is the C library.
+    pub fn is_libc(self) -> bool {
+        ergscope_wire::lookup::is_libc(self.file_name())
+    }
+
     fn base(self) -> usize {
         self.0.dlpi_addr as usize
     }

@@ -30,7 +30,7 @@ impl Callers {
         name.push(&[0]);
         let orders = variable(core::ffi::CStr::from_bytes_with_nul(name.bytes()).ok()?);
         (Orders::parse(core::str::from_utf8(orders).ok()?)?.call_stacks).then_some(())?;
-        let libc = find_object(|it| it.file_name().starts_with(b"libc.so").then(|| it.extent()));
+        let libc = find_object(|it| it.is_libc().then(|| it.extent()));
         Some(Self {
             python: Interpreter::find(),
             libc: libc.unwrap_or(0..0),

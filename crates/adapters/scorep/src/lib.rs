@@ -45,7 +45,7 @@ unsafe extern "C" fn on_load(_: c_int, argv: *const *const c_char) {
 fn has_foreign_hooks() -> bool {
     const HOOK: &CStr = c"__cyg_profile_func_enter";
     let hook = look_up(|| symbol(libc::RTLD_DEFAULT, HOOK));
-    let is_libc = |object: elf::Object<'_>| object.file_name().starts_with(b"libc").then_some(());
+    let is_libc = |object: elf::Object<'_>| object.is_libc().then_some(());
     let calls_it = |object: elf::Object<'_>| {
         let symbols = object.symbols()?;
         let mut names = object.bindings().map(|(_, index)| symbols.name(index));

@@ -98,7 +98,13 @@ wait "$build"
 echo "built after $SECONDS s"
 export -f run_suite
 export target
-# Many tests mostly wait, and each suite ends on a few slow ones, so two suites run at a time.
+# These measure programs against the clock and mostly wait. So they take turns, and the other suites
+# get the time that they leave.
+live='^--test=(compat|cuda|cuda_mock|energy|functions|hip|markers|mpi|nodes|openmp|python|rocprofiler|run|sampling|shared)$'
 # shellcheck disable=SC2016
-suites | xargs -L 1 -P 2 bash -c 'run_suite "$@"' run_suite
+in_turn=(xargs -L 1 bash -c 'run_suite "$@"' run_suite)
+suites | grep -Ev "$live" | nice -n 10 "${in_turn[@]}" &
+others=$!
+suites | grep -E "$live" | "${in_turn[@]}"
+wait "$others"
 echo "all tests passed after $SECONDS s"

@@ -69,7 +69,7 @@ int main(int argc, char **argv) {
     REQUIRE(argc > 2);
     hazard = argv[1];
     const char *name = IS("printf") ? "printing" : IS("nccl") ? "ncclDevKernel" : IS("unknown") ? "unseen" : "hot";
-    const struct kernel hot = {name, 1000000, run_hot, hot_waits}, cool = {"cool", 500000, run_cool, NULL};
+    const struct kernel hot = {name, 1000000, run_hot, hot_waits}, cool = {"cool", 600000, run_cool, NULL};
     const struct configuration clustered = {{2, 1, 1, 64, 1, 1, 0}, &hazard, (struct attribute[]){{.id = 7}, {.id = 4}}, 2};
     unsigned *second = allocate(), *nowhere = NULL;
     first = allocate();

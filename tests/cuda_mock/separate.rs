@@ -51,7 +51,7 @@ fn repeats_leave_the_results_counts_and_times_as_they_were() {
         assert!(hot > 1 && cool > 1, "{hazard}: {hot}, {cool}");
         assert_eq!(report.warnings("not_repeated"), [""; 0]);
         assert_eq!(added(&report, "repeats"), (hot + cool) as f64);
-        for (path, seconds) in [("loop/hot", 1.2), ("loop/cool", 0.6)] {
+        for (path, seconds) in [("loop/hot", 1.2), ("loop/cool", 0.72)] {
             let row = report.path(path);
             assert_eq!(row["visits"], 1200);
             assert_near(row["inclusive_s"].as_f64().unwrap(), seconds, 0.001);

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use crate::node::{Node, assert_total_watts, assert_watts, counted, domain};
+use crate::node::{Node, assert_total_watts, assert_watts, assert_work_watts, counted, domain};
 use crate::support::{repository, succeed};
 
 #[test]
@@ -37,7 +37,7 @@ fn an_apus_cpu_is_never_added_to_it() {
     assert_eq!(counted(&report), ["apu-0", "apu-1", "apu-2", "apu-3"]);
     assert_eq!(domain(&report, "package-1")["parent"], "apu-1");
     assert_total_watts(&report, 540.0);
-    assert_watts(&report, &report.region("work")["energy_j"], 540.0);
+    assert_work_watts(&report, 540.0);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::node::{Node, domain};
-use crate::support::{Report, assert_near, number};
+use crate::support::{Report, assert_near, number, succeed};
 
 fn means(domain: &Value) -> [f64; 4] {
     [
@@ -133,18 +133,14 @@ fn cpu_time_is_the_jobs_in_every_descendant_and_else_other_programs() {
     let node = Node::new();
     node.scratch.compile("tests/energy/burn.c", &[]);
     // The outsider waits for the job, and the job for the outsider.
-    let mut outsider = node.scratch.command("sh");
-    outsider.args([
-        "-c",
-        "until [ -e go ]; do sleep 0.02; done; ./burn 700; touch done",
-    ]);
+    succeed(node.scratch.command("mkfifo").args(["go", "done"]));
+    let mut outsider = node.scratch.command("timeout");
+    outsider.args(["300", "sh", "-c", ": <go; ./burn 700; : >done"]);
     let mut outsider = outsider.stdin(Stdio::null()).spawn().unwrap();
-    let report = node.measure(
-        "touch go; ./burn 400 & sh -c './burn 400'; wait; until [ -e done ]; do sleep 0.1; done",
-    );
+    let report = node.measure(": >go; ./burn 400 & sh -c './burn 400'; wait; : <done");
     assert!(outsider.wait().unwrap().success());
     let [job_s, others_s] = ["job_s", "others_s"].map(|key| number(&report["run"]["cpu"][key]));
-    // The job includes the collector and the polling shell.
+    // The job includes the collector.
     let most_s = 0.9 + 0.05 * number(&report["run"]["wall_s"]);
     assert!(
         (0.74..most_s).contains(&job_s) && others_s > 0.5,

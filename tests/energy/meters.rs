@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::node::{Node, assert_total_watts, assert_watts, counted, domain, domains};
+use crate::node::{
+    Node, assert_total_watts, assert_watts, assert_work_watts, counted, domain, domains,
+};
 
 impl Node {
     /// The kernel's software clock stands in for RAPL's event: its nanoseconds make 45 W.
@@ -42,7 +44,7 @@ fn of_meters_that_may_overlap_the_largest_counts_with_its_peers() {
     let report = node.measure("./regions work 2000 1");
     assert_eq!(counted(&report), ["hwmon0-1", "hwmon1-1"]);
     assert_total_watts(&report, 360.0);
-    assert_watts(&report, &report.region("work")["energy_j"], 360.0);
+    assert_work_watts(&report, 360.0);
     assert_watts(&report, &domain(&report, "hwmon10-1")["joules"], 30.0);
     report.assert_warns(
         "sensor_duplicate",

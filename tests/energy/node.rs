@@ -218,6 +218,13 @@ pub fn assert_total_watts(report: &Report, watts: f64) {
     assert_watts(report, &report["energy"]["total_j"], watts);
 }
 
+/// As [`assert_watts`], for the time of the region `work`.
+#[track_caller]
+pub fn assert_work_watts(report: &Report, watts: f64) {
+    let joules = number(&report.region("work")["energy_j"]);
+    assert_near(joules, watts * report.seconds("work"), PERCENT);
+}
+
 /// Checks that the region `work` has its time, and that no joules are given.
 #[track_caller]
 pub fn assert_time_only(report: &Report) {

@@ -4,8 +4,6 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
-use rustix::process::{Pid, setpriority_process};
-
 use crate::node::Node;
 use crate::support::{repository, succeed};
 
@@ -33,8 +31,6 @@ impl Node {
         let mut clockwork = Clockwork(rig.stdout(Stdio::piped()).spawn().unwrap());
         let mut lines = BufReader::new(clockwork.0.stdout.take().unwrap()).lines();
         assert_eq!(lines.next().unwrap().unwrap(), "ready");
-        // Hardware does not wait for a core, so this goes before the other tests if it may.
-        let _ = setpriority_process(Some(Pid::from_child(&clockwork.0)), -20);
         (node, clockwork)
     }
 

@@ -2,10 +2,13 @@
    by their own readings of the wall clock. */
 #include "scenario.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { ROUNDS = 6 };
-static int late_ms = 50;
+static int late_ms = 50, arrived;
 
 static double now(void) {
     struct timespec time;
@@ -13,8 +16,10 @@ static double now(void) {
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-static void work(const char *region, int ms) {
+/* First it waits for so many ranks to say that they have arrived. */
+static void work(const char *region, int ms, int awaited) {
     ergscope_begin(region);
+    while (awaited--) CHECK(read(arrived, &(char){0}, 1) == 1);
     nanosleep(&(struct timespec){.tv_nsec = ms * 1000000L}, NULL);
     ergscope_end(region);
 }
@@ -22,10 +27,13 @@ static void work(const char *region, int ms) {
 /* In each round `late` works longer, and then all ranks call `meet`. */
 static void plant(int late, void (*meet)(void)) {
     double arrivals[ROUNDS], all[8][ROUNDS], waited[8] = {0};
+    mkfifo("arrived", 0600);
+    CHECK((arrived = open("arrived", O_RDWR)) >= 0);
     for (int round = 0; round < ROUNDS; round++) {
         MPI_Barrier(WORLD);
-        work("solve", 2);
-        if (rank == late) work("assemble", late_ms);
+        work("solve", 2, 0);
+        if (rank == late) work("assemble", late_ms, size - 1);
+        else CHECK(write(arrived, "", 1) == 1);
         ergscope_begin("exchange");
         arrivals[round] = now();
         meet();

@@ -1,6 +1,7 @@
 //! Sampling leaves touchy programs as they are, and says what it cannot do.
 
-use crate::support::{ERGSCOPE, RUN, Scratch, number, repository, succeed};
+use crate::live::continue_when;
+use crate::support::{ERGSCOPE, RUN, Report, Scratch, number, repository, succeed};
 use crate::{
     assert_seconds, build, build_plugin, doctor, function, measure, outline, samplers, seconds,
 };
@@ -82,11 +83,13 @@ fn samples_that_a_stopped_collector_misses_are_counted() {
     let (scratch, program) = build("stacks");
     // The variable holds the collector's process id. Each CPU brings room for a few samples.
     let line = "collector=$(echo $ERGSCOPE_TIMERS | cut -d: -f1); kill -STOP $collector; \
-                \"$0\" split; kill -CONT $collector; \"$0\" waiting";
+                \"$0\" split; kill -CONT $collector; read -r _; \"$0\" waiting";
     for sampler in samplers() {
         let mut run = scratch.run(&["--sampler", sampler, "--sample-hz", "1000"]);
-        succeed(run.args(["sh", "-c", line]).arg(&program));
-        let report = scratch.report(&[]);
+        run.args(["sh", "-c", line]).arg(&program);
+        let has_caught_up = |report: &Report| report["sampling"]["samples"].as_u64() > Some(0);
+        let (output, report) = continue_when(&scratch, &mut run, has_caught_up);
+        assert!(output.status.success());
         let (kept, lost) = (
             &report["sampling"]["samples"],
             &report["trust"]["lost_samples"],

@@ -50,14 +50,18 @@ fn xz_and_sqlite_give_their_own_output_and_whole_stacks() {
     }
 }
 
+/// `python3` may be a script that starts dozens of processes first.
+fn python(scratch: &Scratch) -> String {
+    let mut ask = scratch.command("python3");
+    let path = succeed(ask.args(["-c", "import sys; print(sys.executable)"])).stdout;
+    text(&path).trim().to_owned()
+}
+
 #[test]
 fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     let scratch = Scratch::new();
     let script = repository("tests/sampling/script.py");
-    // `python3` may be a script that starts dozens of processes first.
-    let mut ask = scratch.command("python3");
-    let python = succeed(ask.args(["-c", "import sys; print(sys.executable)"])).stdout;
-    let report = scratch.measure(&[], text(&python).trim(), &[script.to_str().unwrap()]);
+    let report = scratch.measure(&[], python(&scratch), &[script.to_str().unwrap()]);
     if !report["sampling"]["method"]
         .as_str()
         .is_some_and(|it| it.contains("timers"))
@@ -93,12 +97,12 @@ fn python_time_counts_once_after_the_collector_was_held_up() {
     let script = "import os, signal, time
 def burn(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end: sum(range(2000))
+    while time.thread_time() < end: sum(range(400_000))
 collector = int(os.environ['ERGSCOPE_TIMERS'].split(':')[0])
 for sent in (signal.SIGSTOP, signal.SIGCONT) * 2:
     burn(0.1 if sent == signal.SIGSTOP else 0.4)
     os.kill(collector, sent)";
-    let report = scratch.measure(&[], "python3", &["-c", script]);
+    let report = scratch.measure(&[], python(&scratch), &["-c", script]);
     let cpu_s = crate::support::number(&report["sampling"]["cpu_s"]);
     assert!((0.7..1.3).contains(&cpu_s), "{cpu_s}");
 }

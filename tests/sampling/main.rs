@@ -2,6 +2,9 @@
 
 mod harmless;
 mod hosts;
+#[path = "../support/live.rs"]
+#[allow(dead_code, reason = "other suites use the rest")]
+mod live;
 mod stacks;
 #[path = "../support/mod.rs"]
 mod support;

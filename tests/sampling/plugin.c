@@ -1,7 +1,7 @@
 /* A library whose function is called NAME, and which can start a thread as a vendor's does. */
 #include <pthread.h>
 
-#include "burn.h"
+#include "../programs/burn.h"
 
 BURNER(NAME)
 

@@ -4,15 +4,22 @@ import threading
 import time
 
 
+def for_cpu_seconds(seconds):
+    """Reads the CPU clock seldom, as ../programs/burn.h explains."""
+    end = time.thread_time() + seconds
+    while (left := end - time.thread_time()) > 0:
+        look = time.monotonic() + left
+        while time.monotonic() < look:
+            yield
+
+
 class Model:
     def forward(self):
-        end = time.thread_time() + 0.7
-        while time.thread_time() < end:
+        for _ in for_cpu_seconds(0.7):
             sum(range(2000))
 
     def backward(self):
-        end = time.thread_time() + 0.3
-        while time.thread_time() < end:
+        for _ in for_cpu_seconds(0.3):
             sorted(range(200), key=self.key)
 
     def key(self, number):

@@ -6,7 +6,7 @@
 #include <threads.h>
 #include <ucontext.h>
 
-#include "burn.h"
+#include "../programs/burn.h"
 
 BURNER(seventy)
 BURNER(thirty)
@@ -118,7 +118,7 @@ __asm__(".text; .type bare_assembly, @function; bare_assembly: .cfi_startproc;"
 #endif
 
 static KEEP void assembly(void) {
-    for (double end = cpu_ms() + 300; cpu_ms() < end;) bare_assembly();
+    FOR_CPU_MS(300) bare_assembly();
     NO_TAIL_CALL;
 }
 
@@ -139,7 +139,7 @@ static KEEP void in_odd(void) { SPIN(50001); }
 
 static void *alternate(void *nothing) {
     ergscope_begin("step");
-    for (double end = cpu_ms() + 300; cpu_ms() < end;) {
+    FOR_CPU_MS(300) {
         ergscope_begin("even"), in_even(), ergscope_end("even");
         ergscope_begin("odd"), in_odd(), ergscope_end("odd");
     }

@@ -1,7 +1,7 @@
 /* Works in a team, whose start ergscope stands in front of, and then keeps the recorder busy. */
 #include "../programs/scenario.h"
 
-#include "burn.h"
+#include "../programs/burn.h"
 
 BURNER(in_team)
 
@@ -11,7 +11,7 @@ BURNER(in_team)
 static KEEP void team(void) {
 #pragma omp parallel num_threads(2)
     in_team(100);
-    for (double end = cpu_ms() + 300; cpu_ms() < end;)
+    FOR_CPU_MS(300)
         for (int i = 0; i < 10000; i++) ergscope_begin(NAME), ergscope_end(NAME);
 }
 

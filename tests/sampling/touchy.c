@@ -10,7 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/time.h>
 
-#include "burn.h"
+#include "../programs/burn.h"
 
 BURNER(leaf)
 
@@ -29,7 +29,7 @@ void *malloc(size_t bytes) {
 }
 
 static void allocator(void) {
-    for (double end = cpu_ms() + 200; cpu_ms() < end;) {
+    FOR_CPU_MS(200) {
         void *volatile memory = malloc(100);
         free(memory);
     }
@@ -45,7 +45,7 @@ static void *sleep_often(void *nothing) {
     sigset_t all, empty;
     sigfillset(&all), sigemptyset(&empty);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
-    for (double end = cpu_ms() + 200; cpu_ms() < end;) {
+    FOR_CPU_MS(200) {
         leaf(0.05);
         CHECK(nanosleep(&moment, NULL) == 0);
         CHECK(ppoll(none, 500, &moment, &empty) >= 0);

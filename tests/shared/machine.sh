@@ -8,10 +8,11 @@ set -euo pipefail
 if [ $$ != 1 ]; then
     exec unshare --mount --net --uts --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
-mkdir -p bin tests home/{ann,bob}
+mkdir -p bin tests programs home/{ann,bob}
 touch bin/ergscope
 mount --bind "$1" bin/ergscope
 mount --bind "$(dirname "$0")" tests
+mount --bind "$(dirname "$0")/../programs" programs
 ln -sf ../tests/engine.sh bin/apptainer
 ln -sf ../tests/engine.sh bin/podman
 ln -sf ../tests/engine.sh bin/docker

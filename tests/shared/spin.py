@@ -6,7 +6,7 @@ import time
 def spin() -> None:
     end = time.process_time() + 0.15
     while time.process_time() < end:
-        sum(range(1000))
+        sum(range(400_000))
 
 
 spin()

@@ -6,19 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-static double cpu_s(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec + time.tv_nsec / 1e9;
-}
+#include "../programs/burn.h"
 
-__attribute__((noipa)) static void *burn(void *region) {
+static KEEP void *burn(void *region) {
     cali_begin_region(region);
-    for (double end = cpu_s() + 0.1; cpu_s() < end;)
-        for (long turn = 0; turn < 300000; turn++) __asm__ volatile("");
+    BURN(100);
     cali_end_region(region);
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 __attribute__((noinline)) static void compute(void) {
     for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 5;)
-        for (volatile int turn = 0; turn < 1000000; turn++) {}
+        for (volatile int turn = 0; turn < 30000000; turn++) {}
 }
 
 int main(int argc, char **argv) {

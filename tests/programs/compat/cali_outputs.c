@@ -1,21 +1,13 @@
 /* Regions whose order by name, by time and by first visit all differ. */
 #include <caliper/cali.h>
 #include <stdlib.h>
-#include <time.h>
 #ifdef WITH_MPI
 #include <mpi.h>
 #endif
 
-__attribute__((noinline)) static void burn(double seconds) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    double end = now.tv_sec + now.tv_nsec / 1e9 + seconds;
-    do {
-        for (volatile int spin = 0; spin < 100000; spin++) {
-        }
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while (now.tv_sec + now.tv_nsec / 1e9 < end);
-}
+#include "../burn.h"
+
+static KEEP void burn(double seconds) { FOR_CPU_MS(1e3 * seconds) SPIN(100000); }
 
 int main(int argc, char **argv) {
     int rank = 0;

@@ -5,7 +5,8 @@
 __global__ void gemm(Plant) {}
 
 __attribute__((noinline)) void noise() {
-    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;) {}
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;)
+        for (volatile int turn = 0; turn < 30000000; turn = turn + 1) {}
 }
 
 __attribute__((noinline)) void multiply() { gemm<<<64, 256>>>(plant(100000000, 400)); }

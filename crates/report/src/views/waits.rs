@@ -87,7 +87,7 @@ pub(super) fn csv(analysis: &Analysis, sheet: &mut Sheet) -> io::Result<()> {
             sheet.row(
                 figures
                     .into_iter()
-                    .chain(std::iter::repeat_n(Cell::default(), 5))
+                    .chain(std::iter::repeat_n(Cell::default(), 8))
                     .chain(rank),
             )
         };

@@ -2,6 +2,7 @@
 //
 //   mix alone SECONDS [WORK...]       loops each alone; without WORK, first fits it to the kernel's time
 //   mix briefly SECONDS WORK...       loops each alone four times, after a stretch of the mix each time
+//   mix pairs SECONDS WORK...         loops each two in turn, as FIRST+SECOND
 //   mix wander SECONDS SEED WORK...   launches them in proportions that keep changing
 //
 // Each loop, and `idle` after `alone`, prints NAME WORK LAUNCHES BEGIN_NS END_NS, on CLOCK_MONOTONIC.
@@ -13,7 +14,9 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <map>
 #include <random>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -148,6 +151,17 @@ static void alone(double seconds) {
     printf("idle 0 0 %ld %ld\n", began, now_ns());
 }
 
+static void pairs(double seconds) {
+    for (size_t i = 0; i < kernels.size(); i++)
+        for (size_t j = 0; j < i; j++) {
+            int launches = 1000 * seconds / (kernels[i].ms + kernels[j].ms);
+            long began = now_ns();
+            for (int turn = 0; turn < launches; turn++) launch(kernels[i]), launch(kernels[j]);
+            rest(0);
+            printf("%s+%s 0 %d %ld %ld\n", kernels[i].name, kernels[j].name, launches, began, now_ns());
+        }
+}
+
 // Each kernel, and a short rest, has a weight whose logarithm is a mean-reverting random walk.
 static void wander(double seconds, unsigned seed) {
     constexpr double SPREAD = 1.2, MEMORY_MS = 500, REST_WEIGHT = 0.05;
@@ -180,8 +194,9 @@ static void briefly(double seconds) {
 
 int main(int argc, char **argv) {
     bool wanders = argc == 4 + int(kernels.size()) && !strcmp(argv[1], "wander");
-    if (!wanders && (argc < 3 || (strcmp(argv[1], "alone") && strcmp(argv[1], "briefly")))) {
-        fprintf(stderr, "usage: mix alone|briefly SECONDS [WORK...] | mix wander SECONDS SEED WORK...\n");
+    std::map<std::string, void (*)(double)> loops = {{"alone", alone}, {"briefly", briefly}, {"pairs", pairs}};
+    if (!wanders && (argc < 3 || !loops.count(argv[1]))) {
+        fprintf(stderr, "usage: mix alone|briefly|pairs SECONDS [WORK...] | mix wander SECONDS SEED WORK...\n");
         return 2;
     }
     int next = wanders ? 4 : 3;
@@ -194,6 +209,5 @@ int main(int argc, char **argv) {
     }
     check(cudaMalloc(&arrays.sink, 4 << 20));
     if (wanders) rest(1000), wander(atof(argv[2]), atoi(argv[3])), rest(1000);
-    else if (!strcmp(argv[1], "briefly")) briefly(atof(argv[2]));
-    else alone(atof(argv[2]));
+    else loops[argv[1]](atof(argv[2]));
 }

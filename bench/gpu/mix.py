@@ -15,7 +15,7 @@ from meter import Meter
 MIX_S, SEED, TARGET = 60, 1, 0.05
 # How long a loop runs, and how much of its start is left out. A brief one follows the mix, and
 # ends before the chip has warmed up or cooled down much.
-LOOPS = {"alone": (1.7, 500_000_000), "briefly": (0.45, 90_000_000)}
+LOOPS = {"alone": (1.7, 500_000_000), "briefly": (0.45, 90_000_000), "pairs": (1.7, 500_000_000)}
 
 
 def looped(program: Path, way: str, work: list[float]) -> dict[str, dict[str, float]]:
@@ -43,9 +43,19 @@ def record(ergscope: str, folder: Path) -> None:
         work = [loop["work"] for name, loop in before.items() if name != "idle"]
         output(*measuring(ergscope, folder / "run.erg"), program, "wander", MIX_S, SEED, *work)
         brief = looped(program, "briefly", work)
+        pairs = looped(program, "pairs", work)
         after = looped(program, "alone", work)
-    truth = {"device": device(), "alone": [before, after], "briefly": brief}
+    truth = {"device": device(), "alone": [before, after], "briefly": brief, "pairs": pairs}
     (folder / "truth.json").write_text(json.dumps(truth, indent=1))
+
+
+def print_pairs(pairs: dict[str, dict[str, float]], alone: dict[str, dict[str, float]]) -> None:
+    """Shows, without any fit, how far a kernel's loop is a truth for it beside another."""
+    print("two in turn        W  by their own loops")
+    for pair, loop in pairs.items():
+        parts = [alone[name] for name in pair.split("+")]
+        watts = statistics.fmean([it["watts"] for it in parts], [it["period_s"] for it in parts])
+        print(f"{pair:14} {loop['watts']:5.0f} {watts:5.0f} {loop['watts'] / watts - 1:+7.1%}")
 
 
 def evaluate(ergscope: str, folder: Path) -> bool:
@@ -74,6 +84,8 @@ def evaluate(ergscope: str, folder: Path) -> bool:
         error = watts / statistics.mean(true_w[:2]) - 1
         print(f" {watts:10.1f} ({low:6.1f} to {high:6.1f}) {error:+9.1%}")
         met &= abs(error) <= TARGET
+    if "pairs" in truth:
+        print_pairs(truth["pairs"], truth["alone"][1])
     print(f"each within {TARGET:.0%}: {'yes' if met else 'NO'}")
     return met
 

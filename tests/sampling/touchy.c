@@ -109,13 +109,14 @@ static void small_stack(void) {
     pthread_join(thread, NULL);
 }
 
-static atomic_int cleaned;
+static atomic_int cleaned, has_set_ids;
 static void clean(void *UNUSED) { cleaned++; }
 
 static void *until_cancelled(void *nothing) {
     pthread_cleanup_push(clean, NULL);
     leaf(100);
     if (nothing) pthread_exit(nothing);
+    while (!has_set_ids) leaf(1); /* the signal of `setgid` would end the pause */
     pause();
     pthread_cleanup_pop(0);
     return NULL;
@@ -128,6 +129,7 @@ static void libc_signals(void) {
     pthread_create(&cancelled, NULL, until_cancelled, NULL);
     pthread_create(&leaving, NULL, until_cancelled, &result);
     for (int i = 0; i < 20; i++) leaf(2), ({ CHECK(setgid(getgid()) == 0); });
+    has_set_ids = 1;
     CHECK(pthread_cancel(cancelled) == 0);
     CHECK(pthread_join(cancelled, &result) == 0 && result == PTHREAD_CANCELED);
     CHECK(pthread_join(leaving, &result) == 0 && result == &result && cleaned == 2);

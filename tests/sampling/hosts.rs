@@ -91,6 +91,36 @@ fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
 }
 
 #[test]
+fn python_goes_on_under_stacks_that_take_long_to_read() {
+    let scratch = Scratch::new();
+    // The long tuples make one line table take more than a period, or all of a stack's together.
+    let script = "import sys
+items, depth = map(int, sys.argv[1:])
+exec(f'def deep(n):\\n if n < 0: ({\"n, \" * items})\\n return deep(n - 1) if n else sum(range(30_000_000))')
+deep(depth)";
+    for sizes in [["20000", "900"], ["300000", "0"]] {
+        let mut run = scratch.run(&["--sample-hz", "1000"]);
+        run.args([
+            "timeout",
+            "-s",
+            "KILL",
+            "120",
+            &python(&scratch),
+            "-c",
+            script,
+        ]);
+        succeed(run.args(sizes));
+        let report = scratch.report(&[]);
+        let has_timers = report["sampling"]["method"].to_string().contains("timers");
+        assert!(
+            !has_timers || seconds(&report, "deep") > 0.0,
+            "{}",
+            outline(&report)
+        );
+    }
+}
+
+#[test]
 fn python_time_counts_once_after_the_collector_was_held_up() {
     let scratch = Scratch::new();
     // The variable holds the collector's process id.

@@ -35,6 +35,18 @@ extern "C" fn on_signal(_: c_int) {
         true
     });
     STACKS[usize::from(is_whole)].fetch_add(1, Relaxed);
+    set_alarm();
+}
+
+/// One at a time: a steady timer would starve the interpreter where a sample takes a whole period.
+fn set_alarm() {
+    let [it_interval, it_value] = [0, 100].map(|tv_usec| libc::timeval { tv_sec: 0, tv_usec });
+    let alarm = libc::itimerval {
+        it_interval,
+        it_value,
+    };
+    // SAFETY: the pointer is to a live value, which is only read.
+    unsafe { libc::setitimer(libc::ITIMER_REAL, &alarm, std::ptr::null_mut()) };
 }
 
 /// Reads the frames at each `SIGALRM` from now on, the interpreter's shutdown included.
@@ -43,6 +55,7 @@ extern "C" fn sample_at_alarms() {
     PYTHON.get_or_init(|| Interpreter::find().unwrap());
     // SAFETY: the handler is safe in a signal, and this library is never unloaded.
     unsafe { libc::signal(libc::SIGALRM, on_signal as *const () as usize) };
+    set_alarm();
 }
 
 /// How many of the sampled stacks did, or did not, reach a thread's first frame.

@@ -29,6 +29,10 @@ use memory::Memory;
 /// Stale frames may link to each other in a circle.
 const MAX_FRAMES: usize = 1 << 14;
 
+/// A line is found by reading its function's table from the start. Frames beyond so much of such
+/// tables get none, so that a deep stack of long functions cannot hold the program up.
+const LINE_TABLE_BYTES: usize = 256 << 10;
+
 /// Names that are not ASCII are converted on the stack, and cut at these lengths.
 const FUNCTION_BYTES: usize = 256;
 const FILE_BYTES: usize = 1024;
@@ -40,7 +44,7 @@ pub struct Frame<'a> {
     pub function: &'a [u8],
     /// In UTF-8, as the code was compiled.
     pub file: &'a [u8],
-    /// The line that is running, or 0 if the instruction has none.
+    /// The line that is running, or 0 if the instruction has none or the stack is too costly.
     pub line: u32,
     /// Whether it is the outermost frame of its native call of `_PyEval_EvalFrameDefault`.
     pub is_entry: bool,
@@ -104,6 +108,7 @@ impl Interpreter {
             next = memory.field(next, offset)?;
         }
         let (mut function, mut file) = ([0; FUNCTION_BYTES], [0; FILE_BYTES]);
+        let mut spent_bytes = 0;
         for _ in 0..MAX_FRAMES {
             let frame = next;
             next = memory.field(frame, layout.previous)?;
@@ -117,7 +122,9 @@ impl Interpreter {
             let frame = Frame {
                 function: text::utf8(memory, layout, text(layout.name)?, &mut function)?,
                 file: text::utf8(memory, layout, text(layout.file)?, &mut file)?,
-                line: self.line(memory, frame, code).unwrap_or(0),
+                line: self
+                    .line(memory, frame, code, &mut spent_bytes)
+                    .unwrap_or(0),
                 is_entry: match layout.entry {
                     Entry::Every => true,
                     Entry::Flag(offset) => memory.field::<u8>(frame, offset)? != 0,
@@ -135,7 +142,8 @@ impl Interpreter {
             if memory.field::<u8>(frame, owner) >= Some(OWNED_BY_INTERPRETER))
     }
 
-    fn line(&self, memory: &Memory, frame: usize, code: usize) -> Option<u32> {
+    fn line(&self, memory: &Memory, frame: usize, code: usize, spent: &mut usize) -> Option<u32> {
+        (*spent < LINE_TABLE_BYTES).then_some(())?;
         let layout = self.layout;
         let first_line = memory.field::<i32>(code, layout.first_line)?;
         let offset = match layout.instruction {
@@ -150,6 +158,7 @@ impl Interpreter {
         }
         let table = memory.object(memory.field(code, layout.lines)?, self.bytes_type)?;
         let table = memory.bytes(table + layout::BYTES, memory.field(table, layout::LENGTH)?)?;
+        *spent = spent.saturating_add(table.len());
         let line = i64::from(first_line) + (layout.find_line)(table, offset)?;
         line.try_into().ok()
     }

@@ -2,7 +2,6 @@
 
 import asyncio
 import ctypes
-import signal
 import sys
 import threading
 
@@ -54,6 +53,15 @@ def compare():
     exec(compile(source, "/földer/файл.py", "exec"))  # noqa: S102
 
 
+def long_tables_are_not_all_read():
+    source = f"def deep(n):\n if n < 0: ({'n, ' * 20_000})\n return deep(n - 1) if n else stack()"
+    scope = {"stack": probe.stack}
+    exec(source, scope)  # noqa: S102
+    lines = [row.split(b"|")[2] for row in scope["deep"](9).splitlines()]
+    # Before 3.11, a table has no columns and is short.
+    assert (lines[0], lines[9]) == (b"3", b"0" if sys.version_info >= (3, 11) else b"3"), lines
+
+
 def churn():
     """Links, unlinks and frees frames and code as fast as it can."""
 
@@ -74,8 +82,8 @@ def churn():
 
 
 compare()
+long_tables_are_not_all_read()
 probe.sample_at_alarms()
-signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
 worker = threading.Thread(target=churn)
 worker.start()
 churn()

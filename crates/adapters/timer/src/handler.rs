@@ -19,6 +19,11 @@ pub fn sample(info: &libc::siginfo_t, context: &libc::ucontext_t) {
     let (Some(process), Some(thread)) = (Process::get(), Thread::at(expiry.value)) else {
         return;
     };
+    let due_ns = process.period_ns * (1 + expiry.overruns.max(0) as u64);
+    let (weight_ns, start) = (due_ns + thread.owed_ns.swap(0, Relaxed), process.now());
+    if start < thread.rests_until.load(Relaxed) {
+        return thread.owed_ns.store(weight_ns, Relaxed);
+    }
     let Some((state, slot)) = process.claim() else {
         process.arena.header().lost.fetch_add(1, Relaxed);
         return;
@@ -29,7 +34,7 @@ pub fn sample(info: &libc::siginfo_t, context: &libc::ucontext_t) {
         (&mut *slot, body)
     };
     head.tid = thread.tid.load(Relaxed);
-    head.weight_ns = process.period_ns * (1 + expiry.overruns.max(0) as u64);
+    head.weight_ns = weight_ns;
     copy_registers(&context.uc_mcontext, head);
     if let Some(interpreter) = &process.python {
         python::copy_frames(interpreter, head, body);
@@ -39,6 +44,10 @@ pub fn sample(info: &libc::siginfo_t, context: &libc::ucontext_t) {
         head.stack_bytes = copy_stack(pointer, thread, room) as u32;
     }
     state.store(FULL, Release);
+    // The timer counts this handler's time too. Were that a whole period, the program would never
+    // run again.
+    let end = process.now();
+    (thread.rests_until).store(end + end.saturating_sub(start), Relaxed);
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
 
 use crate::process::Process;
 use crate::signal::{self, Timer};
@@ -28,6 +28,9 @@ pub struct Thread {
     pub tid: AtomicU32,
     /// One more than the timer's id, or 0.
     timer: AtomicI32,
+    /// The ticks before which it takes no sample, and the time that its next one also stands for.
+    pub rests_until: AtomicU64,
+    pub owed_ns: AtomicU64,
     /// From its creator: what to run, and the size of its stack.
     pub routine: AtomicUsize,
     pub argument: AtomicUsize,
@@ -154,6 +157,8 @@ impl Thread {
     fn start_timer(&self, process: &Process) {
         let tid = sys::tid();
         self.tid.store(tid, Relaxed);
+        self.rests_until.store(0, Relaxed);
+        self.owed_ns.store(0, Relaxed);
         // A random start gives threads that live for less than a period their fair chance.
         let random = process.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16;
         let (ns, value) = (process.period_ns, core::ptr::from_ref(self) as usize);

@@ -20,6 +20,7 @@ fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_s
         ("libc_signals", 0.2),
         ("forks", 0.15),
         ("fork_in_loader", 0.15),
+        ("closes", 0.1),
     ] {
         for report in measure(&scratch, &program, scenario, OFTEN) {
             assert!(

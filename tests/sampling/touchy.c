@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 
 #include "../programs/burn.h"
@@ -192,6 +193,27 @@ static void small_signal_stack(void) {
     raise(SIGUSR1);
 }
 
+static long bytes_read(void) {
+    long bytes;
+    FILE *io = fopen("/proc/self/io", "r");
+    CHECK(io && fscanf(io, "rchar: %ld", &bytes) == 1 && fclose(io) == 0);
+    return bytes;
+}
+
+/* Neither the sampler nor the recorder may read the list of mappings at every `dlclose`. */
+static void closes(void) {
+    enum { MAPPINGS = 2000, LINE_BYTES = 40, TURNS = 2000 };
+    extern void __cyg_profile_func_enter(void *, void *), __cyg_profile_func_exit(void *, void *);
+    for (int i = 0; i < MAPPINGS; i++) mmap(NULL, 4096, i % 2 * PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *after_them = dlsym(RTLD_NEXT, "puts");
+    long before = bytes_read();
+    for (int i = 0; i < TURNS; i++) {
+        dlclose(dlopen("libc.so.6", RTLD_NOW));
+        __cyg_profile_func_enter(after_them, NULL), leaf(0.05), __cyg_profile_func_exit(after_them, NULL);
+    }
+    CHECK(bytes_read() - before < MAPPINGS * LINE_BYTES * TURNS / 10);
+}
+
 static void expect_no_signal_stack(void) {
     stack_t stack;
     CHECK(sigaltstack(NULL, &stack) == 0 && stack.ss_flags == SS_DISABLE);
@@ -205,4 +227,4 @@ static void vendor(void) {
 
 MAIN(SCENARIO(allocator), SCENARIO(sleeps), SCENARIO(signals), SCENARIO(timers), SCENARIO(small_stack),
      SCENARIO(libc_signals), SCENARIO(forks), SCENARIO(small_signal_stack), SCENARIO(vendor),
-     SCENARIO(fork_in_loader))
+     SCENARIO(fork_in_loader), SCENARIO(closes))

@@ -3,7 +3,7 @@
 //! Calls that libc makes cancellation points go through `syscall`, so that
 //! `pthread_cancel` never unwinds through the recorder.
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::{NonNull, null_mut};
 use core::sync::atomic::AtomicU8;
 
@@ -266,4 +266,17 @@ pub fn unlock(start: NonNull<u8>, bytes: usize) -> bool {
             libc::PROT_READ | libc::PROT_WRITE,
         ) == 0
     }
+}
+
+/// How many objects the process has loaded so far, and how many it has unloaded.
+pub fn loads_and_unloads() -> (u64, u64) {
+    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, to: *mut c_void) -> c_int {
+        // SAFETY: the loader passes its description, and our own argument.
+        unsafe { *to.cast() = ((*info).dlpi_adds, (*info).dlpi_subs) };
+        1
+    }
+    let mut counts = (0_u64, 0_u64);
+    // SAFETY: the callback writes a value of this type.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut counts).cast()) };
+    counts
 }

@@ -156,11 +156,10 @@ fn look(in_time: bool) -> Option<Trouble> {
             let before = core::mem::replace(&mut (*seen).changes, now);
             Seen {
                 changes: now,
-                objects: if before.1 == now.1 {
-                    (*seen).objects
-                } else {
-                    0
-                },
+                // Each object that went has moved those after it forward.
+                objects: (*seen)
+                    .objects
+                    .saturating_sub(now.1.wrapping_sub(before.1) as usize),
                 library: (*seen).library.clone(),
             }
         };

@@ -131,7 +131,7 @@ pub unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
         return -1;
     };
     let process = Process::get();
-    process.and_then(maps::leave_if_needed);
+    process.and_then(maps::leave_if_affordable);
     // SAFETY: the program vouches for its handle.
     let status = unsafe { close(handle) };
     if let Some(process) = process {

@@ -25,7 +25,10 @@ pub struct Process {
     /// As the collector knows it.
     pub pid: AtomicU32,
     pub epoch: AtomicU32,
-    born_ticks: AtomicU64,
+    pub born_ticks: AtomicU64,
+    /// When its mappings were last copied, and the ticks that such copies have taken.
+    pub maps_left: AtomicU64,
+    pub spent_on_maps: AtomicU64,
 }
 
 const UNKNOWN: u8 = 0;
@@ -122,6 +125,8 @@ impl Process {
             pid: AtomicU32::new(0),
             epoch: AtomicU32::new(0),
             born_ticks: AtomicU64::new(0),
+            maps_left: AtomicU64::new(0),
+            spent_on_maps: AtomicU64::new(0),
         };
         process.be_born(pid);
         Some(process)
@@ -130,6 +135,7 @@ impl Process {
     fn be_born(&self, pid: u32) {
         self.pid.store(pid, Relaxed);
         self.born_ticks.store(self.now(), Relaxed);
+        self.spent_on_maps.store(0, Relaxed);
     }
 
     pub fn is_forked(&self) -> bool {

@@ -52,10 +52,11 @@ pub fn unloads() -> u32 {
     UNLOADS.load(SeqCst)
 }
 
-/// libc's `dlclose`, after which no address is trusted.
+/// libc's `dlclose`. If it unloads anything, no address is trusted afterwards.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
     type Close = unsafe extern "C" fn(*mut c_void) -> c_int;
+    let (_, unloaded) = sys::loads_and_unloads();
     // SAFETY: the name ends in NUL; what it finds is null or has this signature, and gets the
     // caller's own argument.
     let status = unsafe {
@@ -63,9 +64,11 @@ unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
         let next = core::mem::transmute::<*mut c_void, Option<Close>>(next);
         next.map_or(0, |close| close(library))
     };
-    UNLOADS.fetch_add(1, SeqCst);
-    super::hidden::clear();
-    Process::get().inspect(|process| process.session.start_epoch());
+    if sys::loads_and_unloads().1 != unloaded {
+        UNLOADS.fetch_add(1, SeqCst);
+        super::hidden::clear();
+        Process::get().inspect(|process| process.session.start_epoch());
+    }
     status
 }
 

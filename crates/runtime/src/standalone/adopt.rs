@@ -1,6 +1,6 @@
 //! Gives a process the variables and libraries that `ergscope run` would have started it with.
 
-use core::ffi::{CStr, c_char, c_int, c_void};
+use core::ffi::{CStr, c_char};
 use core::mem::ManuallyDrop;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU64};
@@ -14,21 +14,9 @@ const PRELOAD: &[u8] = b"LD_PRELOAD=";
 /// How many objects had been loaded when the recorder's constructor ran.
 static LOADED_AT_FIRST: AtomicU64 = AtomicU64::new(0);
 
-fn objects_loaded() -> u64 {
-    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, to: *mut c_void) -> c_int {
-        // SAFETY: the loader passes its description, and our own argument.
-        unsafe { to.cast::<u64>().write((*info).dlpi_adds) };
-        1
-    }
-    let mut count = 0_u64;
-    // SAFETY: the callback writes one `u64`.
-    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
-    count
-}
-
 /// From the recorder's constructor, in a process that is not measured.
 pub fn note_load() {
-    LOADED_AT_FIRST.store(objects_loaded(), Relaxed);
+    LOADED_AT_FIRST.store(sys::loads_and_unloads().0, Relaxed);
 }
 
 /// In a constructor: whether `main` is yet to come, and `execve` would lead back here.
@@ -44,7 +32,7 @@ pub fn can_start_again() -> bool {
         // Where the loader was run as the program, it has taken its own arguments away.
         (!found.is_null(), libc::getauxval(libc::AT_BASE) != 0)
     };
-    let is_first_load = objects_loaded() == LOADED_AT_FIRST.load(Relaxed);
+    let is_first_load = sys::loads_and_unloads().0 == LOADED_AT_FIRST.load(Relaxed);
     is_linked && is_first_load && has_loader && !is_under_valgrind
 }
 

@@ -6,6 +6,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
+use ergscope_adapter_freestanding::elf::find_object;
 use ergscope_adapter_freestanding::look_up;
 
 use super::ENTRIES;
@@ -43,7 +44,7 @@ static ON_EXIT: extern "C" fn() = {
     on_exit
 };
 
-/// Counts the calls. Asking the loader for its own count would take its lock at every fork.
+/// Counts the calls that unload something. Asking the loader for its own count would take its lock at every fork.
 #[unsafe(no_mangle)]
 extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // The loader has bound the modules to us, so it does not know that they need their runtimes.
@@ -52,8 +53,9 @@ extern "C" fn dlclose(handle: *mut c_void) -> c_int {
             binding.is_runtime_kept.store(true, Release);
         }
     }
-    let result = close(handle);
-    CLOSED.fetch_add(1, Relaxed);
+    let unloaded = || find_object(|it| Some(it.changes().1));
+    let (before, result) = (unloaded(), close(handle));
+    CLOSED.fetch_add((unloaded() != before).into(), Relaxed);
     result
 }
 

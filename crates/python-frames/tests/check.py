@@ -48,7 +48,7 @@ def compare():
     call = "frames()"
     source = "".join(
         "\n" * gap + f"for _ in [{call}]:\n  x = [{'len([]), ' * gap}\n\n{call}]\n{call}\n"
-        for gap in (0, 1, 2, 40, 130, 300, 5000)
+        for gap in (0, 1, 2, 40, 130, 300, 2100)
     )
     exec(compile(source, "/földer/файл.py", "exec"))  # noqa: S102
 

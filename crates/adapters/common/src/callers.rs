@@ -96,7 +96,10 @@ fn outward(recorder: Recorder) -> Vec<u32> {
     if let Some(python) = *PYTHON {
         python.frames(&mut |frame| {
             let file = frame.file.rsplit(|&byte| byte == b'/').next();
-            let line = format!(":{}", frame.line);
+            let line = match frame.line {
+                0 => String::new(),
+                line => format!(":{line}"),
+            };
             let text = [
                 frame.function,
                 b"@",

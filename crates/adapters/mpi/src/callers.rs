@@ -61,7 +61,9 @@ impl Callers {
         self.python?.frames(&mut |frame| {
             let file = frame.file.rsplit(|&byte| byte == b'/').next();
             let mut text = Name::of(&[frame.function, b"@", file.unwrap_or_default()]);
-            let _ = write!(text, ":{}", frame.line);
+            if frame.line != 0 {
+                let _ = write!(text, ":{}", frame.line);
+            }
             let name = (api.define)(NameKind::CallSite, Text::new(text.bytes()));
             slots.next().map(|slot| *slot = name).is_some()
         });

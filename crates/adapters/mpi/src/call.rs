@@ -194,6 +194,26 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Copies the first handles of the array in this role, or zeros if there is none.
+    ///
+    /// # Safety
+    ///
+    /// The array and `to` must both be `length` long.
+    #[inline(always)]
+    pub unsafe fn copy_handles(&self, role: Role, length: usize, to: *mut usize) {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            match (self.word(role).unwrap_or(0), self.library.abi.handle_bytes) {
+                (0, _) => to.write_bytes(0, length),
+                (from, 4) => (0..length).for_each(|at| {
+                    *to.add(at) = (from as *const u32).add(at).read_unaligned() as usize
+                }),
+                (from, _) => (0..length)
+                    .for_each(|at| *to.add(at) = (from as *const usize).add(at).read_unaligned()),
+            }
+        }
+    }
+
     /// The handle of a file is a pointer in every ABI.
     pub fn pointer_at(&self, role: Role) -> Option<usize> {
         self.item(role, 0)

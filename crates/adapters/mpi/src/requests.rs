@@ -160,11 +160,8 @@ impl Call<'_> {
             return self.pass();
         };
         let handles = handles.cast::<usize>();
-        for index in 0..length {
-            let handle = self.handle_at(Role::Request, index).unwrap_or(0);
-            // SAFETY: there is room for `length` of them.
-            unsafe { handles.add(index).write(handle) };
-        }
+        // SAFETY: there is room for `length` of them.
+        unsafe { self.copy_handles(Role::Request, length, handles.as_ptr()) };
         let places = if action == Action::FinishAny {
             1
         } else {

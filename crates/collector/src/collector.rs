@@ -330,6 +330,7 @@ impl Collector {
     fn write(&mut self, now: Anchor) -> Closed {
         self.flushed_ns = now.boot_ns;
         self.output.fact(Fact::Anchor(now));
+        self.names.functions.tidy();
         self.workers.write(&self.output);
         self.sampling.write(&self.output);
         self.power.write(&self.output);

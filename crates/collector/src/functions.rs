@@ -7,10 +7,10 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::Ordering::Release;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ergscope_model::{Fact, Location, Module, Warning, code};
-use ergscope_symbols::Unreadable;
+use ergscope_symbols::{Resolver, Unreadable};
 use ergscope_wire::functions::FileStamp;
 use ergscope_wire::pool::Pool;
 use object::{Object, ObjectSegment};
@@ -39,6 +39,9 @@ const GPU_GLUE: [&str; 5] = ["__nv_", "__sti__", "__cuda", "__hip_", "__device_s
 /// Well within the writers' patience.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
+/// Unpacked debug sections can be large, so they go once no new function has come for this long.
+const KEEP_UNPACKED: Duration = Duration::from_secs(5);
+
 /// An executable or a library.
 struct Binary {
     path: String,
@@ -58,6 +61,8 @@ struct Contents {
 pub struct Functions {
     filter: Filter,
     binaries: FxHashMap<Vec<u8>, Binary>,
+    /// With when it was last used.
+    resolver: Option<(Resolver, Instant)>,
 }
 
 impl Functions {
@@ -65,6 +70,7 @@ impl Functions {
         Self {
             filter,
             binaries: FxHashMap::default(),
+            resolver: None,
         }
     }
 
@@ -81,8 +87,15 @@ impl Functions {
         let is_new = |offset: &u64| !binary.locations.contains_key(offset);
         let new: Vec<u64> = offsets.iter().copied().filter(is_new).collect();
         if !new.is_empty() {
-            with_heartbeat(pools, || binary.locate(&new));
+            let mut resolver = self.resolver.take().map(|it| it.0).unwrap_or_default();
+            with_heartbeat(pools, || binary.locate(&new, &mut resolver));
+            self.resolver = Some((resolver, Instant::now()));
         }
+    }
+
+    /// Frees what only further lookups would need, if there have been none of late.
+    pub fn tidy(&mut self) {
+        (self.resolver).take_if(|(_, used)| used.elapsed() > KEEP_UNPACKED);
     }
 
     /// The name of the function at an offset that was learnt, unless it is left out.
@@ -182,10 +195,10 @@ impl Binary {
         }
     }
 
-    fn locate(&mut self, offsets: &[u64]) {
+    fn locate(&mut self, offsets: &[u64], resolver: &mut Resolver) {
         let found = self.contents.as_ref().ok().map(|contents| {
             let addresses = offsets.iter().map(|&offset| contents.address(offset));
-            ergscope_symbols::resolve(&contents.module, &addresses.collect::<Vec<_>>())
+            resolver.resolve(&contents.module, &addresses.collect::<Vec<_>>())
         });
         let found = found.transpose().unwrap_or_else(|cause| {
             self.contents = Err(cause);

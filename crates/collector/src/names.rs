@@ -40,7 +40,7 @@ pub struct NodeNames {
     hashers: [RandomState; 2],
     ids: FxHashMap<[u64; 2], NameId>,
     overflowed: bool,
-    functions: Functions,
+    pub functions: Functions,
 }
 
 impl NodeNames {

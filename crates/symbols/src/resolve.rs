@@ -13,7 +13,7 @@ mod naming;
 mod plt;
 mod table;
 
-pub use cpu::{functions, resolve, resolve_calls};
+pub use cpu::{Resolver, functions, resolve, resolve_calls};
 pub use gpu::{GpuOffset, resolve_gpu};
 pub use identity::{Unreadable, identify, vdso};
 pub use table::Function;

@@ -62,24 +62,45 @@ pub fn functions(module: &Module) -> Result<Vec<Function>, Unreadable> {
 ///
 /// A stripped function is named by where it starts, as in `liblzma.so.5+0x15a20`.
 pub fn resolve(module: &Module, addresses: &[u64]) -> Result<Vec<Location>, Unreadable> {
-    locate(module, addresses, true)
+    Resolver::default().resolve(module, addresses)
 }
 
 /// As [`resolve`], for a module that stacks only pass through. A distribution's compressed debug
 /// file then gives only function names: unpacking libc's lines would outlast a short run.
 pub fn resolve_calls(module: &Module, addresses: &[u64]) -> Result<Vec<Location>, Unreadable> {
-    locate(module, addresses, false)
+    locate(module, addresses, false, &Storage::default())
 }
 
-fn locate(module: &Module, addresses: &[u64], thorough: bool) -> Result<Vec<Location>, Unreadable> {
-    let storage = Storage::default();
-    let files = Files::find(module, &storage)?;
+/// For addresses that come a few at a time. It keeps the debug sections that it has unpacked.
+#[derive(Default)]
+pub struct Resolver(Storage);
+
+impl Resolver {
+    /// As [`resolve`].
+    pub fn resolve(
+        &mut self,
+        module: &Module,
+        addresses: &[u64],
+    ) -> Result<Vec<Location>, Unreadable> {
+        let found = locate(module, addresses, true, &self.0);
+        self.0.close_files();
+        found
+    }
+}
+
+fn locate(
+    module: &Module,
+    addresses: &[u64],
+    thorough: bool,
+    storage: &Storage,
+) -> Result<Vec<Location>, Unreadable> {
+    let files = Files::find(module, storage)?;
     let mut sorted = addresses.to_vec();
     sorted.sort_unstable();
     sorted.dedup();
 
     let functions = table::around(files.with_symbols()?, |_| 0, &sorted);
-    let debug = files.debug(Path::new(&module.path), thorough, &storage);
+    let debug = files.debug(Path::new(&module.path), thorough, storage);
     let mut stubs = files.own.as_ref().map(Stubs::of);
     let frames = debug.map_or(Vec::new(), |debug| debug.frames(&sorted));
     let mut frames = frames.into_iter();

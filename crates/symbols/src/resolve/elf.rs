@@ -1,10 +1,11 @@
 //! Maps ELF files and reads their sections.
 
 use std::fs::{self, File};
+use std::hash::BuildHasher;
 use std::io::{self, Read};
 use std::path::Path;
 
-use elsa::sync::FrozenVec;
+use elsa::sync::{FrozenMap, FrozenVec};
 use memmap2::Mmap;
 use object::{CompressionFormat, Object, ObjectSection};
 
@@ -18,6 +19,8 @@ pub type Elf<'a> = object::File<'a>;
 pub struct Storage {
     maps: FrozenVec<Box<Mmap>>,
     buffers: FrozenVec<Vec<u8>>,
+    /// By the hash of the packed bytes, and the length of these.
+    sections: FrozenMap<[u64; 2], Vec<u8>>,
 }
 
 /// Refuses a pipe or a device, the mere opening of which could block or have effects.
@@ -29,6 +32,11 @@ pub fn open_plain(path: &Path) -> io::Result<File> {
 }
 
 impl Storage {
+    /// Lets go of all but the unpacked sections. A file that stayed mapped could be cut short.
+    pub fn close_files(&mut self) {
+        (self.maps, self.buffers) = Default::default();
+    }
+
     pub fn map(&self, file: &File) -> io::Result<&[u8]> {
         // SAFETY: the bytes are only read, with every offset checked. Linkers and package managers
         // replace such a file rather than write into it, as the programs that map it also require.
@@ -50,9 +58,15 @@ impl Storage {
     /// A section's content, unpacked if need be.
     pub fn section<'a>(&'a self, elf: &Elf<'a>, name: &str) -> Option<&'a [u8]> {
         let stored = find_section(elf, name)?.compressed_data().ok()?;
+        if stored.format == CompressionFormat::None {
+            return Some(stored.data);
+        }
         let bytes = stored.uncompressed_size;
+        let key = [rustc_hash::FxBuildHasher.hash_one(stored.data), bytes];
+        if let Some(known) = self.sections.get(&key) {
+            return Some(known);
+        }
         let unpacked = match stored.format {
-            CompressionFormat::None => return Some(stored.data),
             CompressionFormat::Zlib => {
                 unpack(flate2::bufread::ZlibDecoder::new(stored.data), bytes)
             }
@@ -61,7 +75,7 @@ impl Storage {
             }
             _ => None,
         };
-        Some(self.keep(unpacked?))
+        Some(self.sections.insert(key, unpacked?))
     }
 }
 

@@ -121,6 +121,30 @@ impl Paths {
         steps.map(|(id, &(parent, name))| (PathId(id as u32), parent, name))
     }
 
+    /// By path: whether its last name is nowhere above it. A name's inclusive figure is the sum of
+    /// those of such paths.
+    pub fn are_outermost(&self) -> Vec<bool> {
+        let mut sizes = vec![1; self.count()];
+        for (path, parent, _) in self.iter().rev() {
+            sizes[parent.index()] += sizes[path.index()];
+        }
+        // In `order`, each path is followed by all that lie under it.
+        let (mut order, mut free) = (vec![PathId::ROOT; self.count()], vec![1; self.count()]);
+        for (path, parent, _) in self.iter() {
+            let place = free[parent.index()];
+            free[parent.index()] += sizes[path.index()];
+            (order[place], free[path.index()]) = (path, place + 1);
+        }
+        let (mut ends, mut outermost) = (FxHashMap::default(), vec![false; self.count()]);
+        for (place, &path) in order.iter().enumerate().skip(1) {
+            let end = ends.entry(self.name(path)).or_insert(0);
+            if *end <= place {
+                (*end, outermost[path.index()]) = (place + sizes[path.index()], true);
+            }
+        }
+        outermost
+    }
+
     /// The names along a path, the innermost first.
     pub fn names_outward(&self, path: PathId) -> impl Iterator<Item = NameId> {
         std::iter::successors(Some(path), |&path| Some(self.parent(path)))

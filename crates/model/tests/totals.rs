@@ -1,8 +1,8 @@
-//! A gate and a fold together, against a count made tick by tick.
+//! Gates, folds and paths, against counts made the slow way.
 
 use std::collections::BTreeMap;
 
-use ergscope_model::{Cursor, Event, Fold, Gate, NameId, Profile, Schedule};
+use ergscope_model::{Cursor, Event, Fold, Gate, NameId, PathId, Paths, Profile, Schedule};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -87,5 +87,19 @@ proptest! {
             }
         }
         prop_assert_eq!(totals, count_by_tick(&steps, &schedule));
+    }
+
+    #[test]
+    fn outermost_paths_have_their_name_nowhere_above(
+        steps in prop::collection::vec((any::<prop::sample::Index>(), 0..4_u32), 0..60),
+    ) {
+        let mut paths = Paths::default();
+        for (parent, name) in steps {
+            paths.child(PathId(parent.index(paths.count()) as u32), NameId(name));
+        }
+        let found = paths.are_outermost();
+        for (path, parent, name) in paths.iter() {
+            prop_assert_eq!(found[path.index()], paths.names_outward(parent).all(|it| it != name));
+        }
     }
 }

@@ -24,12 +24,14 @@ pub fn place(
         Kind::GpuApi => names_calls,
         kind => kind != Kind::CallSite,
     };
-    let mut inclusive_s = BTreeMap::<NameId, f64>::new();
-    for &(path, seconds) in weights {
-        let mut names = Vec::from_iter(totals.paths.names_outward(path).filter(may_be_named));
-        names.sort_unstable();
-        names.dedup();
-        for name in names {
+    let mut under_s = vec![0.0; totals.paths.count()];
+    (weights.iter()).for_each(|&(path, seconds)| under_s[path.index()] += seconds);
+    let (are_outermost, mut inclusive_s) =
+        (totals.paths.are_outermost(), BTreeMap::<NameId, f64>::new());
+    for (path, parent, name) in totals.paths.iter().rev() {
+        let seconds = under_s[path.index()];
+        under_s[parent.index()] += seconds;
+        if seconds > 0.0 && are_outermost[path.index()] && may_be_named(&name) {
             *inclusive_s.entry(name).or_default() += seconds;
         }
     }

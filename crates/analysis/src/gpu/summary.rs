@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::sums::OnDevice;
 use super::{Arguments, CallTime, Copies, Device, Gpu, GpuCalls, GpuRegion, Launches, Usage};
-use crate::facts::add_to;
+use crate::facts::{add_to, sum_of};
 use crate::totals::{Name, Own, Totals};
 
 /// A region's figures, or the whole run's.
@@ -24,36 +24,7 @@ pub fn summarise(totals: &Totals) -> Option<Gpu> {
     let mut paths = totals.paths.iter().map(|(path, ..)| path);
     paths.find(|&path| is_gpu(totals.name_of(path).kind) && happened(&totals.own[path.index()]))?;
 
-    let (mut whole, mut by_name) = (Figures::default(), FxHashMap::<_, Figures>::default());
-    for (path, ..) in totals.paths.iter() {
-        let Some(call) = outermost_call(totals, path) else {
-            continue;
-        };
-        let own = &totals.own[path.index()];
-        let more = CallTime {
-            calls: if call == path { own.visits } else { 0 },
-            total_s: own.busy_ns / 1e9,
-        };
-        let name = &totals.name_of(call).text;
-        add_call(&mut whole.calls, name, more);
-        for region in regions_around(totals, totals.paths.parent(call)) {
-            add_call(&mut by_name.entry(region).or_default().calls, name, more);
-        }
-    }
-    let mut own: Vec<_> = totals.gpu.own.iter().collect();
-    own.sort_unstable_by_key(|&(key, _)| key);
-    for (&(path, device), own) in own {
-        let name = (path != PathId::ROOT).then(|| totals.name_of(path));
-        add_own(whole.devices.entry(device).or_default(), name, own);
-        for region in regions_around(totals, path) {
-            let devices = &mut by_name.entry(region).or_default().devices;
-            add_own(devices.entry(device).or_default(), name, own);
-        }
-    }
-
-    for figures in by_name.values_mut().chain([&mut whole]) {
-        (figures.devices.values_mut()).for_each(|usage| sum_up(&mut usage.copies));
-    }
+    let (whole, by_name) = gather(totals);
     let mut copies = Vec::from_iter(whole.devices.values().flat_map(|it| it.copies.clone()));
     sum_up(&mut copies);
     Some(Gpu {
@@ -75,20 +46,67 @@ fn outermost_call(totals: &Totals, path: PathId) -> Option<PathId> {
         .last()
 }
 
-/// The host's names along a path, each once.
-fn regions_around(totals: &Totals, path: PathId) -> Vec<NameId> {
-    let is_on_host = |name: &NameId| {
-        let kind = totals.names()[name.0 as usize].kind;
-        !kind.runs_on_device() && kind != Kind::CallSite
+/// The figures of the whole run and of each name on the host, handed from each path to its parent.
+fn gather(totals: &Totals) -> (Figures, FxHashMap<NameId, Figures>) {
+    let mut own: Vec<_> = totals.gpu.own.iter().collect();
+    own.sort_unstable_by_key(|&(key, _)| key);
+    let mut with_own = |path: PathId, figures: Option<Figures>| {
+        let mut figures = figures.unwrap_or_default();
+        let name = (path != PathId::ROOT).then(|| totals.name_of(path));
+        while let Some((&(_, device), own)) = own.pop_if(|(key, _)| key.0 == path) {
+            add_own(figures.devices.entry(device).or_default(), name, own);
+        }
+        figures
     };
-    let mut names: Vec<_> = totals
-        .paths
-        .names_outward(path)
-        .filter(is_on_host)
-        .collect();
-    names.sort_unstable();
-    names.dedup();
-    names
+    let are_outermost = totals.paths.are_outermost();
+    let mut below = FxHashMap::<PathId, Figures>::default();
+    let mut by_name = FxHashMap::<NameId, Figures>::default();
+    for (path, parent, name) in totals.paths.iter().rev() {
+        if let Some(call) = outermost_call(totals, path) {
+            let own = &totals.own[path.index()];
+            let more = CallTime {
+                calls: if call == path { own.visits } else { 0 },
+                total_s: own.busy_ns / 1e9,
+            };
+            let around = below.entry(totals.paths.parent(call)).or_default();
+            add_call(&mut around.calls, &totals.name_of(call).text, more);
+        }
+        let (figures, kind) = (
+            with_own(path, below.remove(&path)),
+            totals.name_of(path).kind,
+        );
+        if figures.devices.is_empty() && figures.calls == GpuCalls::default() {
+            continue;
+        }
+        if are_outermost[path.index()] && !kind.runs_on_device() && kind != Kind::CallSite {
+            by_name.entry(name).or_default().add(&figures);
+        }
+        below.entry(parent).or_default().add(&figures);
+    }
+    (with_own(PathId::ROOT, below.remove(&PathId::ROOT)), by_name)
+}
+
+impl Figures {
+    fn add(&mut self, more: &Self) {
+        add_time(&mut self.calls.launch, more.calls.launch);
+        add_time(&mut self.calls.copy, more.calls.copy);
+        add_time(&mut self.calls.sync, more.calls.sync);
+        for (&device, more) in &more.devices {
+            let usage = self.devices.entry(device).or_default();
+            add_to(&mut usage.kernels, more.kernels);
+            usage.kernel_s += more.kernel_s;
+            usage.queued_s += more.queued_s;
+            usage.copies.extend_from_slice(&more.copies);
+            sum_up(&mut usage.copies);
+            usage.idle_s = sum_of(usage.idle_s, more.idle_s);
+            (usage.memory.get_or_insert_default()).add(&more.memory.unwrap_or_default());
+        }
+    }
+}
+
+fn add_time(sum: &mut CallTime, more: CallTime) {
+    add_to(&mut sum.calls, more.calls);
+    sum.total_s += more.total_s;
 }
 
 fn add_call(calls: &mut GpuCalls, name: &str, more: CallTime) {
@@ -102,8 +120,7 @@ fn add_call(calls: &mut GpuCalls, name: &str, more: CallTime) {
     } else {
         return;
     };
-    add_to(&mut sum.calls, more.calls);
-    sum.total_s += more.total_s;
+    add_time(sum, more);
 }
 
 /// Leaves one entry for each direction, the longest first.

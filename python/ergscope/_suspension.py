@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
+import weakref
+from bisect import bisect_left
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
@@ -29,28 +31,51 @@ def holder(frame: FrameType) -> FrameType:
         frame = caller
 
 
-@lru_cache(maxsize=1024)
 def suspends(code: CodeType, offset: int) -> bool:
     """``offset`` is that of the instruction that enters the block."""
-    import dis
+    key = id(code)
+    if key not in _known:
+        _known[key] = _Blocks(code), weakref.ref(code, partial(_known.pop, key))
+    return _known[key][0].suspends(offset)
 
-    bytecode: Any = dis.Bytecode(code)
-    after = [it for it in bytecode if it.offset >= offset and it.opname != "EXTENDED_ARG"]
-    yields = [it.offset for it in after if it.opname in ("YIELD_VALUE", "YIELD_FROM")]
-    if sys.version_info < (3, 11):
-        end = after[0].argval if after[0].opname == "SETUP_WITH" else len(code.co_code)
-        return any(at < end for at in yields)
 
-    def handler(at: int) -> int | None:
-        entries = bytecode.exception_entries
-        return next((it.target for it in entries if it.start <= at < it.end), None)
+class _Blocks:
+    """What one reading of a function's bytecode tells of all its blocks."""
 
-    # The block is whatever an exception leads out of to its handler.
-    own = handler(after[1].offset)
-    for at in yields:
-        seen = set()
-        while (at := handler(at)) is not None and at not in seen:
-            seen.add(at)
-        if own in seen:
-            return True
-    return False
+    def __init__(self, code: CodeType) -> None:
+        import dis
+
+        bytecode: Any = dis.Bytecode(code)
+        steps = [it for it in bytecode if it.opname != "EXTENDED_ARG"]
+        self.offsets = [it.offset for it in steps]
+        self.yields = [it.offset for it in steps if it.opname in ("YIELD_VALUE", "YIELD_FROM")]
+        self.ends = {it.offset: it.argval for it in steps if it.opname == "SETUP_WITH"}
+        entries = getattr(bytecode, "exception_entries", ())
+        self.entries: list[tuple[int, int, int]] = [(it.start, it.end, it.target) for it in entries]
+        # A block is whatever an exception leads out of to its handler.
+        self.handlers_of_yields: set[int] = set()
+        for at in self.yields:
+            handler = self.handler(at)
+            while handler is not None and handler not in self.handlers_of_yields:
+                self.handlers_of_yields.add(handler)
+                handler = self.handler(handler)
+        self.answers: dict[int, bool] = {}
+
+    def handler(self, at: int) -> int | None:
+        place = bisect_left(self.entries, (at + 1,)) - 1
+        return self.entries[place][2] if place >= 0 and at < self.entries[place][1] else None
+
+    def suspends(self, offset: int) -> bool:
+        if offset not in self.answers:
+            place = bisect_left(self.offsets, offset)
+            if sys.version_info >= (3, 11):
+                answer = self.handler(self.offsets[place + 1]) in self.handlers_of_yields
+            else:
+                end = self.ends.get(self.offsets[place], sys.maxsize)
+                answer = bisect_left(self.yields, offset) < bisect_left(self.yields, end)
+            self.answers[offset] = answer
+        return self.answers[offset]
+
+
+# By identity, because hashing a code object takes as long as it is.
+_known: dict[int, tuple[_Blocks, weakref.ref[CodeType]]] = {}

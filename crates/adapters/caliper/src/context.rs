@@ -143,6 +143,13 @@ pub fn entries() -> Vec<Entry> {
     all
 }
 
+/// The last of [`entries`] that is wanted.
+pub fn innermost(is_wanted: impl Fn(&Attribute) -> bool) -> Option<Entry> {
+    regions::demand();
+    let last = |all: &[Entry]| all.iter().rfind(|it| is_wanted(it.attribute)).cloned();
+    with_thread(|thread| last(&thread.entries)).or_else(|| PROCESS.with(|all| last(all)))
+}
+
 /// The names and values of the process's globals, from the oldest.
 pub fn globals() -> Vec<(Vec<u8>, Vec<u8>)> {
     let is_shown = |it: &Attribute| it.has(property::GLOBAL) && !it.has(property::HIDDEN);

@@ -18,8 +18,7 @@ type Visitor = Option<extern "C" fn(context: *mut c_void, id: u64, value: Varian
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_get(id: u64) -> Variant {
-    let entries = context::entries();
-    let found = entries.iter().rfind(|it| u64::from(it.attribute.id) == id);
+    let found = context::innermost(|it| u64::from(it.id) == id);
     found.map(|it| it.value.variant()).unwrap_or_default()
 }
 
@@ -30,7 +29,7 @@ extern "C" fn cali_channel_get(_: u64, id: u64) -> Variant {
 
 #[unsafe(no_mangle)]
 extern "C" fn cali_get_current_region_or(otherwise: *const c_char) -> *const c_char {
-    match context::entries().iter().rfind(|it| it.attribute.nests()) {
+    match context::innermost(|it| it.nests()) {
         Some(entry) => keep(&entry.value.spelling()).as_ptr(),
         None => otherwise,
     }

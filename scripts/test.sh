@@ -100,11 +100,11 @@ export -f run_suite
 export target
 # These measure programs against the clock and mostly wait. So they take turns, and the other suites
 # get the time that they leave.
-live='^--test=(compat|cuda|cuda_mock|energy|functions|hip|markers|mpi|nodes|openmp|python|rocprofiler|run|sampling|shared)$'
+live='^viewer$|^--test=(compat|cuda|cuda_mock|energy|functions|hip|markers|mpi|nodes|openmp|python|rocprofiler|run|sampling|shared)$'
 # shellcheck disable=SC2016
-in_turn=(xargs -L 1 bash -c 'run_suite "$@"' run_suite)
-suites | grep -Ev "$live" | nice -n 10 "${in_turn[@]}" &
+each=(-L 1 bash -c 'run_suite "$@"' run_suite)
+suites | grep -Ev "$live" | nice -n 10 xargs -P 2 "${each[@]}" &
 others=$!
-suites | grep -E "$live" | "${in_turn[@]}"
+suites | grep -E "$live" | xargs "${each[@]}"
 wait "$others"
 echo "all tests passed after $SECONDS s"

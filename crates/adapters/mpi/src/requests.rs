@@ -55,14 +55,16 @@ impl Pending {
     }
 }
 
-/// The place of the latest request with this handle that was made no later than `last`.
-#[inline(always)]
-fn find(requests: &Table<Pending>, handle: usize, last: u64) -> Option<usize> {
-    let earlier = requests.all(handle as u64).filter(|it| it.1.made <= last);
-    earlier.max_by_key(|it| it.1.made).map(|(place, _)| place)
-}
-
 impl Call<'_> {
+    /// The place of the latest request with this handle that was made no later than `last`. One that
+    /// was posted during this call is another thread's namesake, and comes last.
+    #[inline(always)]
+    fn find(&self, requests: &Table<Pending>, handle: usize, last: u64) -> Option<usize> {
+        let earlier = requests.all(handle as u64).filter(|it| it.1.made <= last);
+        let rank = |it: &Pending| (it.record.start_ticks <= self.start_ticks, it.made);
+        earlier.max_by_key(|it| rank(it.1)).map(|(place, _)| place)
+    }
+
     /// Only under the library's lock.
     #[inline(always)]
     pub fn next_request(&self) -> u64 {
@@ -111,7 +113,7 @@ impl Call<'_> {
             let started = self.library.with_known(|known| {
                 let pending = known
                     .requests
-                    .at(find(&known.requests, handle, u64::MAX)?)?;
+                    .at(self.find(&known.requests, handle, u64::MAX)?)?;
                 let record = &mut pending.record;
                 (record.request, record.start_ticks) = (self.next_request(), self.start_ticks);
                 pending.may_be_cancelled = false;
@@ -129,7 +131,7 @@ impl Call<'_> {
     #[inline(never)]
     pub fn cancel(&mut self) -> Option<()> {
         self.library.with_known(|known| {
-            let place = find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
+            let place = self.find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
             known.requests.at(place)?.may_be_cancelled = true;
             Some(())
         });
@@ -139,7 +141,7 @@ impl Call<'_> {
     #[inline(never)]
     pub fn abandon(&mut self) -> Option<()> {
         let pending = self.library.with_known(|known| {
-            let place = find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
+            let place = self.find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
             known.requests.remove_at(place)
         });
         self.pass();
@@ -193,7 +195,7 @@ impl Call<'_> {
     #[inline(always)]
     fn end(&self, handle: usize, last: u64, status: Status) -> Option<()> {
         let pending = self.library.with_known(|known| {
-            let place = find(&known.requests, handle, last)?;
+            let place = self.find(&known.requests, handle, last)?;
             let pending = known.requests.at(place)?;
             if !pending.is_persistent {
                 return known.requests.remove_at(place);

@@ -8,7 +8,7 @@ use super::accumulator;
 use super::card::Card;
 use super::metrics::{Field, Table};
 use crate::attribute::Attribute;
-use crate::clock::MS;
+use crate::clock::{self, MS};
 use crate::probe::{self, Probe};
 use crate::source::{Pace, Source};
 
@@ -89,14 +89,19 @@ pub fn all(card: &Card, table: &Table, with_power: bool) -> Vec<Probe> {
 struct Latest {
     file: Attribute,
     round_ns: u64,
-    table: Option<Arc<Table>>,
+    /// With when it had been read. The round's time can be long past, and a share of the few cycles
+    /// until the next round would then stand for all of that.
+    table: Option<(u64, Arc<Table>)>,
 }
 
 impl Latest {
-    fn at(&mut self, round_ns: u64) -> Option<Arc<Table>> {
+    fn at(&mut self, round_ns: u64) -> Option<(u64, Arc<Table>)> {
         if std::mem::replace(&mut self.round_ns, round_ns) != round_ns {
             let table = self.file.read(|bytes| Table::parse(bytes).ok());
-            self.table = table.ok().flatten().map(Arc::new);
+            self.table = table
+                .ok()
+                .flatten()
+                .map(|it| (clock::now_ns(), Arc::new(it)));
         }
         self.table.clone()
     }
@@ -110,12 +115,12 @@ struct Gauge {
 }
 
 impl Gauge {
-    fn read(&mut self, now_ns: u64) -> Option<Reading> {
-        let table = self
+    fn read(&mut self, round_ns: u64) -> Option<Reading> {
+        let (now_ns, table) = self
             .latest
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .at(now_ns)?;
+            .at(round_ns)?;
         let (time_ns, value) = match self.rule {
             Rule::Field(field) => (now_ns, table.get(field)?),
             Rule::Bits(bits) => (

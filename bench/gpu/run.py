@@ -78,12 +78,14 @@ class Bench:
         large: Command = [sys.executable, HERE / "step.py", "large"]
         tiny: Command = [sys.executable, HERE / "step.py", "tiny"]
         repeats = max(self.repeats // 3, 1)
+        by_operator = measuring(self.ergscope, self.run, "--torch")
         variants: dict[str, Command] = {
             "bare": large,
             "ergscope --pc-sampling": [
                 *measuring(self.ergscope, self.run, "--pc-sampling"),
                 *large,
             ],
+            "ergscope --torch": [*by_operator, *large],
             "ergscope": [*self.measure, *large],
         }
         compare("A training step that keeps the GPU busy", variants, repeats)
@@ -92,6 +94,7 @@ class Bench:
             "bare": tiny,
             "torch.profiler, CUDA only": [*tiny, "cuda"],
             "torch.profiler, default": [*tiny, "all"],
+            "ergscope --torch": [*by_operator, *tiny],
             "ergscope": [*self.measure, *tiny],
         }
         compare("A training step that is bound by its launches", variants, repeats)

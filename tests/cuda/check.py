@@ -17,6 +17,7 @@ from harness import (
     TOOLKIT,
     Run,
     annotated,
+    idle_w,
     last_json,
     needs,
     nvcc,
@@ -41,16 +42,20 @@ class Unmodified(unittest.TestCase):
         theirs = last_json(output(*PROFILED, *profiled)).values()
         ours_s = sum(row["total_s"] for row in run.kernels.values())
         total_j = run.report["energy"]["total_j"]
+        # The counter's span also holds ergscope's start and end, in which the GPU is idle.
+        outside_s = run.counter_s - run.report["run"]["wall_s"]
+        counter_j = run.counter_j - outside_s * idle_w()
         print(
             f"\n  {sum(run.calls.values())} kernels of {len(run.calls)} names in {ours_s:.2f} s;"
             f" torch.profiler {sum(calls for calls, _ in theirs)} of {len(theirs)}"
             f" in {sum(seconds for _, seconds in theirs):.2f} s"
-            f"\n  {total_j:.0f} J; NVML's counter {run.counter_j:.0f} J"
-            f" ({total_j / run.counter_j - 1:+.2%})"
+            f"\n  {total_j:.0f} J; NVML's counter {run.counter_j:.0f} J,"
+            f" or {counter_j:.0f} J without {outside_s:.2f} s at {idle_w():.0f} W"
+            f" ({total_j / counter_j - 1:+.2%})"
         )
         self.assertEqual(sorted(run.calls.values()), sorted(calls for calls, _ in theirs))
         self.assertEqual((run.dropped, run.not_measured), (0, ""))
-        self.assertAlmostEqual(total_j / run.counter_j, 1, delta=0.01)
+        self.assertAlmostEqual(total_j / counter_j, 1, delta=0.01)
 
     @needs("torch")
     def test_cuda_program(self):

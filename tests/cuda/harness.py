@@ -1,6 +1,7 @@
 """What the checks share. Importing it takes ergscope's path from the arguments."""
 
 import ctypes
+import functools
 import importlib.util
 import json
 import shlex
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -54,6 +56,15 @@ def counter_j():
     return total / 1000
 
 
+@functools.cache
+def idle_w():
+    """What the GPUs draw while no program has them, by the same counters."""
+    time.sleep(2)
+    before_j, before_s = counter_j(), time.monotonic()
+    time.sleep(2)
+    return (counter_j() - before_j) / (time.monotonic() - before_s)
+
+
 class Run:
     """One measured run. An empty sysfs leaves NVML as its only sensor."""
 
@@ -61,9 +72,9 @@ class Run:
         sysfs = Path(tempfile.mkdtemp(dir=WORK))
         folder = sysfs.with_suffix(".erg")
         options = ["--quiet", "--sysfs", sysfs, "-o", folder, *options]
-        before_j = counter_j()
+        before_j, before_s = counter_j(), time.monotonic()
         self.stdout = output(ERGSCOPE, "run", *options, "--", *command, status=status)
-        self.counter_j = counter_j() - before_j
+        self.counter_j, self.counter_s = counter_j() - before_j, time.monotonic() - before_s
         self.report = json.loads(output(ERGSCOPE, "report", folder, "--json"))
         gpu = self.report["gpu"] or {"kernels": [], "copies": []}
         self.kernels = {row["name"]: row for row in gpu["kernels"]}

@@ -165,14 +165,22 @@ static int hold_loader(struct dl_phdr_info *info, size_t size, void *data) {
 
 static void *list_libraries(void *nothing) { return dl_iterate_phdr(hold_loader, NULL), nothing; }
 static void *burn_briefly(void *nothing) { return leaf(200), nothing; }
+static void reopen_libc(void) { CHECK(dlclose(dlopen("libc.so.6", RTLD_NOW)) == 0); }
+
+static void call_as_instrumented(void *function) {
+    extern void __cyg_profile_func_enter(void *, void *), __cyg_profile_func_exit(void *, void *);
+    __cyg_profile_func_enter(function, NULL), leaf(0.05), __cyg_profile_func_exit(function, NULL);
+}
 
 /* The child inherits a lock of the loader's that nobody will release. */
 static void fork_in_loader(void) {
     pthread_t lister;
     pthread_create(&lister, NULL, list_libraries, NULL);
     while (!holding) sched_yield();
+    alarm(30), reopen_libc(), alarm(0);
+    call_as_instrumented(fork_in_loader);
     pid_t child = fork();
-    if (child == 0) alarm(30), in_threads(1, burn_briefly), _exit(0);
+    if (child == 0) alarm(30), reopen_libc(), in_threads(1, burn_briefly), _exit(0);
     holding = 0;
     reap(child);
     pthread_join(lister, NULL);
@@ -203,14 +211,10 @@ static long bytes_read(void) {
 /* Neither the sampler nor the recorder may read the list of mappings at every `dlclose`. */
 static void closes(void) {
     enum { MAPPINGS = 2000, LINE_BYTES = 40, TURNS = 2000 };
-    extern void __cyg_profile_func_enter(void *, void *), __cyg_profile_func_exit(void *, void *);
     for (int i = 0; i < MAPPINGS; i++) mmap(NULL, 4096, i % 2 * PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     void *after_them = dlsym(RTLD_NEXT, "puts");
     long before = bytes_read();
-    for (int i = 0; i < TURNS; i++) {
-        dlclose(dlopen("libc.so.6", RTLD_NOW));
-        __cyg_profile_func_enter(after_them, NULL), leaf(0.05), __cyg_profile_func_exit(after_them, NULL);
-    }
+    for (int i = 0; i < TURNS; i++) reopen_libc(), call_as_instrumented(after_them);
     CHECK(bytes_read() - before < MAPPINGS * LINE_BYTES * TURNS / 10);
 }
 

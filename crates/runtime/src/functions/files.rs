@@ -52,11 +52,15 @@ pub fn unloads() -> u32 {
     UNLOADS.load(SeqCst)
 }
 
-/// libc's `dlclose`. If it unloads anything, no address is trusted afterwards.
+/// libc's `dlclose`. If it may have unloaded anything, no address is trusted afterwards.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
     type Close = unsafe extern "C" fn(*mut c_void) -> c_int;
-    let (_, unloaded) = sys::loads_and_unloads();
+    // To ask takes the loader's lock, so that is done only where it saves work and cannot hang.
+    let asks = MAPPINGS_READ.load(Relaxed) > 0
+        && Process::get().is_some_and(|process| !process.session.is_forked());
+    let unloaded = || asks.then(|| sys::loads_and_unloads().1);
+    let before = unloaded();
     // SAFETY: the name ends in NUL; what it finds is null or has this signature, and gets the
     // caller's own argument.
     let status = unsafe {
@@ -64,7 +68,7 @@ unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
         let next = core::mem::transmute::<*mut c_void, Option<Close>>(next);
         next.map_or(0, |close| close(library))
     };
-    if sys::loads_and_unloads().1 != unloaded {
+    if !asks || unloaded() != before {
         UNLOADS.fetch_add(1, SeqCst);
         super::hidden::clear();
         Process::get().inspect(|process| process.session.start_epoch());

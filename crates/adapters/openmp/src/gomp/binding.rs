@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 use core::ops::Range;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64};
 
 use ergscope_adapter_freestanding::elf::find_object;
 use ergscope_adapter_freestanding::look_up;
@@ -32,6 +32,14 @@ static NEWEST: AtomicPtr<Binding> = AtomicPtr::new(null_mut());
 /// How often a library may have gone, and left its addresses to another.
 static CLOSED: AtomicU64 = AtomicU64::new(0);
 
+/// The process that last walked the loader's list. A forked child may have inherited its lock taken.
+static WALKER: AtomicI32 = AtomicI32::new(0);
+
+fn pid() -> i32 {
+    // SAFETY: it has no arguments and cannot fail.
+    unsafe { libc::getpid() }
+}
+
 /// To open a runtime that has been finalised would run its constructors again.
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
@@ -44,7 +52,7 @@ static ON_EXIT: extern "C" fn() = {
     on_exit
 };
 
-/// Counts the calls that unload something. Asking the loader for its own count would take its lock at every fork.
+/// Counts the calls that may unload something, which spares each parallel region the loader's lock.
 #[unsafe(no_mangle)]
 extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // The loader has bound the modules to us, so it does not know that they need their runtimes.
@@ -53,9 +61,10 @@ extern "C" fn dlclose(handle: *mut c_void) -> c_int {
             binding.is_runtime_kept.store(true, Release);
         }
     }
-    let unloaded = || find_object(|it| Some(it.changes().1));
+    let asks = WALKER.load(Relaxed) == pid();
+    let unloaded = || asks.then(|| find_object(|it| Some(it.changes().1)));
     let (before, result) = (unloaded(), close(handle));
-    CLOSED.fetch_add((unloaded() != before).into(), Relaxed);
+    CLOSED.fetch_add((!asks || unloaded() != before).into(), Relaxed);
     result
 }
 
@@ -83,6 +92,7 @@ impl Binding {
     #[inline(never)]
     fn learn(address: usize, closed: u64) -> Option<&'static Self> {
         let new = look_up(|| Self::new(Module::holding(address)));
+        WALKER.store(pid(), Relaxed);
         let facts = |it: &Self| (it.code.clone(), it.entries, it.finish_tasks.is_some());
         let binding = known().find(|&it| facts(it) == facts(&new));
         let binding = binding.or_else(|| new.publish())?;

@@ -1,6 +1,6 @@
 //! Programs that were not written for these tests, and Python.
 
-use crate::support::{Scratch, number, repository, skip, succeed, text};
+use crate::support::{Report, Scratch, number, repository, skip, succeed, text};
 use crate::{
     assert_called_by, assert_seconds, assert_stacks_are_whole, function, functions, outline,
     samplers, seconds,
@@ -57,16 +57,21 @@ fn python(scratch: &Scratch) -> String {
     text(&path).trim().to_owned()
 }
 
+fn lacks_timers(report: &Report) -> bool {
+    let lacks = !report["sampling"]["method"].to_string().contains("timers");
+    if lacks {
+        println!("skipped: this kernel's timers could interrupt a call");
+    }
+    lacks
+}
+
 #[test]
 fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     let scratch = Scratch::new();
     let script = repository("tests/sampling/script.py");
     let report = scratch.measure(&[], python(&scratch), &[script.to_str().unwrap()]);
-    if !report["sampling"]["method"]
-        .as_str()
-        .is_some_and(|it| it.contains("timers"))
-    {
-        return println!("skipped: this kernel's timers could interrupt a call");
+    if lacks_timers(&report) {
+        return;
     }
     // Methods have their class in their name from Python 3.11 on.
     let has_classes = functions(&report)
@@ -90,34 +95,38 @@ fn python_functions_stand_in_the_native_stack_and_no_time_counts_twice() {
     assert_stacks_are_whole(&report);
 }
 
-#[test]
-fn python_goes_on_under_stacks_that_take_long_to_read() {
+/// Runs `work` with a variable of `slow_samples.c` set, and checks that its CPU time is all there.
+fn assert_slow_samples_add_up(variable: &str, value: &str) {
     let scratch = Scratch::new();
-    // The long tuples make one line table take more than a period, or all of a stack's together.
-    let script = "import sys
-items, depth = map(int, sys.argv[1:])
-exec(f'def deep(n):\\n if n < 0: ({\"n, \" * items})\\n return deep(n - 1) if n else sum(range(30_000_000))')
-deep(depth)";
-    for sizes in [["20000", "900"], ["300000", "0"]] {
-        let mut run = scratch.run(&["--sample-hz", "1000"]);
-        run.args([
-            "timeout",
-            "-s",
-            "KILL",
-            "120",
-            &python(&scratch),
-            "-c",
-            script,
-        ]);
-        succeed(run.args(sizes));
-        let report = scratch.report(&[]);
-        let has_timers = report["sampling"]["method"].to_string().contains("timers");
-        assert!(
-            !has_timers || seconds(&report, "deep") > 0.0,
-            "{}",
-            outline(&report)
-        );
+    let library = scratch.compile("tests/sampling/slow_samples.c", &["-shared", "-fPIC"]);
+    let script = "import ctypes, sys, time
+def work():
+    start = time.thread_time()
+    ctypes.c_int.in_dll(ctypes.CDLL(None), sys.argv[1]).value = int(sys.argv[2])
+    sum(range(60_000_000))
+    print(time.thread_time() - start)
+work()";
+    let mut run = scratch.run(&["--sample-hz", "1000"]);
+    run.args(["timeout", "-s", "KILL", "60", &python(&scratch), "-c"]);
+    let output = succeed(
+        run.args([script, variable, value])
+            .env("LD_PRELOAD", library),
+    );
+    let spent_s = text(&output.stdout).trim().parse().unwrap();
+    let report = scratch.report(&[]);
+    if !lacks_timers(&report) {
+        assert_seconds(&report, "work", spent_s);
     }
+}
+
+#[test]
+fn python_goes_on_under_samples_that_outlast_their_period() {
+    assert_slow_samples_add_up("work_us", "1500");
+}
+
+#[test]
+fn sampling_goes_on_after_a_thread_was_stopped_in_a_sample() {
+    assert_slow_samples_add_up("sleep_s", "2");
 }
 
 #[test]

@@ -20,8 +20,14 @@ pub fn sample(info: &libc::siginfo_t, context: &libc::ucontext_t) {
         return;
     };
     let due_ns = process.period_ns * (1 + expiry.overruns.max(0) as u64);
-    let (weight_ns, start) = (due_ns + thread.owed_ns.swap(0, Relaxed), process.now());
-    if start < thread.rests_until.load(Relaxed) {
+    let (owed_ns, start) = (thread.owed_ns.swap(0, Relaxed), process.now());
+    if owed_ns == 0 {
+        thread.first_due_ns.store(due_ns, Relaxed);
+    }
+    // A thread may have been stopped in the last sample. The expiry after it bounds its CPU time.
+    let weight_ns = due_ns + owed_ns;
+    let has_rested = weight_ns >= 2 * thread.first_due_ns.load(Relaxed);
+    if start < thread.rests_until.load(Relaxed) && !has_rested {
         return thread.owed_ns.store(weight_ns, Relaxed);
     }
     let Some((state, slot)) = process.claim() else {

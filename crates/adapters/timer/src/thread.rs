@@ -31,6 +31,8 @@ pub struct Thread {
     /// The ticks before which it takes no sample, and the time that its next one also stands for.
     pub rests_until: AtomicU64,
     pub owed_ns: AtomicU64,
+    /// What the first expiry after its last sample stood for.
+    pub first_due_ns: AtomicU64,
     /// From its creator: what to run, and the size of its stack.
     pub routine: AtomicUsize,
     pub argument: AtomicUsize,

@@ -26,6 +26,24 @@ fn an_unknown_mpi_is_left_alone_with_a_warning() {
 }
 
 #[test]
+fn an_mpi_is_noticed_where_other_libraries_have_gone() {
+    let scratch = Scratch::new();
+    let library = scratch.compile("tests/mpi/stranger.c", &["-shared", "-fPIC"]);
+    let program = scratch.compile("tests/mpi/probes.c", &["-ldl"]);
+    std::fs::write(scratch.path("empty.c"), "int nothing;").unwrap();
+    let others = Vec::from_iter((0..8).map(|it| format!("./other{it}.so")));
+    for other in &others {
+        succeed(
+            scratch
+                .command("cc")
+                .args(["-shared", "empty.c", "-o", other]),
+        );
+    }
+    succeed(scratch.run(&[]).arg(program).arg(library).args(others));
+    (scratch.report(&[])).assert_warns("not_measured", &["MPI calls", "stranger"]);
+}
+
+#[test]
 fn functions_from_dlsym_are_timed_and_mpi_overrules_the_launcher() {
     each_mpi(|mpi, scratch| {
         let library = match (mpi.is_open_mpi, &mpi.prefix) {

@@ -156,10 +156,7 @@ fn look(in_time: bool) -> Option<Trouble> {
             let before = core::mem::replace(&mut (*seen).changes, now);
             Seen {
                 changes: now,
-                // Each object that went has moved those after it forward.
-                objects: (*seen)
-                    .objects
-                    .saturating_sub(now.1.wrapping_sub(before.1) as usize),
+                objects: (*seen).objects.min(older_than(now.0 - before.0)),
                 library: (*seen).library.clone(),
             }
         };
@@ -169,6 +166,12 @@ fn look(in_time: bool) -> Option<Trouble> {
         false
     });
     trouble
+}
+
+/// How many objects are surely older than so many loads. New ones come last, and the loader's count
+/// of those that went is wrong once there is a second namespace.
+fn older_than(loads: u64) -> usize {
+    each_from(usize::MAX, |_| ()).saturating_sub(loads as usize)
 }
 
 /// Gives the symbols of each object from the `first`-th on, and returns how many there are in all.

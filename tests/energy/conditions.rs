@@ -130,13 +130,15 @@ fn a_cpu_package_has_its_cap_and_clocks_and_is_flagged_if_the_job_lacks_some_cor
 
 #[test]
 fn cpu_time_is_the_jobs_in_every_descendant_and_else_other_programs() {
-    let node = Node::new();
+    let mut node = Node::new();
     node.scratch.compile("tests/energy/burn.c", &[]);
     // The outsider waits for the job, and the job for the outsider.
     succeed(node.scratch.command("mkfifo").args(["go", "done"]));
     let mut outsider = node.scratch.command("timeout");
     outsider.args(["300", "sh", "-c", ": <go; ./burn 700; : >done"]);
     let mut outsider = outsider.stdin(Stdio::null()).spawn().unwrap();
+    // Unwinding would cost the collector time that follows the machine's speed.
+    node.set("ERGSCOPE_SAMPLE_HZ", "0");
     let report = node.measure(": >go; ./burn 400 & sh -c './burn 400'; wait; : <done");
     assert!(outsider.wait().unwrap().success());
     let [job_s, others_s] = ["job_s", "others_s"].map(|key| number(&report["run"]["cpu"][key]));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::sensor::be_punctual;
+use crate::support::sensor::keep_moving;
 use crate::support::{Report, Scratch, assert_near, number, repository, succeed};
 
 /// On a loaded machine the thread that advances the sensors is late now and then.
@@ -142,13 +142,7 @@ impl Node {
         advance();
         thread::scope(|scope| {
             let (_is_running, running) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                be_punctual();
-                let pause = Duration::from_millis(1);
-                while running.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    advance();
-                }
-            });
+            scope.spawn(move || keep_moving(Duration::from_millis(1), running, advance));
             succeed(self.on_node(command))
         })
     }

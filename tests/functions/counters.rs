@@ -71,7 +71,11 @@ fn software_events_find_what_was_planted() {
             500.0,
         );
         assert!(number(of("sleeps", "cs")) >= 20.0);
-        assert_near(number(of("spins", "task-clock")), 5e7, 20.0);
+        // Unlike the program's clock, this one goes on while a host holds a virtual CPU up.
+        let spun_s = number(of("spins", "task-clock")) / 1e9;
+        let most_s = 1.2 * report.seconds("spins");
+        assert!((0.04..most_s).contains(&spun_s), "{spun_s} of {most_s}");
+        assert!(number(of("sleeps", "task-clock")) / 1e9 < report.seconds("sleeps") - 0.015);
         assert!(report.warnings("not_counted").is_empty());
     }
     let report = scratch.report(&["--region", "inner"]);

@@ -14,6 +14,8 @@ static KEEP void *burn(void *region) {
     cali_begin_region(region);
     BURN(100);
     cali_end_region(region);
+    /* A collector outside the container has to find the thread alive. */
+    usleep(200000);
     return NULL;
 }
 

@@ -3,14 +3,44 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
+
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 pub const WATTS: f64 = 50.0;
 
-/// Lets this thread run before all others, where that is allowed. A stand-in sensor that waits for
-/// its turn on a busy machine shows a wrong power. The thread must mostly sleep.
-pub fn be_punctual() {
+/// Calls `advance` at least once a `period`, until the sender is dropped.
+///
+/// A stand-in sensor that is late shows a wrong power, and a virtual machine's host holds single
+/// CPUs up for tens of milliseconds. So threads on two CPUs stand in for each other.
+pub fn keep_moving(period: Duration, running: Receiver<()>, advance: impl FnMut() + Send) {
+    let (advance, has_ended) = (&Mutex::new(advance), &AtomicBool::new(false));
+    let allowed = sched_getaffinity(None).unwrap();
+    let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+    thread::scope(|scope| {
+        for cpu in cpus.take(2) {
+            scope.spawn(move || {
+                come_first_on(cpu);
+                while !has_ended.load(Relaxed) {
+                    advance.lock().unwrap()();
+                    thread::sleep(period);
+                }
+            });
+        }
+        running.iter().for_each(drop);
+        has_ended.store(true, Relaxed);
+    });
+}
+
+/// Lets this thread run before all others there, if that is allowed. It must mostly sleep.
+fn come_first_on(cpu: usize) {
+    let mut only = CpuSet::new();
+    only.set(cpu);
+    sched_setaffinity(None, &only).unwrap();
     let policy = libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK;
     // SAFETY: the pointer is to a live value, which is only read.
     unsafe { libc::sched_setscheduler(0, policy, &libc::sched_param { sched_priority: 1 }) };
@@ -36,11 +66,6 @@ pub fn plant_drawing(sysfs: &Path, watts: impl Fn() -> f64 + Send + 'static) -> 
     };
     advance();
     let (is_powered, powered) = mpsc::channel();
-    std::thread::spawn(move || {
-        be_punctual();
-        while powered.recv_timeout(Duration::from_millis(2)) == Err(RecvTimeoutError::Timeout) {
-            advance();
-        }
-    });
+    thread::spawn(move || keep_moving(Duration::from_millis(2), powered, advance));
     is_powered
 }

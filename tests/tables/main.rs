@@ -5,6 +5,7 @@ mod support;
 
 mod domains;
 mod intervals;
+mod periods;
 mod recordings;
 mod refusals;
 mod runs;

@@ -21,7 +21,7 @@ pub struct Draw {
     pub unfitted_joules: f64,
     /// The part of `joules` from pools whose idle draw is known, and how much of it is above that.
     pub over_idle_joules: (f64, f64),
-    /// The most that gaps between readings misplace.
+    /// The most that is misplaced by gaps between readings, or by cutting all down to the total.
     pub gap_joules: f64,
     /// Time on hardware that has a sensor.
     pub busy_s: f64,

@@ -13,11 +13,12 @@ mod power;
 mod series;
 mod ticks;
 mod total;
+mod updates;
 
 use ergscope_model::{Domain, Reading, Scope, Sensor, Warning, code};
 
 pub use curve::{Curve, Grid};
-pub use ticks::Ticks;
+pub use ticks::{Repeats, Ticks};
 pub use total::is_in_total;
 
 use notes::Notes;

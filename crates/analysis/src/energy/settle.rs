@@ -154,6 +154,7 @@ impl Node<'_> {
                 continue;
             };
             let mut draw = bill.draw;
+            draw.gap_joules += draw.joules * (1.0 - given);
             draw.joules *= given;
             draw.shared_joules *= given;
             if let Some(idle_watts) = idle_watts {

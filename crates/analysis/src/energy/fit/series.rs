@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::clock;
 use super::response::Response;
-use crate::energy::meter::{Grid, Ticks};
+use crate::energy::meter::{Grid, Repeats, Ticks};
 use crate::energy::supply::Supply;
 
 /// A power reading that stays for more periods than this was repeated, not skipped.
@@ -47,10 +47,17 @@ impl Series {
                 continue;
             }
             let periods = (end - start) / period_s;
-            let samples = if periods > HELD_PERIODS { periods } else { 1.0 } as usize;
-            let times = (0..samples).step_by(samples.div_ceil(MOST_REPEATS));
+            let samples = match ticks.repeats {
+                Repeats::Sure => periods.round().max(1.0),
+                Repeats::Likely if periods > HELD_PERIODS => periods,
+                _ => 1.0,
+            } as usize;
+            let stride = samples.div_ceil(MOST_REPEATS);
+            let times = (0..samples).step_by(stride);
+            let last = Some(samples - 1).filter(|last| last % stride != 0);
             rows.extend(
                 times
+                    .chain(last)
                     .map(|n| start + n as f64 * period_s)
                     .map(|s| row(s, s)),
             );
@@ -157,9 +164,12 @@ impl Series {
             return row.from_s..row.to_s;
         }
         let toward = |other: usize, sign: f64| {
-            let gap_s = self.rows.get(other).map(|it| (it.to_s - row.to_s).abs());
-            let gap_s = gap_s.unwrap_or(self.period_s);
-            row.to_s + sign * gap_s.min(HELD_PERIODS * self.period_s) / 2.0
+            let gap_s = match self.rows.get(other) {
+                None => self.period_s,
+                Some(repeat) if repeat.watts == row.watts => (repeat.to_s - row.to_s).abs(),
+                Some(it) => (it.to_s - row.to_s).abs().min(HELD_PERIODS * self.period_s),
+            };
+            row.to_s + sign * gap_s / 2.0
         };
         toward(index.wrapping_sub(1), -1.0)..toward(index + 1, 1.0)
     }

@@ -3,6 +3,7 @@
 use ergscope_model::{Reading, Response};
 
 use super::ledger::{Fault, Ledger};
+use super::updates::Updates;
 use super::{ABSURD_WATTS, MS, seconds};
 
 /// A value holds for a second, or for this many of the intervals at which it is being read.
@@ -14,6 +15,7 @@ pub struct Power {
     may_rest: bool,
     /// The last interval that a value held for, or at first a generous guess.
     interval_ns: u64,
+    pub updates: Updates,
 }
 
 impl Power {
@@ -22,6 +24,7 @@ impl Power {
             watts_per_count,
             may_rest,
             interval_ns: response.map_or(0, |it| it.period_ns).max(2 * HOLDS_NS),
+            updates: Updates::new(),
         }
     }
 
@@ -34,6 +37,7 @@ impl Power {
             .saturating_mul(HOLDS_INTERVALS)
             .max(HOLDS_NS);
         self.interval_ns = interval_ns;
+        self.updates.add(from, to);
         if watts > ABSURD_WATTS {
             ledger.flag(from, to, Fault::Absurd);
         } else if interval_ns > longest_ns {

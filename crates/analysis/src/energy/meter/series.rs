@@ -11,7 +11,7 @@ use super::ledger::{Fault, Ledger, Tally};
 use super::notes::{Notes, duration};
 use super::periods::Periods;
 use super::power::Power;
-use super::ticks::Ticks;
+use super::ticks::{Repeats, Ticks};
 
 /// A value that stays for this long is frozen; for less, its sensor may just be slow.
 const FROZEN_NS: u64 = 250 * MS;
@@ -126,10 +126,15 @@ impl Series {
     }
 
     pub fn finish(mut self, end_ns: u64) -> Outcome {
-        let period_ns = self.periods.median_ns();
+        let (mut period_ns, mut repeats) = (self.periods.median_ns(), Repeats::default());
         let has_unit = self.decoder.is_some();
-        if let Some(Decoder::Counter(counter)) = self.decoder {
-            counter.finish(period_ns, &mut self.ledger);
+        match self.decoder {
+            Some(Decoder::Counter(counter)) => counter.finish(period_ns, &mut self.ledger),
+            Some(Decoder::Power(power)) => {
+                let judged = period_ns.map(|usual_ns| power.updates.judge(usual_ns));
+                (period_ns, repeats) = (judged.map(|it| it.0), judged.map_or(repeats, |it| it.1));
+            }
+            None => {}
         }
         let Ledger {
             grid,
@@ -138,7 +143,10 @@ impl Series {
             faults,
         } = self.ledger;
         Outcome {
-            ticks: ticks.finish(period_ns, self.sensor.response),
+            ticks: Ticks {
+                repeats,
+                ..ticks.finish(period_ns, self.sensor.response)
+            },
             sensor: self.sensor,
             curve: curve.and_then(|curve| curve.until(grid, end_ns)),
             period_ns,

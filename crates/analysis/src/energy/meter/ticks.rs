@@ -15,12 +15,25 @@ pub struct Tick {
     pub joules: f64,
 }
 
+/// Whether a power that holds for several periods was so many samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Repeats {
+    /// Too few changes show the period.
+    Doubtful,
+    /// If it holds for longer than a poll is ever late.
+    #[default]
+    Likely,
+    /// The sensor is coarse, and was read all along.
+    Sure,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ticks {
     /// In order, with gaps where the energy is unknown.
     pub list: Vec<Tick>,
     /// Whether each holds a single reading of power, made at its start.
     pub are_samples: bool,
+    pub repeats: Repeats,
     /// The usual length of one.
     pub period_ns: u64,
     pub response: Option<Response>,
@@ -85,6 +98,7 @@ impl Gatherer {
         Ticks {
             list: self.list,
             are_samples: self.is_power && are_single,
+            repeats: Repeats::default(),
             period_ns: period_ns.unwrap_or(1),
             response,
         }

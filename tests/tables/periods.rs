@@ -1,0 +1,61 @@
+//! Power readings that repeat, because their sensor is coarse or because it is slow.
+
+use crate::*;
+
+const PHASES: &str = "name,start_s,end_s\nsetup,0,20\nsolve,20,60\nwrite,60,80\n";
+
+/// Checks each phase's joules, and gives the period that was found.
+#[track_caller]
+fn period_s(percent: f64, shown: impl Fn(u32) -> f64) -> f64 {
+    let log = log("time_s,power_w", |s| format!("{s},{}", shown(s)));
+    let report = Files::new(PHASES).with(log).report();
+    for (name, truth) in [("setup", 2010.0), ("solve", SOLVE_J), ("write", 2010.0)] {
+        let row = report.region(name);
+        assert_near(number(&row["energy_j"]), truth, percent);
+        // The readings' last digit is worth 1%.
+        let holds = |(low, high)| 0.99 * low <= truth && truth <= 1.01 * high;
+        let interval = row["energy_low_j"]
+            .as_f64()
+            .zip(row["energy_high_j"].as_f64());
+        assert!(interval.is_none_or(holds), "{row:#}");
+    }
+    number(&domain(&report, "meter")["period_s"])
+}
+
+#[test]
+fn a_steady_power_is_no_slow_sensor() {
+    assert_eq!(period_s(0.1, watts), 1.0);
+}
+
+#[test]
+fn whole_watts_that_seldom_flicker_give_the_right_joules() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    for _ in 0..20 {
+        let flips = Vec::from_iter((0..8).map(|_| dice.u32(..80)));
+        let flicker = |s| flips.iter().filter(|&&at| at <= s).count() % 2;
+        period_s(5.0, |s| watts(s).floor() + flicker(s) as f64);
+    }
+}
+
+#[test]
+fn a_slow_sensor_that_is_read_often_keeps_its_period() {
+    let noise = |tick: u32| f64::from(tick * tick % 7) - 3.0;
+    assert_eq!(period_s(5.0, |s| watts(s / 4 * 4) + noise(s / 4)), 4.0);
+}
+
+#[test]
+fn the_energy_gate_trips_on_steady_logs() {
+    let more = log("time_s,power_w", |s| format!("{s},{}", watts(s).powf(1.04)));
+    let files = Files::new(PHASES).with(power_log()).with(more);
+    let mut diff = files.scratch.ergscope();
+    diff.args([
+        "diff",
+        "intervals.csv",
+        "intervals.csv",
+        "--fail-above=energy=5%",
+    ]);
+    let output = diff
+        .args(["--before-sensor=log1.csv", "--after-sensor=log2.csv"])
+        .output();
+    assert_eq!(output.unwrap().status.code(), Some(1));
+}

@@ -1,5 +1,6 @@
 //! Sorts the paths that were given by what they hold.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -28,7 +29,7 @@ impl Sorted {
             InputFile::watched(path, Rc::new(move |bytes| progress.advance(bytes)))
         };
         let mut sorted = Self::default();
-        for path in paths {
+        for path in distinct(paths) {
             let shards = shards::find(path);
             if !shards.is_empty() && Folder::open(path).is_err() {
                 sorted.shards.extend(shards);
@@ -58,7 +59,7 @@ impl Sorted {
                 },
             }
         }
-        for path in logs {
+        for path in distinct(logs) {
             sorted.logs.push(Input::of(watch(path))?.into_log()?);
         }
         Ok(sorted)
@@ -79,6 +80,12 @@ impl Sorted {
         files.push(file);
         Ok(())
     }
+}
+
+/// Overlapping patterns name a file twice, and it must still count once.
+fn distinct(paths: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    let mut seen = HashSet::new();
+    (paths.iter()).filter(move |&it| seen.insert(it.canonicalize().unwrap_or_else(|_| it.clone())))
 }
 
 /// Only chooses the words for a path that does not exist.

@@ -64,6 +64,14 @@ fn a_whole_beside_its_parts_counts_once() {
         ("gpu_w,gpu0_w,gpu1_w", [3.0, 1.0, 2.0], 3.0),
         ("cpu_w,dram_w,gpu_w", [4.0, 1.0, 2.0], 7.0),
         ("psu1_w,psu2_w,psu3_w", [4.0, 1.0, 2.0], 7.0),
+        ("package0_w,core0_w,dram0_w", [4.0, 3.0, 2.0], 6.0),
+        ("package0_core_w,package0_w,uncore_w", [3.0, 4.0, 0.5], 4.0),
+        (
+            "IA Power_0(W),Processor Power_0(W),GT Power_0(W)",
+            [3.0, 4.0, 0.5],
+            4.0,
+        ),
+        ("cpu_w,gpu_core_w,dram_w", [4.0, 1.0, 2.0], 7.0),
     ] {
         let report = Files::new(REGIONS).with(columns(header, &factors)).report();
         assert_total(&report, total * TOTAL_J);
@@ -84,6 +92,25 @@ fn rows_may_name_their_domain() {
         0.01,
     );
     assert_total(&report, TOTAL_J + 800.0);
+}
+
+#[test]
+fn meters_in_turn_are_not_taken_for_one() {
+    for (title, later) in [("socket", "5"), ("which", "003")] {
+        let rows = |s| format!("{s}.0,0,{}\n{s}.{later},1,10", watts(s));
+        let files = Files::new(REGIONS).with(log(&format!("time_s,{title},power_w"), rows));
+        files.assert_refused(&[title, "several meters", "domain"]);
+    }
+    let rows = |s| format!("{s},{},{}", ["even", "odd"][s as usize % 2], watts(s));
+    let files = Files::new(REGIONS).with(log("time_s,step,power_w", rows));
+    assert_total(&files.report(), TOTAL_J);
+}
+
+#[test]
+fn a_file_that_is_named_twice_counts_once() {
+    let files = Files::new(KERNELS).with(power_log());
+    let report = Report::of(files.command().args(["./intervals.csv", "--json"]));
+    assert_eq!(report.visits("solve"), 1);
 }
 
 #[test]

@@ -96,10 +96,16 @@ pub(super) fn part(title: &Title) -> Part {
         _ if title.has(&["accel"]) => Part::Board,
         _ if title.has(&["gpu", "card", "device"]) => Part::Gpu,
         _ if title.has(&["dram", "ram", "memory", "mem"]) => Part::Memory,
-        _ if title.has(&["cpu", "package", "pkg"]) => Part::Cpu,
+        _ if title.has(&["cpu", "package", "pkg", "processor"]) => Part::Cpu,
         _ if title.has(&node) => Part::Node,
         _ => Part::Unnamed,
     }
+}
+
+/// Whether it names one of RAPL's planes, whose joules are in their package's too.
+pub(super) fn is_plane(title: &Title) -> bool {
+    let planes = ["core", "cores", "cor", "uncore", "pp", "ia", "gt", "gfx"];
+    title.has(&planes) && matches!(part(title), Part::Cpu | Part::Unnamed)
 }
 
 pub(super) fn role(title: &Title, dimension: Dimension) -> Option<Role> {

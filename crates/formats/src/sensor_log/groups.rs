@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::Part;
+use super::columns::{Part, is_plane};
 use super::series::Series;
 use super::subjects::Identity;
 use super::vendors::is_nvidia_draw;
@@ -47,6 +47,19 @@ fn second_dies(series: &[Series]) -> BTreeSet<u32> {
         .collect()
 }
 
+/// Beside a package, they would count twice or pass for it.
+fn leave_planes_out(series: &mut Vec<Series>) {
+    let is_package = |series: &Series| {
+        let is_measured = series.role.gives_joules() && series.span_ns.is_some();
+        is_measured && series.part == Part::Cpu && !is_plane(&series.title)
+    };
+    if series.iter().any(is_package) {
+        series.retain(|it| {
+            !(it.role.gives_joules() && is_plane(&it.title) && !it.identity.is_of_row)
+        });
+    }
+}
+
 /// Where columns that name no hardware belong.
 fn home_of_unnamed(series: &[Series], are_kernels: bool) -> Key {
     let is_named = |series: &&Series| series.role.gives_joules() && series.part != Part::Unnamed;
@@ -62,7 +75,8 @@ fn home_of_unnamed(series: &[Series], are_kernels: bool) -> Key {
 
 /// In the order of [`Part`], and in each part by number. `are_kernels` says that the logs go
 /// with a table of kernels.
-pub(super) fn of(series: Vec<Series>, are_kernels: bool) -> Vec<Group> {
+pub(super) fn of(mut series: Vec<Series>, are_kernels: bool) -> Vec<Group> {
+    leave_planes_out(&mut series);
     let second_dies = second_dies(&series);
     let unnamed = home_of_unnamed(&series, are_kernels);
     let mut groups: BTreeMap<Key, Vec<Series>> = BTreeMap::new();

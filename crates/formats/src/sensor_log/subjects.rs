@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::columns::MEASURES;
 use super::vendors::{is_nvidia_smi, pci_address};
 use crate::error::quoted;
 use crate::table::{Row, Title, index_in, is_missing};
@@ -24,6 +25,8 @@ pub(super) const VALUE: &[&str] = &["value"];
 /// What a log says of a GPU besides its readings.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Identity {
+    /// Whether its rows name a GPU, so that all their columns are that GPU's.
+    pub is_of_row: bool,
     pub number: Option<u32>,
     /// As [`Domain::devices`](ergscope_model::Domain::devices) spells it.
     pub address: Option<String>,
@@ -87,6 +90,25 @@ impl Subjects {
         }
     }
 
+    /// A column that seems to tell meters apart, in a log whose rows are taken for one's.
+    pub(super) fn unread_label<'a>(&self, table: &'a Table, in_bursts: bool) -> Option<&'a Title> {
+        const METERS: &[&str] = &[
+            "socket", "package", "cpu", "core", "outlet", "plug", "psu", "meter", "rail",
+        ];
+        let takes_turns = |column: usize| {
+            let cells = Vec::from_iter(table.sample().map(|row| row.cell(column)));
+            let turn = cells.iter().collect::<FxHashSet<_>>().len();
+            (2..=cells.len() / 3).contains(&turn) && cells[turn..] == cells[..cells.len() - turn]
+        };
+        let titles = table.titles().iter().enumerate();
+        let mut titles = titles.filter(|_| self.gpu.is_none() && self.label.is_none());
+        let found = titles.find(|&(column, title)| {
+            let is_name = title.unit(MEASURES).is_none() && (in_bursts || title.has(METERS));
+            is_name && takes_turns(column)
+        });
+        found.map(|it| it.1)
+    }
+
     pub(super) fn are_gpus(&self) -> bool {
         self.gpu.is_some()
     }
@@ -132,6 +154,7 @@ impl Subjects {
         let text = |column| cell(column).filter(|cell| !is_missing(cell));
         self.places.insert(self.key.clone(), self.identities.len());
         self.identities.push(Identity {
+            is_of_row: gpu.is_some(),
             number: gpu.and_then(index_in),
             address: text(self.address).and_then(pci_address),
             product: text(self.product).map(str::to_owned),
@@ -141,12 +164,12 @@ impl Subjects {
     }
 
     /// Several GPUs without numbers get them in the order in which the tools list them.
-    pub(super) fn finish(mut self) -> Vec<Identity> {
+    pub(super) fn finish(&mut self) -> Vec<Identity> {
         if self.gpu.is_some() && self.label.is_none() && self.identities.len() > 1 {
             for (identity, place) in self.identities.iter_mut().zip(0..) {
                 identity.number.get_or_insert(place);
             }
         }
-        self.identities
+        std::mem::take(&mut self.identities)
     }
 }

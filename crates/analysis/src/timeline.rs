@@ -215,6 +215,9 @@ pub fn read<S: Source>(
         processes,
         lanes: lanes.iter().map(|lane| lane.0).collect(),
         domains,
+        is_narrowed: frame.selection.region.is_some()
+            || (facts.processes.iter())
+                .any(|(&id, it)| it.rank.is_some() && !frame.has_process(id)),
         gauges,
         series,
         summary: None,

@@ -25,6 +25,8 @@ pub struct Timeline {
     pub lanes: Vec<Lane>,
     /// The hardware whose energy is known.
     pub domains: Vec<Power>,
+    /// Whether a choice of ranks or of a region may have left out work that drew on those.
+    pub is_narrowed: bool,
     /// Clocks, temperatures and the like.
     pub gauges: Vec<Gauge>,
     /// The sensors' own readings, where they were asked for.

@@ -229,3 +229,39 @@ fn a_pause_cuts_the_open_regions_and_a_profile_is_refused() {
     assert!(message.contains("--mode trace"), "{message}");
     assert!(!scratch.path("none").exists());
 }
+
+#[test]
+fn a_steady_power_comes_back_from_chromes_format() {
+    let scratch = Scratch::new();
+    let watts = |tenth: u32| if tenth < 50 { 100 + tenth % 2 } else { 200 };
+    let rows = (0..=3000).map(|tenth| format!("{},{}\n", tenth * 100, watts(tenth)));
+    fs::write(
+        scratch.path("log.csv"),
+        format!("time_ms,power_w\n{}", String::from_iter(rows)),
+    )
+    .unwrap();
+    fs::write(scratch.path("rows.csv"), "name,start_s,end_s\nall,0,300\n").unwrap();
+    export(
+        &scratch,
+        &["rows.csv", "--sensor=log.csv"],
+        "chrome",
+        "out.json",
+    );
+    let after = Report::of(scratch.ergscope().args(["report", "out.json", "--json"]));
+    assert_near(number(&after["energy"]["total_j"]), 59_502.5, 0.01);
+}
+
+#[test]
+fn a_narrowed_archive_keeps_its_window_and_says_whose_power_it_has() {
+    let scratch = Scratch::new();
+    write_job(&scratch);
+    let again = |narrowing: &str| {
+        export(&scratch, &[RUN, narrowing], "otf2", "out");
+        Report::of(scratch.ergscope().args(["report", "out", "--json"]))
+    };
+    again("--ranks=1-5").assert_warns("shared_hardware", &["only some ranks"]);
+    assert_eq!(again("--ranks=0-5").warnings("shared_hardware"), [""; 0]);
+    // In the first step, all but one rank wait in a call from 10 to 20 ms.
+    let window = again("--until=15ms");
+    assert_near(number(&window["run"]["wall_s"]), 0.015, 5.0);
+}

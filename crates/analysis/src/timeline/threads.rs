@@ -276,7 +276,8 @@ impl Threads {
                 continue;
             }
             let start_ns = frame.common_ns(boot_ns);
-            let length_ns = frame.of_ticks(exchange.end_ticks).saturating_sub(start_ns);
+            let end_ns = (frame.facts.clock.boot_ns(exchange.end_ticks)).min(frame.within_ns.end);
+            let length_ns = frame.common_ns(end_ns).saturating_sub(start_ns);
             let call = frame.name(batch.paths.name(exchange.path));
             let fields = [start_ns, length_ns, call.0.into(), exchange.communicator];
             let track = self.at(exchange.process, exchange.tid, start_ns);

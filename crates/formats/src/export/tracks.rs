@@ -10,6 +10,8 @@ use rustc_hash::FxHashSet;
 /// Above any id that Linux gives.
 const FIRST_MADE_UP: u32 = 1 << 22;
 
+const REPEAT_NS: u64 = 1_000_000_000;
+
 /// The viewers know one machine. So an id is kept unless it is taken, as by another node.
 #[derive(Default)]
 pub struct Ids {
@@ -137,10 +139,15 @@ pub fn gauge_name(gauge: &Gauge) -> String {
     format!("{} {what} ({unit})", gauge.domain)
 }
 
-/// Values that each hold until the next. The last is repeated where the readings end.
+/// Values that each hold until the next. The last is repeated where the readings end, and one that
+/// lasts is repeated meanwhile, or a reader would take it for a gap.
 pub fn watts(power: &Power) -> impl Iterator<Item = (u64, f64)> {
     let end = power.intervals.last().map(|it| (it.to_ns, it.watts()));
-    let starts = power.intervals.iter().map(|it| (it.from_ns, it.watts()));
+    let starts = power.intervals.iter().flat_map(|it| {
+        let next = |ns: &u64| ns.checked_add(REPEAT_NS.max((ns - it.from_ns) / 100));
+        let times = std::iter::successors(Some(it.from_ns), next);
+        (times.take_while(|&ns| ns < it.to_ns)).map(|ns| (ns, it.watts()))
+    });
     starts.chain(end)
 }
 

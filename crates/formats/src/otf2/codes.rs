@@ -248,6 +248,8 @@ pub mod own {
     pub const DOMAINS: &str = "ergscope::domains";
     /// Of a host: when its run starts and ends, in JSON.
     pub const SPAN: &str = "ergscope::span";
+    /// Of a host whose power is whole while some of its work was left out.
+    pub const NARROWED: &str = "ergscope::narrowed";
     /// Of a GPU: its name as the domains spell it.
     pub const DEVICE: &str = "ergscope::device";
     /// Of a process: its rank, or nothing if it has none.

@@ -194,6 +194,10 @@ impl Host {
             seconds(survey.early_ticks)
         );
         warn(survey.early_ticks, code::CLOCK_OFFSET, message);
+        let is_narrowed = self.own(own::NARROWED) == Some(true);
+        let message = "this export has only some ranks or regions but all the power, so they may \
+                       get the others' joules too; narrow the report of a whole export instead";
+        warn(is_narrowed.into(), code::SHARED_HARDWARE, message.into());
     }
 }
 

@@ -21,6 +21,9 @@ pub(super) fn write(archive: &mut Archive, timeline: &Timeline) -> io::Result<()
     let node = catalogue.tree_node(&timeline.host, "node", machine, domain::SHARED_MEMORY);
     let span = serde_json::to_string(&[timeline.span_ns.start, timeline.span_ns.end])?;
     catalogue.property(Owner::TreeNode(node), own::SPAN, &span);
+    if timeline.is_narrowed && !timeline.domains.is_empty() {
+        catalogue.property(Owner::TreeNode(node), own::NARROWED, "true");
+    }
     let paradigm = gpu_paradigm(timeline);
     let gpus = gpus(archive, timeline, node, paradigm);
     let (mut lanes, mut first_group) = (Lanes::new(archive, timeline, paradigm), None);

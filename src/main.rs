@@ -105,7 +105,7 @@ fn main() -> ExitCode {
         return code;
     }
     if let Some(command) = compat::called_command() {
-        end_quietly_when_stdout_closes();
+        terminal::end_quietly_when_stdout_closes();
         return command();
     }
     let is_run = std::env::args_os().nth(1).is_some_and(|word| word == "run");
@@ -115,7 +115,7 @@ fn main() -> ExitCode {
         BAD_USAGE_OR_INPUT
     });
     if !is_run {
-        end_quietly_when_stdout_closes();
+        terminal::end_quietly_when_stdout_closes();
     }
 
     match Command::try_parse().map(dispatch) {
@@ -133,10 +133,11 @@ fn main() -> ExitCode {
         }
         Err(usage) => {
             // If this fails, the status still tells of the mistake.
-            let _ = usage.print();
             if usage.use_stderr() {
+                let _ = terminal::on_stderr(|| usage.print());
                 failure
             } else {
+                let _ = usage.print();
                 ExitCode::SUCCESS
             }
         }
@@ -173,24 +174,4 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Man(arguments) => commands::man::run(arguments, Command::command())?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Makes `ergscope … | head` a success, whichever writer meets the closed pipe.
-fn end_quietly_when_stdout_closes() {
-    extern "C" fn on_broken_pipe(_: libc::c_int) {
-        let mut stdout = libc::pollfd {
-            fd: libc::STDOUT_FILENO,
-            events: 0,
-            revents: 0,
-        };
-        // SAFETY: both calls are allowed in a signal handler, and `stdout` outlives the first.
-        unsafe {
-            if libc::poll(&mut stdout, 1, 0) == 1 {
-                libc::_exit(0);
-            }
-        }
-    }
-    let handler: extern "C" fn(libc::c_int) = on_broken_pipe;
-    // SAFETY: the handler has the signature that `signal` expects and touches no shared state.
-    unsafe { libc::signal(libc::SIGPIPE, handler as libc::sighandler_t) };
 }

@@ -1,16 +1,17 @@
 //! `ergscope score`: what each instrumented function costs the measurement, and a filter.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueHint;
 use ergscope_analysis::{FunctionCost, function_costs};
 use ergscope_collector::filter::Filter;
 use ergscope_report::Terminal;
 use serde::Serialize;
 
+use crate::export::destination::Destination;
 use crate::input::Run;
 use crate::narrowing::{Narrowing, say_what_is_kept};
 use crate::settings::{self, BareNumber};
@@ -77,7 +78,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .map(filter_file::read)
         .transpose()?;
     let selection = arguments.narrowing.selection()?;
-    let analysis = Run::open(&[arguments.input], &arguments.sensors)?.analyse(&selection)?;
+    let mut run = Run::open(&[arguments.input], &arguments.sensors)?;
+    let analysis = run.analyse(&selection)?;
+    let read = run.files().to_vec();
+    // Its progress bar goes before the table comes.
+    drop(run);
     let is_left_out = |FunctionCost {
                            row,
                            untimed_visits,
@@ -95,7 +100,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let left_out = functions.iter().filter(|(_, is_left_out)| *is_left_out);
     if let Some(path) = &arguments.output {
         let names = left_out.clone().map(|(cost, _)| &*cost.row.name);
-        write(path, &Filter::excluding(names), arguments.force)?;
+        write(path, &Filter::excluding(names), arguments.force, &read)?;
     }
     if arguments.json {
         let functions = functions.iter().map(|&(cost, excluded)| Function {
@@ -127,15 +132,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn write(path: &Path, rules: &str, force: bool) -> Result<()> {
-    ergscope_ownership::check_not_planted(path)?;
-    ensure!(
-        force || !path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
-        "{} exists; give --force to replace it, or choose another name",
-        path.display()
-    );
+fn write(path: &Path, rules: &str, force: bool, read: &[PathBuf]) -> Result<()> {
+    let is_empty = path.metadata().is_ok_and(|it| it.len() == 0);
+    let destination = Destination::of_file(path, force || is_empty, read)?;
+    destination.spare(read)?;
     let text = format!("# Tiny and hot functions, as `ergscope score` found them.\n{rules}");
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+    (destination.write_bytes(text.as_bytes())).with_context(|| format!("cannot write {path:?}"))
 }
 
 fn time(text: &str) -> Result<Duration> {

@@ -1,6 +1,7 @@
 //! Plain text for people: notes on stderr and aligned tables.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use ergscope_report::{Terminal, visible, wrap};
 use ergscope_symbols::columns::width;
@@ -18,7 +19,38 @@ pub fn note_as(command: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(visible).collect();
     let text = format!("{}: {}\n", visible(command), lines.join("\n"));
     // With stderr gone there is nobody left to tell.
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = on_stderr(|| io::stderr().write_all(text.as_bytes()));
+}
+
+static IS_ON_STDERR: AtomicBool = AtomicBool::new(false);
+
+/// Stderr may be stdout's closed pipe, and an error must not become a success by that.
+pub fn on_stderr<T>(write: impl FnOnce() -> T) -> T {
+    let _turn = io::stderr().lock();
+    IS_ON_STDERR.store(true, SeqCst);
+    let result = write();
+    IS_ON_STDERR.store(false, SeqCst);
+    result
+}
+
+/// Makes `ergscope … | head` a success, whichever writer meets the closed pipe.
+pub fn end_quietly_when_stdout_closes() {
+    extern "C" fn on_broken_pipe(_: libc::c_int) {
+        let mut stdout = libc::pollfd {
+            fd: libc::STDOUT_FILENO,
+            events: 0,
+            revents: 0,
+        };
+        // SAFETY: both calls are allowed in a signal handler, and `stdout` outlives the first.
+        unsafe {
+            if !IS_ON_STDERR.load(SeqCst) && libc::poll(&mut stdout, 1, 0) == 1 {
+                libc::_exit(0);
+            }
+        }
+    }
+    let handler: extern "C" fn(libc::c_int) = on_broken_pipe;
+    // SAFETY: the handler has the signature that `signal` expects and only reads an atomic.
+    unsafe { libc::signal(libc::SIGPIPE, handler as libc::sighandler_t) };
 }
 
 /// As one word of a shell's command.

@@ -86,6 +86,20 @@ fn a_closed_pipe_ends_every_command_quietly() {
 }
 
 #[test]
+fn an_error_stays_one_where_nobody_reads_it() {
+    let sandbox = Sandbox::new();
+    for arguments in [
+        &["report", "missing.erg"][..],
+        &["report", "--no-such-flag"],
+    ] {
+        let (_, writer) = std::io::pipe().unwrap();
+        let mut command = sandbox.ergscope(arguments);
+        command.stderr(writer.try_clone().unwrap()).stdout(writer);
+        assert_eq!(command.status().unwrap().code(), Some(2), "{arguments:?}");
+    }
+}
+
+#[test]
 fn a_full_disk_under_stdout_is_an_error() {
     let sandbox = Sandbox::new();
     let full = File::options().write(true).open("/dev/full").unwrap();

@@ -103,6 +103,9 @@ fn score_ranks_functions_by_cost_and_writes_a_filter_that_works() {
     );
     let again = score(&["-o", FILTER[1]]).output().unwrap();
     assert!(again.status.code() == Some(2) && text(&again.stderr).contains("--force"));
+    let manifest = format!("{RUN}/run.json");
+    let onto_input = score(&["--force", "-o", &manifest]).output().unwrap();
+    assert!(text(&onto_input.stderr).contains("input"), "{onto_input:?}");
     assert!(text(&succeed(&mut score(&FILTER)).stdout).contains("leaves out 2 of 4"));
     let report = scratch.measure(&FILTER, program, &["hot"]);
     assert_eq!(report.paths(), ["main", "main/after"]);

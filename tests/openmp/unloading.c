@@ -16,8 +16,10 @@ char room[ROOM];
 __attribute__((destructor)) static void unload(void) { puts("unloaded"); }
 #else
 int main(int argc, char **argv) {
+    dlopen("./missing.so", RTLD_NOW);
 #pragma omp parallel num_threads(1)
     puts("team");
+    if (!dlerror()) return puts("the loader's error is gone"), 1;
     for (int i = 1; i < argc; i++) dlclose(dlopen(argv[i], RTLD_NOW)), puts(argv[i]);
 }
 #endif

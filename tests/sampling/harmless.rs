@@ -21,6 +21,8 @@ fn programs_with_signals_timers_forks_small_stacks_or_an_allocator_run_and_are_s
         ("forks", 0.15),
         ("fork_in_loader", 0.15),
         ("closes", 0.1),
+        ("many_threads", 0.1),
+        ("guard_in_stack", 0.2),
     ] {
         for report in measure(&scratch, &program, scenario, OFTEN) {
             assert!(

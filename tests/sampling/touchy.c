@@ -10,6 +10,8 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <threads.h>
+#include <ucontext.h>
 
 #include "../programs/burn.h"
 
@@ -218,6 +220,46 @@ static void closes(void) {
     CHECK(bytes_read() - before < MAPPINGS * LINE_BYTES * TURNS / 10);
 }
 
+static int do_nothing(void *UNUSED) { return 0; }
+static void *bring_signal_stack(void *nothing) {
+    static char stack[65536];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, &(stack_t){0}) == 0);
+    CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+    return nothing;
+}
+
+static int mappings(void) {
+    int lines = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int c; (c = getc(maps)) != EOF;) lines += c == '\n';
+    return fclose(maps), lines;
+}
+
+/* Starting threads asks the loader nothing, which would clear its error, and leaks nothing. */
+static void many_threads(void) {
+    thrd_t thread;
+    CHECK(!dlopen("./missing.so", RTLD_NOW));
+    CHECK(thrd_create(&thread, do_nothing, NULL) == thrd_success && thrd_join(thread, NULL) == thrd_success);
+    int before = mappings();
+    for (int i = 0; i < 300; i++) in_threads(1, bring_signal_stack);
+    CHECK(mappings() < before + 100);
+    CHECK(dlerror());
+    leaf(100);
+}
+
+static void in_coroutine(void) { leaf(200); }
+
+static void guard_in_stack(void) {
+    enum { BYTES = 65536 };
+    static ucontext_t outer, inner;
+    char room[3 * BYTES], *guard = (char *)((size_t)room / BYTES * BYTES + 2 * BYTES);
+    CHECK(mprotect(guard, BYTES, PROT_NONE) == 0 && getcontext(&inner) == 0);
+    inner.uc_stack = (stack_t){.ss_sp = guard - BYTES, .ss_size = BYTES};
+    inner.uc_link = &outer;
+    makecontext(&inner, in_coroutine, 0);
+    CHECK(swapcontext(&outer, &inner) == 0 && mprotect(guard, BYTES, PROT_READ | PROT_WRITE) == 0);
+}
+
 static void expect_no_signal_stack(void) {
     stack_t stack;
     CHECK(sigaltstack(NULL, &stack) == 0 && stack.ss_flags == SS_DISABLE);
@@ -231,4 +273,4 @@ static void vendor(void) {
 
 MAIN(SCENARIO(allocator), SCENARIO(sleeps), SCENARIO(signals), SCENARIO(timers), SCENARIO(small_stack),
      SCENARIO(libc_signals), SCENARIO(forks), SCENARIO(small_signal_stack), SCENARIO(vendor),
-     SCENARIO(fork_in_loader), SCENARIO(closes))
+     SCENARIO(fork_in_loader), SCENARIO(closes), SCENARIO(many_threads), SCENARIO(guard_in_stack))

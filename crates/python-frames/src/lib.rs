@@ -25,6 +25,7 @@ use core::ffi::{CStr, c_char, c_void};
 
 use layout::{Entry, Instruction, Layout};
 use memory::Memory;
+pub use memory::readable_bytes;
 
 /// Stale frames may link to each other in a circle.
 const MAX_FRAMES: usize = 1 << 14;

@@ -36,6 +36,12 @@ fn is_readable(address: usize) -> bool {
     }
 }
 
+/// How many of the `most` bytes from `start` can be read. The page of `start` itself must be.
+pub fn readable_bytes(start: usize, most: usize) -> usize {
+    let mut pages = (PAGE_BYTES - start % PAGE_BYTES..most).step_by(PAGE_BYTES);
+    (pages.find(|&offset| !is_readable(start + offset))).unwrap_or(most)
+}
+
 impl Memory {
     pub fn new() -> Self {
         Self {

@@ -4,7 +4,7 @@ use core::ffi::{CStr, c_void};
 
 use crate::name::narrow;
 
-/// Runs a lookup, and leaves `errno` and `dlerror` as a program that made none would find them.
+/// Runs a lookup, and leaves `errno` as it was and no error of ours for `dlerror`.
 pub fn look_up<T>(lookup: impl FnOnce() -> T) -> T {
     // SAFETY: the location is this thread's, and `dlerror` has no preconditions.
     unsafe {

@@ -11,23 +11,46 @@ use crate::{maps, signal, vendors};
 /// C11's routines return an `int`, which travels in the same register.
 type Routine = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
 
-/// The next definition of the function `$name`, which has the type `$kind`.
+/// The next definition of a function, which has the type `$kind`.
 macro_rules! next {
-    ($name:literal, $kind:ty) => {{
-        static FOUND: AtomicUsize = AtomicUsize::new(0);
+    ($function:ident, $kind:ty) => {{
         // SAFETY: each use gives the type that libc declares, and 0 is `None`.
-        unsafe { core::mem::transmute::<usize, Option<$kind>>(find(&FOUND, $name)) }
+        unsafe { core::mem::transmute::<usize, Option<$kind>>($function.address()) }
     }};
 }
 
-fn find(found: &AtomicUsize, name: &CStr) -> usize {
-    if found.load(Relaxed) == 0 {
-        // SAFETY: the name ends in NUL.
-        let address = unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) };
-        found.store(address as usize, Relaxed);
+/// A function's name, and its next definition once that is known.
+struct Next(&'static CStr, AtomicUsize);
+
+static PTHREAD_CREATE: Next = Next(c"pthread_create", AtomicUsize::new(0));
+static THRD_CREATE: Next = Next(c"thrd_create", AtomicUsize::new(0));
+static DLCLOSE: Next = Next(c"dlclose", AtomicUsize::new(0));
+
+impl Next {
+    fn address(&self) -> usize {
+        if self.1.load(Relaxed) == 0 {
+            // SAFETY: the name ends in NUL, and `dlerror` has no preconditions.
+            unsafe {
+                let address = libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr());
+                self.1.store(address as usize, Relaxed);
+                // Before glibc 2.34, threads are in a library that may come later.
+                libc::dlerror();
+            }
+        }
+        self.1.load(Relaxed)
     }
-    found.load(Relaxed)
 }
+
+/// Later on, a lookup could wait for the loader's lock for good, and would clear `dlerror`.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn look_up_early() {
+        PTHREAD_CREATE.address();
+        THRD_CREATE.address();
+    }
+    look_up_early
+};
 
 /// Has `create` start the routine, behind a first step that gives the thread its timer.
 fn with_timer(
@@ -95,7 +118,7 @@ pub unsafe extern "C" fn pthread_create(
     type Attributes = *const libc::pthread_attr_t;
     type Create =
         unsafe extern "C" fn(*mut libc::pthread_t, Attributes, Routine, *mut c_void) -> c_int;
-    let Some(create) = next!(c"pthread_create", Create) else {
+    let Some(create) = next!(PTHREAD_CREATE, Create) else {
         return libc::EAGAIN;
     };
     // SAFETY: the program vouches for its arguments.
@@ -114,7 +137,7 @@ pub unsafe extern "C" fn thrd_create(
 ) -> c_int {
     const THRD_ERROR: c_int = 2;
     type Create = unsafe extern "C" fn(*mut libc::pthread_t, Routine, *mut c_void) -> c_int;
-    let Some(create) = next!(c"thrd_create", Create) else {
+    let Some(create) = next!(THRD_CREATE, Create) else {
         return THRD_ERROR;
     };
     // SAFETY: the program vouches for its arguments.
@@ -127,7 +150,7 @@ pub unsafe extern "C" fn thrd_create(
 /// As for libc's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
-    let Some(close) = next!(c"dlclose", unsafe extern "C" fn(*mut c_void) -> c_int) else {
+    let Some(close) = next!(DLCLOSE, unsafe extern "C" fn(*mut c_void) -> c_int) else {
         return -1;
     };
     let process = Process::get();
@@ -150,7 +173,7 @@ pub unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::
         if let Some((process, new)) = Process::get().zip(new.as_ref())
             && let Some(thread) = Thread::current(process)
         {
-            thread.expect_signal_stack(process, new);
+            thread.expect_signal_stack(process, new, !old.is_null());
         }
         libc::syscall(libc::SYS_sigaltstack, new, old) as c_int
     }

@@ -1,9 +1,10 @@
 //! Takes one sample, in the signal handler.
 //!
-//! Outside Python and on the thread's own stack it makes no system call, which a program's sandbox might punish.
+//! On the thread's own stack it makes no system call that a program's sandbox might punish.
 
 use core::sync::atomic::Ordering::{Relaxed, Release};
 
+use ergscope_python_frames::readable_bytes;
 use ergscope_wire::stacks::{BODY_BYTES, FULL, Head, STACK_POINTER};
 
 use crate::process::Process;
@@ -80,8 +81,9 @@ fn copy_registers(context: &libc::mcontext_t, head: &mut Head) {
 fn copy_stack(pointer: usize, thread: &Thread, room: &mut [u8]) -> usize {
     let own = thread.stack();
     if own.contains(&pointer) {
-        let bytes = room.len().min(own.end - pointer);
-        // SAFETY: all from a thread's stack pointer to the top of its stack is readable.
+        // Coroutines may have their stacks, and guard pages, within the thread's own.
+        let bytes = readable_bytes(pointer, room.len().min(own.end - pointer));
+        // SAFETY: so much can be read, and fits.
         unsafe { sys::copy(pointer as *const u8, room.as_mut_ptr(), bytes) };
         return bytes;
     }

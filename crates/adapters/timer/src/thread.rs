@@ -75,10 +75,8 @@ pub unsafe extern "C" fn on_exit(thread: *mut c_void) {
     // SAFETY: the key only ever holds an entry.
     let thread: &Thread = unsafe { &*thread.cast() };
     thread.stop_timer();
-    let ours = thread.signal_stack.load(Relaxed);
-    let is_ours = signal_stack().is_some_and(|stack| stack.ss_sp as usize == ours);
-    // Whoever replaced it may still put it back, or have unmapped it.
-    if !is_ours || set_signal_stack(0, libc::SS_DISABLE).is_none() {
+    // A thread that ends in a handler is still on it.
+    if thread.has_our_signal_stack() && set_signal_stack(0, libc::SS_DISABLE).is_none() {
         thread.signal_stack.store(0, Relaxed);
     }
     thread.release();
@@ -186,10 +184,19 @@ impl Thread {
         is_ours
     }
 
-    /// Before the program replaces the thread's signal stack.
-    pub fn expect_signal_stack(&self, process: &Process, stack: &libc::stack_t) {
-        let is_small =
-            stack.ss_flags & libc::SS_DISABLE == 0 && stack.ss_size < SMALLEST_SIGNAL_STACK;
+    fn has_our_signal_stack(&self) -> bool {
+        let ours = self.signal_stack.load(Relaxed);
+        signal_stack().is_some_and(|stack| stack.ss_sp as usize == ours)
+    }
+
+    /// Before the program replaces the thread's signal stack, and perhaps `takes_old` one.
+    pub fn expect_signal_stack(&self, process: &Process, stack: &libc::stack_t, takes_old: bool) {
+        let disables = stack.ss_flags & libc::SS_DISABLE != 0;
+        // A sanitizer unmaps whichever stack it takes away so.
+        if disables && takes_old && self.has_our_signal_stack() {
+            self.signal_stack.store(0, Relaxed);
+        }
+        let is_small = !disables && stack.ss_size < SMALLEST_SIGNAL_STACK;
         if is_small && self.stop_timer() {
             signal::end_watch();
             process.arena.header().untimed.fetch_add(1, Relaxed);

@@ -91,7 +91,7 @@ impl Binding {
     #[cold]
     #[inline(never)]
     fn learn(address: usize, closed: u64) -> Option<&'static Self> {
-        let new = look_up(|| Self::new(Module::holding(address)));
+        let new = Self::new(Module::holding(address));
         WALKER.store(pid(), Relaxed);
         let facts = |it: &Self| (it.code.clone(), it.entries, it.finish_tasks.is_some());
         let binding = known().find(|&it| facts(it) == facts(&new));

@@ -14,7 +14,7 @@ use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::Relaxed;
 
 use ergscope_adapter_freestanding::elf::{Object, Symbols, each_object, find_object, object_at};
-use ergscope_adapter_freestanding::{loaded, symbol};
+use ergscope_adapter_freestanding::{loaded, look_up, symbol};
 
 /// Every runtime defines it, and tools that wrap a runtime have no reason to.
 const HALLMARK: &CStr = c"omp_get_thread_num";
@@ -101,6 +101,10 @@ impl Module {
         if let Some(runtime) = plain.filter(|_| !has_other_tool()) {
             return Scope::Runtime(runtime);
         }
+        look_up(|| self.scope_by_the_loader())
+    }
+
+    fn scope_by_the_loader(&self) -> Scope {
         let global = Runtime::at(symbol(libc::RTLD_NEXT, HALLMARK).addr());
         let private = match self.runtime {
             // The loader's own choice holds even if another runtime has become global since.
@@ -160,7 +164,7 @@ impl Scope {
             Self::Runtime(Runtime(start)) => {
                 object_at(start, |object| object.symbols()?.address_of(name)).unwrap_or(0)
             }
-            Self::Next => symbol(libc::RTLD_NEXT, name).addr(),
+            Self::Next => look_up(|| symbol(libc::RTLD_NEXT, name)).addr(),
         }
     }
 

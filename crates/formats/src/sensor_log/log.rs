@@ -115,7 +115,7 @@ impl Collection {
         check_series(table.path(), self.with_values)
     }
 
-    fn finish(self, table: &Table, mut subjects: Subjects) -> Result<Vec<Series>, Error> {
+    fn finish(self, table: &Table, subjects: Subjects) -> Result<Vec<Series>, Error> {
         let mut columns = self.subjects.iter().flat_map(|(_, columns)| columns);
         if !self.subjects.is_empty() && !columns.any(|(column, _)| column.role.gives_joules()) {
             let labels = self.subjects.iter().map(|(label, _)| label);
@@ -128,7 +128,7 @@ impl Collection {
                     series.identity = identity.clone();
                 }
                 series.identity.number = column.number.or(series.identity.number);
-                series.check(table, &subjects)?;
+                series.check(table)?;
                 all.push(series);
             }
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::columns::{Column, PER_COUNT, Part, Role};
-use super::subjects::{Identity, Subjects};
+use super::subjects::Identity;
 use super::vendors;
 use crate::intervals::union;
 use crate::packed::Packed;
@@ -140,7 +140,7 @@ impl Series {
     }
 
     /// Refuses readings that cannot be one sensor's.
-    pub(super) fn check(&mut self, table: &Table, subjects: &Subjects) -> Result<(), Error> {
+    pub(super) fn check(&mut self, table: &Table) -> Result<(), Error> {
         let Trend {
             at_once,
             falls,
@@ -156,12 +156,6 @@ impl Series {
             return Err(table.error(
                 "its rows seem to be of several GPUs in turn; add index to nvidia-smi's --query-gpu",
             ));
-        } else if let Some(label) = subjects.unread_label(table, comes_in_bursts(&gaps_ns)) {
-            return Err(table.error(format!(
-                "by {}, its rows are of several meters in turn; name that column domain, with \
-                 values such as cpu0, gpu1 or psu2, or give each meter a column of its own",
-                label.quoted()
-            )));
         } else if is_common(at_once) {
             return Err(table.error(format!(
                 "{title} has different values at the same time in {at_once} rows; write the \

@@ -246,11 +246,16 @@ impl<'a> Search<'a> {
             return found;
         }
         let other = self.near(best.response);
-        if other.cost < found.cost - 2.0 * DECISIVE {
-            other
-        } else {
-            found
-        }
+        // Work that is moved out of the readings' sight fits them too, whatever they show.
+        let is_better = other.cost < found.cost - 2.0 * DECISIVE
+            && 4.0 * self.work_seen(other.response) >= self.work_seen(found.response);
+        if is_better { other } else { found }
+    }
+
+    /// The sum of the levels that the rows show.
+    fn work_seen(&mut self, response: Response) -> f64 {
+        self.misfit(response);
+        self.shown.sum() - self.rows.len() as f64
     }
 
     /// Closes in from a response, with either kind of filter that the sensor may have.

@@ -13,7 +13,7 @@ const HOLDS_INTERVALS: u64 = 5;
 pub struct Power {
     watts_per_count: f64,
     may_rest: bool,
-    /// The last interval that a value held for, or at first a generous guess.
+    /// The longest that a value has held for of late, or at first a generous guess.
     interval_ns: u64,
     pub updates: Updates,
 }
@@ -36,7 +36,7 @@ impl Power {
             .interval_ns
             .saturating_mul(HOLDS_INTERVALS)
             .max(HOLDS_NS);
-        self.interval_ns = interval_ns;
+        self.interval_ns = interval_ns.max(self.interval_ns / 4 * 3);
         self.updates.add(from, to);
         if watts > ABSURD_WATTS {
             ledger.flag(from, to, Fault::Absurd);

@@ -143,10 +143,7 @@ impl Series {
             faults,
         } = self.ledger;
         Outcome {
-            ticks: Ticks {
-                repeats,
-                ..ticks.finish(period_ns, self.sensor.response)
-            },
+            ticks: ticks.finish(period_ns, repeats, self.sensor.response),
             sensor: self.sensor,
             curve: curve.and_then(|curve| curve.until(grid, end_ns)),
             period_ns,

@@ -25,6 +25,9 @@ pub enum Repeats {
     Likely,
     /// The sensor is coarse, and was read all along.
     Sure,
+    /// Only changes are logged. A sample at each would lie on an activity's edge, where a slight lag
+    /// gives it to the one before; so the whole hold counts.
+    Unlogged,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +89,12 @@ impl Gatherer {
         }
     }
 
-    pub fn finish(mut self, period_ns: Option<u64>, response: Option<Response>) -> Ticks {
+    pub fn finish(
+        mut self,
+        period_ns: Option<u64>,
+        repeats: Repeats,
+        response: Option<Response>,
+    ) -> Ticks {
         self.list.retain(|tick| tick.to_ns > tick.from_ns);
         let are_single = self.joined <= self.list.len() / 100;
         let median_ns = || {
@@ -97,8 +105,8 @@ impl Gatherer {
         let period_ns = period_ns.filter(|_| are_single).or_else(median_ns);
         Ticks {
             list: self.list,
-            are_samples: self.is_power && are_single,
-            repeats: Repeats::default(),
+            are_samples: self.is_power && are_single && repeats != Repeats::Unlogged,
+            repeats,
             period_ns: period_ns.unwrap_or(1),
             response,
         }

@@ -7,12 +7,9 @@ use std::collections::{BTreeSet, VecDeque};
 
 use ergscope_model::Reading;
 
-use super::MS;
 use super::periods::Periods;
 use super::ticks::Repeats;
 
-/// Up to this time between changes, that is taken for the period.
-const ORDINARY_NS: u64 = 250 * MS;
 const CHANGES_KEPT: usize = 64;
 const FEWEST_CHANGES: usize = 8;
 /// A change by under one part in so many is noise, and a greater one the program's doing.
@@ -50,23 +47,29 @@ impl Updates {
         let pairs = times_ns().zip(times_ns().skip(1));
         let mut intervals_ns = Vec::from_iter(pairs.map(|(from_ns, to_ns)| to_ns - from_ns));
         intervals_ns.sort_unstable();
-        let is_seldom = usual_ns > ORDINARY_NS.max(spacing_ns.saturating_add(spacing_ns / 2));
-        let Some(&longest_ns) = intervals_ns.last().filter(|_| is_seldom) else {
+        let Some(&longest_ns) = intervals_ns.last() else {
             return (usual_ns, Repeats::Likely);
         };
         let shortest_ns = intervals_ns[intervals_ns.len() / 10];
         let is_uneven = longest_ns - shortest_ns > spacing_ns.saturating_add(shortest_ns / 2);
         let noise = Vec::from_iter(self.noise());
+        let is_exact = noise.is_empty() && (is_uneven || self.has_recurring_values());
+        if usual_ns <= spacing_ns.saturating_add(spacing_ns / 2) {
+            let repeats = if is_exact {
+                Repeats::Unlogged
+            } else {
+                Repeats::Likely
+            };
+            return (usual_ns, repeats);
+        }
         let is_usual = |step| 2 * noise.iter().filter(|&it| it == step).count() > noise.len();
-        let period_ns = match noise.iter().min() {
-            None if is_uneven || self.has_recurring_values() => spacing_ns,
-            Some(step) if is_uneven && is_usual(step) => {
-                match are_multiples(&intervals_ns, shortest_ns, spacing_ns) {
-                    true => shortest_ns.clamp(spacing_ns, usual_ns),
-                    false => spacing_ns,
-                }
-            }
-            _ => usual_ns,
+        let is_coarse = is_uneven && noise.iter().min().is_some_and(is_usual);
+        let period_ns = if is_coarse && are_multiples(&intervals_ns, shortest_ns, spacing_ns) {
+            shortest_ns.clamp(spacing_ns, usual_ns)
+        } else if is_coarse || is_exact {
+            spacing_ns
+        } else {
+            usual_ns
         };
         let repeats = match self.changes.len() {
             ..FEWEST_CHANGES if period_ns / 2 > spacing_ns => Repeats::Doubtful,

@@ -72,6 +72,7 @@ fn a_whole_beside_its_parts_counts_once() {
             4.0,
         ),
         ("cpu_w,gpu_core_w,dram_w", [4.0, 1.0, 2.0], 7.0),
+        ("cpu_w,gfx0_w,gfx1_w", [4.0, 1.0, 2.0], 7.0),
     ] {
         let report = Files::new(REGIONS).with(columns(header, &factors)).report();
         assert_total(&report, total * TOTAL_J);
@@ -96,7 +97,7 @@ fn rows_may_name_their_domain() {
 
 #[test]
 fn meters_in_turn_are_not_taken_for_one() {
-    for (title, later) in [("socket", "5"), ("which", "003")] {
+    for (title, later) in [("socket", "5"), ("Outlet ID", "003")] {
         let rows = |s| format!("{s}.0,0,{}\n{s}.{later},1,10", watts(s));
         let files = Files::new(REGIONS).with(log(&format!("time_s,{title},power_w"), rows));
         files.assert_refused(&[title, "several meters", "domain"]);

@@ -94,7 +94,7 @@ pub(super) fn part(title: &Title) -> Part {
     ];
     match title {
         _ if title.has(&["accel"]) => Part::Board,
-        _ if title.has(&["gpu", "card", "device"]) => Part::Gpu,
+        _ if title.has(&["gpu", "graphics", "card", "device"]) => Part::Gpu,
         _ if title.has(&["dram", "ram", "memory", "mem"]) => Part::Memory,
         _ if title.has(&["cpu", "package", "pkg", "processor"]) => Part::Cpu,
         _ if title.has(&node) => Part::Node,
@@ -104,8 +104,24 @@ pub(super) fn part(title: &Title) -> Part {
 
 /// Whether it names one of RAPL's planes, whose joules are in their package's too.
 pub(super) fn is_plane(title: &Title) -> bool {
-    let planes = ["core", "cores", "cor", "uncore", "pp", "ia", "gt", "gfx"];
-    title.has(&planes) && matches!(part(title), Part::Cpu | Part::Unnamed)
+    let planes = ["core", "cores", "cor", "uncore", "pp", "ia", "gt"];
+    let others = [
+        "package",
+        "rapl",
+        "intel",
+        "power",
+        "energy",
+        "cumulative",
+        "watt",
+        "watts",
+        "joules",
+    ];
+    // The short words are units and numbers. Any other, as in `tensor_core_w`, means other hardware.
+    let is_known =
+        |word: &String| word.len() <= 3 || [&planes[..], &others].concat().contains(&&**word);
+    title.has(&planes)
+        && title.words.iter().all(is_known)
+        && matches!(part(title), Part::Cpu | Part::Unnamed)
 }
 
 pub(super) fn role(title: &Title, dimension: Dimension) -> Option<Role> {

@@ -49,14 +49,15 @@ fn second_dies(series: &[Series]) -> BTreeSet<u32> {
 
 /// Beside a package, they would count twice or pass for it.
 fn leave_planes_out(series: &mut Vec<Series>) {
-    let is_package = |series: &Series| {
+    let is_package = |series: &&Series| {
         let is_measured = series.role.gives_joules() && series.span_ns.is_some();
         is_measured && series.part == Part::Cpu && !is_plane(&series.title)
     };
-    if series.iter().any(is_package) {
-        series.retain(|it| {
-            !(it.role.gives_joules() && is_plane(&it.title) && !it.identity.is_of_row)
-        });
+    // `cpu_soc_w` beside `cpu_core_w` is another part, and not the whole.
+    let is_whole = |series: &Series| !series.title.has(&["soc", "io", "cache"]);
+    if series.iter().filter(is_package).any(is_whole) {
+        series
+            .retain(|it| !it.role.gives_joules() || !is_plane(&it.title) || it.identity.is_of_row);
     }
 }
 

@@ -43,6 +43,7 @@ impl Log {
     ) -> Result<Self, Error> {
         table.expect_rows("readings")?;
         let mut subjects = Subjects::new(&table);
+        subjects.check_meters(&table)?;
         let mut columns = Columns::new(&table, subjects.are_gpus());
         let unlabelled = columns.with_values(&table, &Title::new(""))?;
         let has_labels = table.sample().any(|row| !subjects.label(row).is_empty());

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::columns::MEASURES;
 use super::vendors::{is_nvidia_smi, pci_address};
 use crate::error::quoted;
-use crate::table::{Row, Title, index_in, is_missing};
+use crate::table::{Numbers, Row, Title, index_in, is_missing};
 use crate::{Error, Table};
 
 const GPU: &[&str] = &["gpu", "gpu_id", "gpu_index", "device", "device_id"];
@@ -90,23 +90,32 @@ impl Subjects {
         }
     }
 
-    /// A column that seems to tell meters apart, in a log whose rows are taken for one's.
-    pub(super) fn unread_label<'a>(&self, table: &'a Table, in_bursts: bool) -> Option<&'a Title> {
+    /// Refuses rows of several meters that would be taken for one's.
+    pub(super) fn check_meters(&self, table: &Table) -> Result<(), Error> {
         const METERS: &[&str] = &[
-            "socket", "package", "cpu", "core", "outlet", "plug", "psu", "meter", "rail",
+            "socket", "package", "outlet", "plug", "psu", "meter", "rail",
         ];
-        let takes_turns = |column: usize| {
-            let cells = Vec::from_iter(table.sample().map(|row| row.cell(column)));
-            let turn = cells.iter().collect::<FxHashSet<_>>().len();
-            (2..=cells.len() / 3).contains(&turn) && cells[turn..] == cells[..cells.len() - turn]
+        const ENDINGS: &[&str] = &["id", "index", "number", "name"];
+        let names_meters = |title: &Title| match &title.words[..] {
+            [_] => title.has(METERS),
+            [_, _] => title.has(METERS) && title.has(ENDINGS),
+            _ => false,
         };
-        let titles = table.titles().iter().enumerate();
-        let mut titles = titles.filter(|_| self.gpu.is_none() && self.label.is_none());
-        let found = titles.find(|&(column, title)| {
-            let is_name = title.unit(MEASURES).is_none() && (in_bursts || title.has(METERS));
-            is_name && takes_turns(column)
-        });
-        found.map(|it| it.1)
+        let has_several = |column: usize| {
+            let cells = table.sample().map(|row| row.cell(column));
+            let labels = FxHashSet::from_iter(cells.clone().filter(|it| !is_missing(it)));
+            (2..=cells.count() / 3).contains(&labels.len())
+                && Numbers::unit(table, column, MEASURES).is_none()
+        };
+        let mut titles = table.titles().iter().enumerate();
+        match titles.find(|&(column, title)| names_meters(title) && has_several(column)) {
+            Some((_, title)) if self.gpu.is_none() && self.label.is_none() => Err(table.error(format!(
+                "by {}, its rows are of several meters; name that column domain, with values such \
+                 as cpu0, gpu1 or psu2, or give each meter a column of its own",
+                title.quoted()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn are_gpus(&self) -> bool {
@@ -164,12 +173,12 @@ impl Subjects {
     }
 
     /// Several GPUs without numbers get them in the order in which the tools list them.
-    pub(super) fn finish(&mut self) -> Vec<Identity> {
+    pub(super) fn finish(mut self) -> Vec<Identity> {
         if self.gpu.is_some() && self.label.is_none() && self.identities.len() > 1 {
             for (identity, place) in self.identities.iter_mut().zip(0..) {
                 identity.number.get_or_insert(place);
             }
         }
-        std::mem::take(&mut self.identities)
+        self.identities
     }
 }

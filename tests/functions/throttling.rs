@@ -1,7 +1,7 @@
 //! Tiny and hot functions are counted and sampled.
 
-use crate::calls;
 use crate::support::{Report, Scratch, number, succeed, text};
+use crate::{build, calls};
 
 #[track_caller]
 fn assert_throttled(report: &Report, name: &str) {
@@ -100,4 +100,11 @@ fn samples_find_the_time_of_a_throttled_function() {
     let share = report.seconds("moody") / slept_s;
     assert!((0.7..1.3).contains(&share), "{share}");
     assert!(report.seconds("main") <= number(&report["run"]["wall_s"]));
+}
+
+#[test]
+fn judging_a_function_raises_no_flag_of_floating_point() {
+    let scratch = Scratch::new();
+    let program = build(&scratch, "gcc -O2 -Wl,--no-as-needed -lm", "flags.c");
+    assert_throttled(&scratch.measure(&[], program, &[]), "leaf");
 }

@@ -55,14 +55,17 @@ impl Throttle {
         let Some(evidence) = self.evidence.get(name as usize) else {
             return;
         };
-        let ns_per_tick = match process.uses_counter {
+        // In integers, since the program may watch or trap floating point's flags.
+        let ticks_per_ms = match process.uses_counter {
             true => {
                 let ticks = process.now().saturating_sub(self.start_ticks);
-                (sys::boot_ns() - self.start_ns) as f64 / ticks as f64
+                let us = (sys::boot_ns() - self.start_ns) / 1000;
+                ticks.saturating_mul(1000).checked_div(us).unwrap_or(0)
             }
-            false => 1.0,
+            false => 1_000_000,
         };
-        let ns = ((f64::from(ticks) * ns_per_tick) as u64).min(LONGEST_NS);
+        let ns = (u64::from(ticks) * 1_000_000).checked_div(ticks_per_ms);
+        let ns = ns.map_or(LONGEST_NS, |ns| ns.min(LONGEST_NS));
         let _ = evidence.fetch_update(Relaxed, Relaxed, |known| {
             let known = Some(known).filter(|&known| known != TAKEN)? + (1 << 32) + ns;
             Some(match (known >> 32, u64::from(known as u32)) {

@@ -234,6 +234,17 @@ static void *free_doomed(void *nothing) {
     return nothing;
 }
 
+static int errors_handled;
+static void count_error(MPI_Comm *comm, int *code, ...) { (void)comm, (void)code, errors_handled++; }
+
+static void threads_free_null(void) {
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler), MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    MPI_Type_free(&(MPI_Datatype){MPI_DATATYPE_NULL});
+    CHECK(errors_handled == 1);
+}
+
 /* On rank 0, one thread frees the datatype of a call in which another is blocked. Rank 1 keeps
  * them in order, because MPICH can hang on messages between a rank's own threads. */
 static void threads_free(void) {
@@ -285,7 +296,7 @@ int main(int argc, char **argv) {
         SCENARIO(newer),
 #endif
         SCENARIO(all),  SCENARIO(threads), SCENARIO(paused), SCENARIO(aborts),
-        SCENARIO(dies), SCENARIO(exits),   SCENARIO(once),   SCENARIO(threads_free),
+        SCENARIO(dies), SCENARIO(exits),   SCENARIO(once),   SCENARIO(threads_free), SCENARIO(threads_free_null),
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -125,6 +125,9 @@ fn threads_can_call_at_once() {
         let report = mpi.measure(scratch, 2, &program, "threads_free");
         report.assert_clean();
         assert_eq!(function(&report, "MPI_Sendrecv"), [1, 24, 0]);
+
+        let report = mpi.measure(scratch, 1, &program, "threads_free_null");
+        assert_eq!(report.visits("MPI_Type_free"), 1);
     });
 }
 

@@ -70,6 +70,27 @@ static void synchronous(void) {
 static void sum(void) { MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD); }
 
 static void late_sender(void) { plant(1, blocking); }
+/* Open MPI can hang by itself in MPI_Waitall on a message that is too long. */
+#ifdef OPEN_MPI
+enum { WAYS_TO_WAIT = 1 };
+#else
+enum { WAYS_TO_WAIT = 2 };
+#endif
+
+/* Receives that end oddly must not shift the matches after them. */
+static void after_mishaps(void) {
+    MPI_Request request;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (rank == 0) MPI_Irecv(in, 1, MPI_INT, 1, 5, WORLD, &request), MPI_Cancel(&request), MPI_Request_free(&request);
+    MPI_Barrier(WORLD);
+    for (int all = 0; all < WAYS_TO_WAIT; all++) {
+        if (rank == 1) MPI_Send(out, 2, MPI_INT, 0, 5, WORLD);
+        if (rank != 0) continue;
+        MPI_Recv_init(in, 1, MPI_INT, 1, 5, WORLD, &request), MPI_Start(&request);
+        all ? MPI_Waitall(1, &request, &(MPI_Status){0}) : MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    late_sender();
+}
 static void late_neighbour(void) { plant(1, both_ways); }
 static void late_receiver(void) { plant(1, synchronous); }
 static void collective(void) { plant(3, sum); }
@@ -84,7 +105,7 @@ static void on_nodes(void) { late_ms = 300, collective(); }
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(late_sender), SCENARIO(late_neighbour), SCENARIO(late_receiver),
-        SCENARIO(collective), SCENARIO(on_nodes), SCENARIO(unannotated),
+        SCENARIO(collective), SCENARIO(on_nodes), SCENARIO(unannotated), SCENARIO(after_mishaps),
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -52,6 +52,7 @@ fn planted_waits_are_found_with_their_causes() {
         let program = mpi.compile(scratch, "waits.c", &[]);
         for (scenario, ranks, kind, function) in [
             ("late_sender", 2, "late_sender", "MPI_Recv"),
+            ("after_mishaps", 2, "late_sender", "MPI_Recv"),
             ("late_neighbour", 2, "late_sender", "MPI_Waitall"),
             ("late_receiver", 2, "late_receiver", "MPI_Ssend"),
             ("collective", 4, "collective", "MPI_Allreduce"),

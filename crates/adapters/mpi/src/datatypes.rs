@@ -62,6 +62,8 @@ impl Call<'_> {
 
     fn leave_size(&self) -> Option<()> {
         let (library, datatype) = (self.library, self.handle_at(Role::Object, 0)?);
+        // To ask would call the error handler a second time.
+        (datatype != library.null_type_handle()).then_some(())?;
         let size = self.ask_size(datatype)?;
         library.with_known(|known| {
             let number = library.types_freed.fetch_add(1, SeqCst);

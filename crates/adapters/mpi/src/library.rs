@@ -73,6 +73,7 @@ questions! {
     type_size: c"PMPI_Type_size_x",
     elements: c"PMPI_Get_elements_x",
     is_cancelled: c"PMPI_Test_cancelled",
+    request_status: c"PMPI_Request_get_status",
     rank: c"PMPI_Comm_rank",
     size: c"PMPI_Comm_size",
     is_inter: c"PMPI_Comm_test_inter",
@@ -107,7 +108,7 @@ pub struct Library {
     pub abi: Abi,
     pub questions: Questions,
     /// As [`Abi::handles`], but right for Open MPI too once it has started.
-    pub handles: [AtomicUsize; 4],
+    pub handles: [AtomicUsize; 5],
     /// `MPI_COMM_WORLD`, or null until MPI has started. It is never freed.
     pub world: AtomicPtr<Group>,
     /// Without `MPI_Init`: the first session, and how many are open.
@@ -174,6 +175,10 @@ impl Library {
 
     pub fn no_op_handle(&self) -> usize {
         self.handles[3].load(Relaxed)
+    }
+
+    pub fn null_type_handle(&self) -> usize {
+        self.handles[4].load(Relaxed)
     }
 
     /// `work` must not call MPI, which may hold a lock of its own while a callback waits for ours.

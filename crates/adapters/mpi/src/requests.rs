@@ -140,12 +140,20 @@ impl Call<'_> {
 
     #[inline(never)]
     pub fn abandon(&mut self) -> Option<()> {
+        let handle = self.handle_at(Role::Request, 0);
         let pending = self.library.with_known(|known| {
-            let place = self.find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
+            let place = self.find(&known.requests, handle?, u64::MAX)?;
             known.requests.remove_at(place)
         });
+        // A receive that was cancelled must not take a later one's message.
+        let cancelled = pending.filter(|it| it.may_be_cancelled && it.record.request != 0);
+        let ended = cancelled.and_then(|pending| {
+            let mut room = [0; STATUS_WORDS];
+            self.outcome(&pending, Status::of(handle?, &mut room, self.library)?)
+        });
         self.pass();
-        self.record_end(pending?.record, Kind::Done);
+        let (record, kind) = ended.unwrap_or((pending?.record, Kind::Done));
+        self.record_end(record, kind);
         pending.map(Pending::release)
     }
 
@@ -185,8 +193,13 @@ impl Call<'_> {
             };
             // SAFETY: this many were written.
             let handle = (index < length).then(|| unsafe { handles.add(index).read() })?;
-            if !has_failed || self.handle_at(Role::Request, index) != Some(handle) {
-                self.end(handle, last, statuses?.at(place, self.library));
+            let status = statuses?.at(place, self.library);
+            // A persistent request keeps its handle.
+            if !has_failed
+                || self.handle_at(Role::Request, index) != Some(handle)
+                || self.has_ended(status)
+            {
+                self.end(handle, last, status);
             }
         }
         Some(())

@@ -125,3 +125,9 @@ fn a_counter_that_is_read_at_each_visit_gets_no_offset() {
     assert_near(joules / report.seconds("step"), 250.0, 3.0);
     assert_eq!(report.warnings("clock_offset"), [""; 0]);
 }
+
+#[test]
+fn a_slow_sensor_with_coarse_steps_keeps_its_beat() {
+    let shown = |s| watts(s / 4 * 4) + f64::from(s / 4 % 2) * 16.0 - 8.0;
+    assert_eq!(period_s(10.0, shown), 4.0);
+}

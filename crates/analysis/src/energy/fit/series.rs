@@ -18,6 +18,8 @@ pub struct Row {
     pub from_s: f64,
     pub to_s: f64,
     pub watts: f64,
+    /// Whether it is a further sample of a value that has held since the row before.
+    pub is_repeat: bool,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,7 @@ impl Series {
                 from_s,
                 to_s,
                 watts,
+                is_repeat: from_s > start,
             };
             if !ticks.are_samples {
                 rows.extend((end > start).then(|| row(start, end)));
@@ -85,6 +88,7 @@ impl Series {
                 from_s: index as f64 * period_s,
                 to_s: (index + 1) as f64 * period_s,
                 watts: watts?,
+                is_repeat: false,
             })
         };
         let rows = supply.watts_by(bins as usize).enumerate().filter_map(row);
@@ -136,6 +140,7 @@ impl Series {
                 from_s,
                 to_s,
                 watts,
+                ..*row
             });
         }
         Some(Self {
@@ -166,7 +171,9 @@ impl Series {
         let toward = |other: usize, sign: f64| {
             let gap_s = match self.rows.get(other) {
                 None => self.period_s,
-                Some(repeat) if repeat.watts == row.watts => (repeat.to_s - row.to_s).abs(),
+                Some(it) if it.watts == row.watts && self.rows[index.max(other)].is_repeat => {
+                    (it.to_s - row.to_s).abs()
+                }
                 Some(it) => (it.to_s - row.to_s).abs().min(HELD_PERIODS * self.period_s),
             };
             row.to_s + sign * gap_s / 2.0
@@ -194,6 +201,7 @@ impl Series {
                     from_s: start,
                     to_s: end,
                     watts: row.watts,
+                    is_repeat: false,
                 })),
             }
             last_grain = Some(grain);

@@ -25,9 +25,9 @@ pub enum Repeats {
     Likely,
     /// The sensor is coarse, and was read all along.
     Sure,
-    /// Only changes are logged. A sample at each would lie on an activity's edge, where a slight lag
-    /// gives it to the one before; so the whole hold counts.
-    Unlogged,
+    /// The changes may be the program's. A sample at each would lie on an activity's edge, where a
+    /// slight lag gives it to the one before; so the whole hold counts.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,7 +105,7 @@ impl Gatherer {
         let period_ns = period_ns.filter(|_| are_single).or_else(median_ns);
         Ticks {
             list: self.list,
-            are_samples: self.is_power && are_single && repeats != Repeats::Unlogged,
+            are_samples: self.is_power && are_single && repeats != Repeats::Unknown,
             repeats,
             period_ns: period_ns.unwrap_or(1),
             response,

@@ -19,6 +19,8 @@ pub struct Updates {
     spacings: Periods,
     /// The last changes, each with the value before it.
     changes: VecDeque<(u64, Reading)>,
+    /// Whether any change at all was noise.
+    is_noisy: bool,
 }
 
 impl Updates {
@@ -26,6 +28,7 @@ impl Updates {
         Self {
             spacings: Periods::new(),
             changes: VecDeque::new(),
+            is_noisy: false,
         }
     }
 
@@ -37,6 +40,7 @@ impl Updates {
                 self.changes.pop_front();
             }
             self.changes.push_back((from.value, to));
+            self.is_noisy |= noise(from.value, to.value).is_some();
         }
     }
 
@@ -52,44 +56,51 @@ impl Updates {
         };
         let shortest_ns = intervals_ns[intervals_ns.len() / 10];
         let is_uneven = longest_ns - shortest_ns > spacing_ns.saturating_add(shortest_ns / 2);
-        let noise = Vec::from_iter(self.noise());
-        let is_exact = noise.is_empty() && (is_uneven || self.has_recurring_values());
+        let is_exact = !self.is_noisy && (is_uneven || self.has_recurring_values());
         if usual_ns <= spacing_ns.saturating_add(spacing_ns / 2) {
             let repeats = if is_exact {
-                Repeats::Unlogged
+                Repeats::Unknown
             } else {
                 Repeats::Likely
             };
             return (usual_ns, repeats);
         }
-        let is_usual = |step| 2 * noise.iter().filter(|&it| it == step).count() > noise.len();
-        let is_coarse = is_uneven && noise.iter().min().is_some_and(is_usual);
-        let period_ns = if is_coarse && are_multiples(&intervals_ns, shortest_ns, spacing_ns) {
-            shortest_ns.clamp(spacing_ns, usual_ns)
-        } else if is_coarse || is_exact {
-            spacing_ns
-        } else {
-            usual_ns
+        let is_coarse = is_uneven && self.is_noisy && self.flickers();
+        let has_beat = are_multiples(&intervals_ns, shortest_ns, spacing_ns);
+        let beat_ns = shortest_ns.clamp(spacing_ns, usual_ns);
+        let has_few = self.changes.len() < FEWEST_CHANGES;
+        let doubtful = |period_ns: u64| match period_ns / 2 > spacing_ns {
+            true => (period_ns, Repeats::Doubtful),
+            false => (period_ns, Repeats::Sure),
         };
-        let repeats = match self.changes.len() {
-            ..FEWEST_CHANGES if period_ns / 2 > spacing_ns => Repeats::Doubtful,
-            _ if period_ns < usual_ns => Repeats::Sure,
-            _ => Repeats::Likely,
-        };
-        (period_ns, repeats)
+        match (is_exact || is_coarse, has_beat, has_few) {
+            (true, true, false) if is_coarse && beat_ns == usual_ns => (usual_ns, Repeats::Likely),
+            (true, true, false) if is_coarse => (beat_ns, Repeats::Sure),
+            (true, true, true) if is_coarse => doubtful(beat_ns),
+            // The beat may be a slow sensor's or the program's, and whole holds suit both.
+            (true, true, false) => (beat_ns, Repeats::Unknown),
+            (true, ..) => (spacing_ns, Repeats::Sure),
+            (false, _, true) => doubtful(usual_ns),
+            (false, _, false) => (usual_ns, Repeats::Likely),
+        }
     }
 
-    /// The sizes of the small changes.
-    fn noise(&self) -> impl Iterator<Item = u64> {
-        self.changes.iter().filter_map(|(before, to)| {
-            Some(before.abs_diff(to.value)).filter(|&size| size < before / NOISE_PARTS)
-        })
+    /// Whether the last small changes, if any, were mostly by the least step.
+    fn flickers(&self) -> bool {
+        let sizes = Vec::from_iter(self.changes.iter().filter_map(|it| noise(it.0, it.1.value)));
+        let is_usual = |step| 2 * sizes.iter().filter(|&it| it == step).count() > sizes.len();
+        sizes.iter().min().is_none_or(is_usual)
     }
 
     fn has_recurring_values(&self) -> bool {
         let values = self.changes.iter().flat_map(|it| [it.0, it.1.value]);
         BTreeSet::from_iter(values).len() <= self.changes.len()
     }
+}
+
+/// The size of a change, if it is small.
+fn noise(before: u64, after: u64) -> Option<u64> {
+    Some(before.abs_diff(after)).filter(|size| size.saturating_mul(NOISE_PARTS) < before)
 }
 
 /// Whether nearly all intervals fit a clock of this period that is read at this spacing.

@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use ergscope_wire::adapter::Api;
 use ergscope_wire::mpi::Record;
 
-use crate::abi::{Family, STATUS_WORDS};
+use crate::abi::Family;
 use crate::dispatch::{Entry, Open};
 use crate::functions::{Action, Role};
 use crate::groups::Object;
@@ -259,16 +259,6 @@ impl<'a> Call<'a> {
 }
 
 impl Status {
-    /// That of a request which is complete. It stays the program's to end.
-    pub fn of(request: usize, room: &mut [usize; STATUS_WORDS], library: &Library) -> Option<Self> {
-        let (mut is_complete, status) = (0_i32, NonNull::from(room).cast::<u8>());
-        let flag = (&raw mut is_complete).expose_provenance();
-        let words = [request, flag, status.as_ptr().expose_provenance(), 0, 0];
-        // SAFETY: the program holds the request, and there is room for both answers.
-        let has_answered = unsafe { library.questions.request_status.call(words) };
-        (has_answered && is_complete != 0).then_some(Self(status))
-    }
-
     /// A later one of the same array.
     #[inline(always)]
     pub fn at(self, index: usize, library: &Library) -> Self {

@@ -73,7 +73,6 @@ questions! {
     type_size: c"PMPI_Type_size_x",
     elements: c"PMPI_Get_elements_x",
     is_cancelled: c"PMPI_Test_cancelled",
-    request_status: c"PMPI_Request_get_status",
     rank: c"PMPI_Comm_rank",
     size: c"PMPI_Comm_size",
     is_inter: c"PMPI_Comm_test_inter",

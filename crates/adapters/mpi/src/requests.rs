@@ -140,20 +140,17 @@ impl Call<'_> {
 
     #[inline(never)]
     pub fn abandon(&mut self) -> Option<()> {
-        let handle = self.handle_at(Role::Request, 0);
         let pending = self.library.with_known(|known| {
-            let place = self.find(&known.requests, handle?, u64::MAX)?;
+            let place = self.find(&known.requests, self.handle_at(Role::Request, 0)?, u64::MAX)?;
             known.requests.remove_at(place)
         });
-        // A receive that was cancelled must not take a later one's message.
-        let cancelled = pending.filter(|it| it.may_be_cancelled && it.record.request != 0);
-        let ended = cancelled.and_then(|pending| {
-            let mut room = [0; STATUS_WORDS];
-            self.outcome(&pending, Status::of(handle?, &mut room, self.library)?)
-        });
         self.pass();
-        let (record, kind) = ended.unwrap_or((pending?.record, Kind::Done));
-        self.record_end(record, kind);
+        // Such a receive seldom has a message, and to ask could call the program's error handler.
+        let kind = match (pending?.record.kind, pending?.may_be_cancelled) {
+            (Kind::Post, true) => Kind::Cancelled,
+            _ => Kind::Done,
+        };
+        self.record_end(pending?.record, kind);
         pending.map(Pending::release)
     }
 

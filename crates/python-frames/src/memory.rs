@@ -36,10 +36,10 @@ fn is_readable(address: usize) -> bool {
     }
 }
 
-/// How many of the `most` bytes from `start` can be read. The page of `start` itself must be.
+/// How many of the `most` bytes from `start` can be read.
 pub fn readable_bytes(start: usize, most: usize) -> usize {
-    let mut pages = (PAGE_BYTES - start % PAGE_BYTES..most).step_by(PAGE_BYTES);
-    (pages.find(|&offset| !is_readable(start + offset))).unwrap_or(most)
+    let mut pages = (start - start % PAGE_BYTES..start + most).step_by(PAGE_BYTES);
+    (pages.find(|&page| !is_readable(page))).map_or(most, |page| page.saturating_sub(start))
 }
 
 impl Memory {
@@ -110,6 +110,7 @@ mod tests {
         };
         let memory = Memory::new();
         assert_eq!(memory.field::<usize>(edge - 8, 0), Some(0));
+        assert_eq!([edge - 24, edge].map(|it| readable_bytes(it, 64)), [24, 0]);
         for address in [edge - 7, edge, 0, 24, usize::MAX - 3, 1 << 63] {
             assert_eq!(memory.field::<usize>(address, 0), None);
         }

@@ -94,7 +94,7 @@ fn score_ranks_functions_by_cost_and_writes_a_filter_that_works() {
         ["leaf", "branch"]
     );
     let sum: f64 = functions.iter().map(|it| number(&it["overhead_s"])).sum();
-    crate::support::assert_near(sum, number(&costs["overhead_s"]), 5.0);
+    crate::support::assert_near(sum, number(&costs["overhead_s"]), 1e-6);
 
     let table = text(&succeed(&mut score(&["-o", FILTER[1]])).stdout);
     assert!(
@@ -109,4 +109,16 @@ fn score_ranks_functions_by_cost_and_writes_a_filter_that_works() {
     assert!(text(&succeed(&mut score(&FILTER)).stdout).contains("leaves out 2 of 4"));
     let report = scratch.measure(&FILTER, program, &["hot"]);
     assert_eq!(report.paths(), ["main", "main/after"]);
+}
+
+#[test]
+fn score_leaves_the_users_regions_their_share() {
+    let scratch = Scratch::new();
+    scratch.measure(&["--throttle", "off"], &calls()[0], &["annotated"]);
+    let costs = Report::of(scratch.ergscope().args(["score", RUN, "--json"]));
+    let marked = &costs["functions"][0];
+    assert_eq!(marked["name"], "marked");
+    // As many visits as its region, and one of `main`.
+    let share = number(&marked["overhead_s"]) / number(&costs["overhead_s"]);
+    crate::support::assert_near(share, 200_000.0 / 400_001.0, 1e-6);
 }

@@ -26,23 +26,33 @@ pub struct FunctionCost<'a> {
 
 /// The functions of a whole run, the costliest first.
 pub fn function_costs(analysis: &Analysis) -> Vec<FunctionCost<'_>> {
-    let in_events = |timed: u64, untimed: u64| 2.0 * (timed as f64 + UNTIMED_COST * untimed as f64);
-    let untimed = analysis.untimed_visits.values();
-    let all_events = untimed.fold(analysis.run.events as f64, |sum, &it| {
-        sum + in_events(0, it)
-    });
+    let untimed_of = |row: &Row| match row.kind {
+        Kind::Function => {
+            (analysis.untimed_visits.get(&row.name)).map_or(0, |&it| it.min(row.visits))
+        }
+        _ => 0,
+    };
+    let events_of = |row: &Row| {
+        let untimed = untimed_of(row);
+        let visits = (row.visits - untimed) as f64 + UNTIMED_COST * untimed as f64;
+        let is_one_record = row.kind.runs_on_device() || row.kind == Kind::Range;
+        if is_one_record { visits } else { 2.0 * visits }
+    };
+    // Not the run's events: those include the spans that stand in for throttled visits.
+    let points = (analysis.marks.values()).chain(analysis.metrics.values().map(|it| &it.count));
+    let all_events: f64 = (analysis.regions.iter().map(events_of))
+        .chain(points.map(|&count| count as f64))
+        .sum();
     let functions = analysis
         .regions
         .iter()
         .filter(|it| it.kind == Kind::Function);
     let mut costs = Vec::from_iter(functions.map(|row| {
-        let untimed_visits = analysis.untimed_visits.get(&row.name);
-        let untimed_visits = untimed_visits.map_or(0, |&visits| visits.min(row.visits));
-        let events = in_events(row.visits - untimed_visits, untimed_visits);
+        let events = events_of(row);
         let overhead_s = (analysis.trust.overhead_s).map(|all| all * events / all_events.max(1.0));
         let cost = FunctionCost {
             row,
-            untimed_visits,
+            untimed_visits: untimed_of(row),
             overhead_s,
         };
         (events, cost)

@@ -32,7 +32,7 @@ fn assert_is_full(report: &Report) {
     }
     for region in ["parent", "thread", "child"] {
         assert_eq!(report.visits(region), 1);
-        assert!(burnt_in.get(region) > Some(&0.04), "{region}: {burnt_in:?}");
+        assert!(burnt_in.get(region) > Some(&0.12), "{region}: {burnt_in:?}");
     }
 }
 

@@ -12,7 +12,8 @@
 
 static KEEP void *burn(void *region) {
     cali_begin_region(region);
-    BURN(100);
+    /* On a busy machine the kernel can skip most samples of 100 ms. */
+    BURN(300);
     cali_end_region(region);
     /* A collector outside the container has to find the thread alive. */
     usleep(200000);

@@ -67,11 +67,13 @@ suites() {
 
 # Prints the suite's output whole, once it has ended.
 run_suite() {
-    local output status=0
+    local output status=0 threads=$(($(nproc) + 1))
+    # The kernel skips samples of programs that compete for a CPU.
+    [ "$1" != --test=sampling ] || threads=1
     if [ "$1" = viewer ]; then
         output=$(ERGSCOPE=$(realpath "$target/debug/ergscope") timeout 1200 npm --prefix viewer test --silent 2>&1)
     else
-        output=$(timeout 1200 cargo test --locked --workspace --no-fail-fast "$@" -- --test-threads "$(($(nproc) + 1))" 2>&1)
+        output=$(timeout 1200 cargo test --locked --workspace --no-fail-fast "$@" -- --test-threads "$threads" 2>&1)
     fi || status=$?
     printf '%s\n%s ended with status %s after %s s\n' "$output" "$1" "$status" "$SECONDS"
     return $((status != 0))

@@ -150,10 +150,7 @@ pub fn summarise(totals: &Totals, throttled: &BTreeMap<String, u64>) -> Vec<Regi
     if counters.is_empty() {
         return Vec::new();
     }
-    let is_on_thread = |path| {
-        let kind = totals.name_of(path).kind;
-        !kind.runs_on_device() && kind != Kind::Range
-    };
+    let is_on_thread = |path| !totals.name_of(path).kind.is_activity();
     // A path inside another of the same name is already in that one's inclusive figures.
     let mut is_outermost = vec![false; paths.count()];
     let mut uses = vec![(0, 0.0); totals.names().len()];

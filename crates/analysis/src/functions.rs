@@ -35,8 +35,11 @@ pub fn function_costs(analysis: &Analysis) -> Vec<FunctionCost<'_>> {
     let events_of = |row: &Row| {
         let untimed = untimed_of(row);
         let visits = (row.visits - untimed) as f64 + UNTIMED_COST * untimed as f64;
-        let is_one_record = row.kind.runs_on_device() || row.kind == Kind::Range;
-        if is_one_record { visits } else { 2.0 * visits }
+        if row.kind.is_activity() {
+            visits
+        } else {
+            2.0 * visits
+        }
     };
     // Not the run's events: those include the spans that stand in for throttled visits.
     let points = (analysis.marks.values()).chain(analysis.metrics.values().map(|it| &it.count));

@@ -61,4 +61,9 @@ impl Kind {
             Self::Kernel | Self::Copy | Self::Repeat | Self::Upkeep
         )
     }
+
+    /// Whether it is recorded as one [`Activity`](crate::Activity), outside any thread's nesting.
+    pub fn is_activity(self) -> bool {
+        self.runs_on_device() || self == Self::Range
+    }
 }

@@ -56,7 +56,7 @@ pub fn on_thread(definitions: &Definitions, region: &Region) -> Kind {
 /// `None` for what is no work, such as Score-P's `COMPUTE IDLE`.
 pub fn on_stream(definitions: &Definitions, region: &Region) -> Option<Kind> {
     match (own_kind(definitions, region), region.role) {
-        (Some(kind), _) if kind.runs_on_device() || kind == Kind::Range => Some(kind),
+        (Some(kind), _) if kind.is_activity() => Some(kind),
         (_, role::ARTIFICIAL) => None,
         (_, role::DATA_TRANSFER) => Some(Kind::Copy),
         _ => Some(Kind::Kernel),
